@@ -1,0 +1,46 @@
+"""Learn small, readable morphological models from painted examples.
+
+The names below load on first use, so that the command line and napari's plugin discovery start
+at once. None of them imports Qt or napari.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .errors import MorphLearnError as MorphLearnError
+    from .evolution.search import evolve as evolve
+    from .evolution.search import held_out_score as held_out_score
+    from .evolution.search import search as search
+    from .gse.bank import Bank as Bank
+    from .gse.bank import Match as Match
+    from .gse.training import train_gse as train_gse
+    from .models import load as load
+    from .procedure.procedure import Procedure as Procedure
+    from .scores import overall as overall
+    from .scores import score as score
+
+_HOMES = {
+    "Bank": "gse.bank",
+    "Match": "gse.bank",
+    "MorphLearnError": "errors",
+    "Procedure": "procedure.procedure",
+    "evolve": "evolution.search",
+    "held_out_score": "evolution.search",
+    "load": "models",
+    "overall": "scores",
+    "score": "scores",
+    "search": "evolution.search",
+    "train_gse": "gse.training",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

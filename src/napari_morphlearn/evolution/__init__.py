@@ -1,0 +1,1 @@
+"""The gold-sample optimizer: genetic searches for a procedure."""

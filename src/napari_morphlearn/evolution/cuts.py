@@ -1,0 +1,139 @@
+"""Choosing thresholds for a grey result. They come from counts, and need no genes.
+
+Scores are blurred along each threshold's axis before the best is taken. That is the score to
+expect when new objects are somewhat fainter or smaller, and it leaves a margin on both sides.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from ..arrays import Array
+from ..compute import kernel
+from ..morphology.intensity import LIMIT, UNIT
+from .variations import BACKGROUND, OBJECT, View
+
+_RATIO = 1.08
+_POSITIVE = np.unique(np.round(0.01 * _RATIO ** np.arange(96), 3))
+LEVELS = np.concatenate([[-15.9], -_POSITIVE[80::-4], [0], _POSITIVE])
+_EDGES = np.rint(LEVELS * UNIT).astype(np.int64)
+_BIN = (np.searchsorted(_EDGES, np.arange(-LIMIT - 1, LIMIT + 1), "right") - 1).clip(0)
+_BIN = _BIN.astype(np.uint8)
+AREAS = np.array([0, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90, 128, 180, 256, 360, 512])
+
+
+def _blur(size: int, sigma: float) -> Array:
+    return gaussian_filter1d(np.eye(size), sigma, axis=1, mode="nearest")
+
+
+_LOW_BLUR = _blur(len(LEVELS), 1.5)
+_HIGH_BLUR = _blur(len(LEVELS), 2.5)
+_AREA_BLUR = _blur(len(AREAS), 2)
+
+
+@kernel
+def _count_levels(levels: Array, truth: Array, bins: Array, size: int) -> Array:
+    counts = np.zeros((4, 3, size), np.int64)  # four copies, so that increments do not wait
+    for y in range(levels.shape[0]):
+        row, wanted = levels[y], truth[y]
+        for x in range(np.uint64(len(row))):
+            counts[x & np.uint64(3), wanted[x], bins[np.uint64(row[x] + LIMIT + 1)]] += 1
+    return counts.sum(axis=0)
+
+
+@kernel
+def _count_objects(
+    levels: Array, truth: Array, cut: int, bins: Array, size: int, areas: Array
+) -> Array:
+    """Pixels of each truth in the 8-connected objects above `cut`, by their peak and area."""
+    height, width = levels.shape
+    runs = np.empty((height * (width // 2 + 1), 7), np.int32)  # parent, from, to, peak, 3 counts
+    count = above = 0
+    for y in range(height):
+        row, wanted, begin, x = levels[y], truth[y], count, 0
+        while x < width:
+            if row[np.uint64(x)] < cut:
+                x += 1
+                continue
+            start, peak, hits, unknown = x, cut, 0, 0
+            while x < width and row[np.uint64(x)] >= cut:
+                peak = max(peak, row[np.uint64(x)])
+                hits += wanted[np.uint64(x)] & 1
+                unknown += wanted[np.uint64(x)] >> 1
+                x += 1
+            runs[count, 0], runs[count, 1], runs[count, 2], runs[count, 3] = count, start, x, peak
+            runs[count, 4], runs[count, 5] = x - start - hits - unknown, hits
+            runs[count, 6] = unknown
+            while above < begin and runs[above, 2] < start:
+                above += 1
+            other, mine = above, count
+            while other < begin and runs[other, 1] <= x:
+                root = other
+                while runs[root, 0] != root:
+                    runs[root, 0] = runs[runs[root, 0], 0]
+                    root = runs[root, 0]
+                runs[max(root, mine), 0] = min(root, mine)
+                mine = min(root, mine)
+                other += 1
+            count += 1
+        above = begin
+    counts = np.zeros((2, size, len(areas)), np.int64)
+    for run in range(count - 1, -1, -1):  # a parent always comes before its children
+        parent = runs[run, 0]
+        if parent != run:
+            runs[parent, 3] = max(runs[parent, 3], runs[run, 3])
+            for column in range(4, 7):
+                runs[parent, column] += runs[run, column]
+            continue
+        area = np.searchsorted(areas, runs[run, 4] + runs[run, 5] + runs[run, 6], "right") - 1
+        for value in range(2):
+            counts[value, bins[runs[run, 3] + LIMIT + 1], area] += runs[run, 4 + value]
+    return counts
+
+
+def agreement(hits: Array, extra: Array, wanted: Array, typical: float) -> Array:
+    """Dice; or, for a view with nothing in it, half for staying empty and half for staying near."""
+    emptiness = 0.5 * (extra == 0) + 0.5 / (1 + 10 * extra / typical)
+    return np.where(wanted > 0, 2 * hits / np.maximum(hits + extra + wanted, 1), emptiness)
+
+
+class Cuts:
+    """Thresholds for the grey results of some views."""
+
+    def __init__(self, views: Sequence[View]) -> None:
+        self.truths = [view.truth for view in views]
+        self.wanted = np.array([np.count_nonzero(truth == OBJECT) for truth in self.truths])
+        self.typical = float(self.wanted[self.wanted > 0].mean())
+        self.weights = np.array([view.weight for view in views]) / sum(v.weight for v in views)
+
+    def plain(self, results: Sequence[Array], margin: bool = True) -> tuple[int, float]:
+        """The best single threshold for the views with objects: its index in LEVELS, its score."""
+        full = np.flatnonzero(self.wanted)
+        counts = np.array(
+            [_count_levels(results[i], self.truths[i], _BIN, len(LEVELS)) for i in full]
+        )
+        above = counts[..., ::-1].cumsum(axis=-1)[..., ::-1]
+        dice = agreement(above[:, OBJECT], above[:, BACKGROUND], self.wanted[full, None], 1)
+        scores = np.average(dice, axis=0, weights=self.weights[full])
+        scores = (_LOW_BLUR * scores).sum(axis=1) if margin else scores
+        best = np.flatnonzero(scores >= scores.max() - 1e-3 * margin)
+        return int(best[len(best) // 2]), float(scores.max())
+
+    def hysteresis(self, results: Sequence[Array], low: int) -> tuple[int, int, float]:
+        """For a low threshold: the best seed level's index, the best least area, their score."""
+        counts = np.array(
+            [
+                _count_objects(result, truth, _EDGES[low], _BIN, len(LEVELS), AREAS)
+                for result, truth in zip(results, self.truths)
+            ]
+        )
+        kept = counts[..., ::-1, ::-1].cumsum(axis=-1).cumsum(axis=-2)[..., ::-1, ::-1]
+        wanted = self.wanted[:, None, None]
+        dice = agreement(kept[:, OBJECT], kept[:, BACKGROUND], wanted, self.typical)
+        scores = _HIGH_BLUR @ np.tensordot(self.weights, dice, 1) @ _AREA_BLUR.T
+        # Of nearly equal scores, take the mildest rule.
+        scores = scores.round(9) - 1e-4 * np.arange(len(LEVELS))[:, None].clip(low) + 1e-4 * low
+        scores -= 2e-4 * np.arange(len(AREAS))
+        high, area = np.unravel_index(scores[low:].argmax(), scores[low:].shape)
+        return low + int(high), int(AREAS[area]), float(scores[low + high, area])

@@ -1,0 +1,167 @@
+"""The search for the grey part of a chain: from an image's pixels to a first mask."""
+
+from collections.abc import Iterator, Sequence
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..morphology.intensity import measure_contrast, survey
+from ..procedure import grey_steps as g
+from ..procedure.mask_steps import KeepSeeded
+from ..procedure.step import Step
+from .cuts import LEVELS, Cuts
+from .elements import Pattern
+from .genetic import Candidate, Choice, Family, Gene, Genome, Ladder, generations, genome_from
+from .prefixes import Prefixes
+from .settings import SearchSettings
+from .variations import View
+
+STEP_COST = 0.004  # what a step must add to the mean Dice to earn its place
+
+
+def _family(kind: type[Step], **ladders: list[Any]) -> Family:
+    return Family(kind, {name: Ladder(values) for name, values in ladders.items()})
+
+
+_LENGTHS = [5, 7, 9, 13, 17, 25, 33]
+_DENOISE = Choice([_family(g.Smooth, radius=[1, 2, 3, 5, 7, 11]), _family(g.Median, radius=[1, 2])], 0.2)
+_ENHANCE = Choice(
+    [
+        _family(g.TopHat, radius=[2, 3, 4, 6, 8, 11, 15, 22, 32, 45, 64]),
+        _family(g.LocalContrast, radius=[5, 7, 11, 15, 23, 31, 47, 63, 95]),
+        _family(g.Ridges, length=_LENGTHS, width=[2, 3, 4, 6, 8, 11]),
+        _family(g.Spots, length=[*_LENGTHS, 49]),
+        _family(g.Gradient, radius=[1, 2, 3, 4, 6]),
+    ],
+    0.15,
+)
+_SHAPE = Choice(
+    [
+        _family(g.OpenLines, length=_LENGTHS),
+        _family(g.AverageLines, length=_LENGTHS),
+        _family(g.CloseLines, length=_LENGTHS),
+        _family(g.OpenDisc, radius=[1, 2, 3, 4, 6, 8]),
+        _family(g.CloseDisc, radius=[1, 2, 3, 4, 6, 8]),
+        _family(g.Smooth, radius=[1, 2, 3, 5, 7, 11]),
+        _family(g.AgainstTexture, radius=[15, 31, 63]),
+        Family(g.ByElement, {"element": Pattern(), "closing": Ladder([False, True])}),
+    ],
+    0.35,
+)
+_TRIM = Choice([_family(g.TrimFlanks, radius=[2, 3, 5, 8, 12], share=[0.25, 0.375, 0.5])], 0.3)
+_UNITS = Ladder(["noise", "peak", "otsu"])
+_FLOORS = Ladder([0.25, 0.35, 0.5, 0.7, 1.0])  # the least unit, as a share of the views' own
+_DROPS = Ladder([-2, 0, 2, 4, 6, 9])  # how many LEVELS the low threshold is under the plain one
+
+# Starting points: what an expert would try first on blobs, lines, pits and textures.
+_RECIPES: list[tuple[list[Step], str]] = [
+    ([g.Smooth(radius=2)], "otsu"),
+    ([g.Smooth(radius=2), g.TopHat(radius=8)], "noise"),
+    ([g.Smooth(radius=2), g.Ridges(length=13, width=4)], "noise"),
+    ([g.Smooth(radius=2), g.Spots(length=17)], "peak"),
+    ([g.Smooth(radius=2), g.TrimFlanks(radius=5, share=0.375)], "otsu"),
+    ([g.Smooth(radius=3), g.TopHat(radius=32)], "otsu"),
+    ([g.Smooth(radius=2), g.LocalContrast(radius=31), g.OpenLines(length=13)], "otsu"),
+    ([g.Smooth(radius=1), g.TopHat(radius=4), g.AverageLines(length=13)], "peak"),
+    ([g.Smooth(radius=3), g.Ridges(length=9, width=8)], "peak"),
+    ([g.Gradient(radius=2), g.Smooth(radius=7)], "otsu"),
+]
+
+
+def channel_choices(count: int) -> list[g.Channel]:
+    """Each channel and, for a few channels, their differences, which isolate a hue."""
+    if count == 1:
+        return []
+    pairs = permutations(range(count), 2) if count <= 4 else ()
+    return [g.Channel(index=i) for i in range(count)] + [
+        g.Channel(index=i, minus=j) for i, j in pairs if i < j
+    ]
+
+
+class GreySearch:
+    """A genome is (channel, compress, invert, denoise, enhance, shape, shape, trim) as steps or
+    None, then the unit, the floor and the drop."""
+
+    def __init__(self, views: list[View]) -> None:
+        self.views = views
+        self.channels = channel_choices(views[0].pixels.shape[-1])
+        self.prefixes = Prefixes()
+        self.first = next(view for view in views if not view.empty)
+        self.cuts, self.first_cuts = Cuts(views), Cuts([self.first])
+        self.slots: list[Gene] = [
+            Choice([Ladder(self.channels)], 0.3 if self.channels else 1),
+            Choice([_family(g.Compress, softness=[0.1, 0.3, 1.0])], 0.4),
+            Choice([Family(g.Invert)], 0.5),
+            *(_DENOISE, _ENHANCE, _SHAPE, _SHAPE, _TRIM, _UNITS, _FLOORS, _DROPS),
+        ]
+
+    def _rescale(self, results: list[Array], by: Any, share: float) -> g.Rescale:
+        """A floor for the unit that the faintest view with objects still clears."""
+        full = [result for result, n in zip(results, self.cuts.wanted) if n]
+        _, noise, height = np.array([measure_contrast(survey(r), by) for r in full]).T
+        height = np.maximum(height, 1) if by != "noise" else 8 * noise
+        times = 8.0 if by == "noise" else share * (height / noise).min()
+        least = max(1, round(share * height.min()))
+        return g.Rescale(by=by, times_noise=float(f"{times:.3g}"), least=least)
+
+    def evaluate(self, genome: Genome, bar: float) -> Candidate:
+        channel, *middle, trim, by, share, drop = genome
+        front = [channel or g.Channel(), g.Normalise(), *filter(None, middle)]
+        cost = STEP_COST * sum(step is not None for step in (channel, *middle[:1], *genome[3:8]))
+
+        def finish(results: list[Array], rescale: g.Rescale) -> list[Array]:
+            results = [rescale.run(result) for result in results]
+            return [trim.run(result) for result in results] if trim else results
+
+        result = self.prefixes.run(self.first, front)
+        if bar > 0:  # a look at one view weeds out most candidates
+            quick = finish([result], g.Rescale(by="peak", times_noise=8, least=1))
+            low = max(0, self.first_cuts.plain(quick)[0] - drop)
+            if (glance := self.first_cuts.hysteresis(quick, low)[2]) < 0.9 * bar:
+                return Candidate(0.8 * glance - cost, (), genome)
+        results = [self.prefixes.run(view, front) for view in self.views]
+        rescale = self._rescale(results, by, share)
+        results = finish(results, rescale)
+        low = int(np.clip(self.cuts.plain(results)[0] - drop, 0, len(LEVELS) - 1))
+        high, area, fitness = self.cuts.hysteresis(results, low)
+        steps = [*front, rescale, trim, g.Threshold(low=LEVELS[low], high=LEVELS[high])]
+        if high > low or area:
+            steps.append(KeepSeeded(min_area=area))
+        return Candidate(fitness - cost, tuple(filter(None, steps)), genome)
+
+    def _starts(self) -> list[list[Step]]:
+        """The two most telling pairs of channel and polarity."""
+
+        def promise(start: list[Step]) -> float:
+            front = [start[0], g.Normalise(), *start[1:], g.Smooth(radius=2)]
+            rescale = g.Rescale(by="peak", times_noise=8, least=1)
+            return max(
+                self.first_cuts.plain([rescale.run(self.prefixes.run(self.first, steps))])[1]
+                for steps in (front, [*front, g.TopHat(radius=8)])
+            ) + 0.03 * (start[0] == g.Channel())
+
+        polarities: list[list[Step]] = [[], [g.Invert()]]
+        starts = [[c, *p] for c in [g.Channel(), *self.channels] for p in polarities]
+        return sorted(starts, key=promise, reverse=True)[:2]
+
+    def _genome(self, steps: Sequence[Step], *rest: Any) -> Genome:
+        return (*genome_from(self.slots[:8], steps), *rest)
+
+    def run(
+        self, earlier: Sequence[Sequence[Step]], settings: SearchSettings, rng: np.random.Generator
+    ) -> Iterator[Candidate]:
+        seeds = [
+            self._genome(steps, step.by, share, drop)
+            for steps in earlier
+            for step in steps
+            if isinstance(step, g.Rescale)
+            for share in (0.5, 0.25, 1.0)
+            for drop in (0, 2, 4, 6)
+        ]
+        best, other = self._starts()
+        log = [best[0], g.Compress(softness=0.3), *best[1:]]
+        for start in best, log, other:
+            seeds += [self._genome([*start, *steps], by, 0.5, 2) for steps, by in _RECIPES]
+        return generations(self.slots, self.evaluate, seeds, settings, rng, settings.patience)

@@ -1,0 +1,88 @@
+"""The search for the binary part of a chain: clean-up, picking objects, the paper's stages."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ..procedure import mask_steps as m
+from ..procedure.element import Element
+from ..procedure.step import Step
+from . import elements, selectors
+from .cuts import agreement
+from .genetic import Candidate, Choice, Family, Gene, Genome, Ladder, generations, genome_from
+from .prefixes import Prefixes
+from .settings import SearchSettings
+from .variations import OBJECT, UNKNOWN, View
+
+_HOLES = Ladder([16, 64, 256, 1024, 4096, 65_536])
+_REPEATS = Ladder([1, 2, 3, 4, 6, 8, 10, 12, 16, 20])
+
+
+class MaskSearch:
+    """A genome is five slots, each a step or None.
+
+    A drawing is exact, so there a small gain counts and any element may help. A thresholded grey
+    image is not, and a step has to gain more, or it would only fit the painter's slips.
+    """
+
+    def __init__(self, views: list[View], drawing: bool) -> None:
+        self.views, self.drawing = views, drawing
+        self.cost = 0.001 if drawing else 0.008
+        self.prefixes = Prefixes()
+        self.objects = [view.truth == OBJECT for view in views]
+        self.known = [view.truth != UNKNOWN for view in views]
+        self.wanted = np.array([np.count_nonzero(objects) for objects in self.objects])
+        self.pickers: list[Step] = list(selectors.bounds(views))
+        if drawing:
+            self.pickers += selectors.hit_or_miss([view for view in views if view.painted])
+        families: list[Gene] = [Family(m.FillHoles, {"max_area": _HOLES})]
+        for kind in m.Close, m.Open, m.Dilate, m.Erode:
+            large = drawing and kind in (m.Close, m.Open)
+            named = elements.ANY if large else elements.SMALL
+            families.append(Family(kind, {"element": named}))
+            repeats = _REPEATS if drawing else Ladder([1, 2])
+            families.append(Family(kind, {"element": elements.Pattern(), "repeats": repeats}))
+        families += [Ladder(self.pickers)] * 2 * bool(self.pickers)
+        self.slots = [Choice(families, 0.4)] * 5
+
+    def evaluate(self, genome: Genome, bar: float) -> Candidate:
+        steps: list[Step] = []
+        for step in filter(None, genome):
+            steps += [step, m.KeepSeeded()] if isinstance(step, m.HitOrMiss) else [step]
+        learnt = sum(bool(step.element.rows) for step in steps if isinstance(step, m.Morph))
+        cost = self.cost * (len(steps) + learnt)
+        sized = any(isinstance(step, m.HitOrMiss) for step in steps)
+        runs, scores, weights = m.fused(steps), [], []
+        for i, view in enumerate(self.views):
+            if sized and view.scale != 1:  # a template has one size; it pays for that instead
+                cost += 0.01
+                continue
+            found = np.logical_and(self.prefixes.run(view, runs), self.known[i])
+            hits = np.count_nonzero(found & self.objects[i])
+            counts = np.array([hits, np.count_nonzero(found) - hits, self.wanted[i]])
+            scores.append(float(agreement(*counts, self.wanted.max())))  # type: ignore[call-arg]
+            weights.append(view.weight)
+            if i == 0 and scores[0] < bar - 0.1:
+                break
+        return Candidate(float(np.average(scores, weights=weights)) - cost, tuple(steps), genome)
+
+    def run(
+        self, earlier: Sequence[Sequence[Step]], settings: SearchSettings, rng: np.random.Generator
+    ) -> Iterator[Candidate]:
+        def disc(radius: int) -> Element:
+            return Element(shape="disc", radius=radius)
+
+        recipes: list[Sequence[Step]] = [[], *earlier, [m.FillHoles(max_area=1024)]]
+        recipes += [[step] for step in self.pickers]
+        recipes += [[kind(element=disc(1))] for kind in (m.Dilate, m.Erode, m.Open)]
+        recipes += [[m.Close(element=disc(2))], [m.Open(element=disc(3))]]
+        if self.drawing:
+            fill = m.FillHoles(max_area=65_536)
+            for radius in elements.BOX_RADII[1:]:
+                recipes.append([m.Close(element=Element(shape="square", radius=radius))])
+            for radius in elements.DISC_RADII[1:]:
+                close = m.Close(element=disc(radius))
+                recipes += [[close], [close, fill], [m.Open(element=disc(radius))]]
+        seeds = [tuple(genome_from(self.slots, [*steps])) for steps in recipes]
+        patience = settings.patience * 4 if self.drawing else settings.patience // 4
+        return generations(self.slots, self.evaluate, seeds, settings, rng, patience)

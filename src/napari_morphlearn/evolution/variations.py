@@ -1,0 +1,166 @@
+"""Variations of the gold samples. A procedure that fits them all carries over to new images."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from ..arrays import Array
+
+BACKGROUND, OBJECT, UNKNOWN = 0, 1, 2
+_SIDE = 256  # a variation is cropped to about this many pixels a side
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """Pixels (or a mask), what each should become, and how much this view counts."""
+
+    pixels: Array
+    truth: Array
+    weight: float = 1
+    painted: bool = True
+    scale: float = 1
+
+    @property
+    def empty(self) -> bool:
+        return not (self.truth == OBJECT).any()
+
+
+def _per_channel(pixels: Array, result: Array) -> Array:
+    """OpenCV drops a last axis of one."""
+    return result.reshape(result.shape[:2] + pixels.shape[2:])
+
+
+def _blurred(pixels: Array, sigma: float) -> Array:
+    return _per_channel(pixels, cv2.GaussianBlur(pixels, (0, 0), sigma))
+
+
+def _cropped(view: View, side: int, rng: np.random.Generator) -> View:
+    """Of a few windows around object pixels, the one that holds most objects."""
+    height, width = view.truth.shape
+    rows = min(height, max(side, side * side // width))
+    columns = min(width, side * side // rows)
+    inside = np.argwhere(view.truth == OBJECT)
+    windows = []
+    for y, x in inside[rng.integers(len(inside), size=4)]:
+        top, left = np.clip([y - rows // 2, x - columns // 2], 0, [height - rows, width - columns])
+        windows.append(np.s_[top : top + rows, left : left + columns])
+    best = max(windows, key=lambda window: np.count_nonzero(view.truth[window] == OBJECT))
+    pixels, truth = (np.ascontiguousarray(a[best]) for a in (view.pixels, view.truth))
+    return replace(view, pixels=pixels, truth=truth, weight=1, painted=False)
+
+
+def _scaled(view: View, scale: float) -> View:
+    size = [max(1, round(side * scale)) for side in view.truth.shape[::-1]]
+    if view.pixels.dtype.kind != "f":
+        pixels, truth = (
+            cv2.resize(a.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT)
+            for a in (view.pixels, view.truth)
+        )
+        return replace(view, pixels=pixels, truth=truth, painted=False, scale=scale)
+    objects, unknown = (
+        cv2.resize((view.truth == value).astype(np.float32), size) > 0.5
+        for value in (OBJECT, UNKNOWN)
+    )
+    pixels = _per_channel(view.pixels, cv2.resize(view.pixels, size))
+    truth = np.where(unknown, UNKNOWN, objects).astype(np.uint8)
+    return replace(view, pixels=pixels, truth=truth, scale=scale)
+
+
+def _fill_smoothly(pixels: Array, kept: Array) -> Array:
+    """A local mean of the kept pixels, which widens until it reaches everywhere."""
+    weight = kept.astype(np.float32)[..., None]
+    total, count = _blurred(pixels * weight, 3), _blurred(weight, 3)
+    if min(kept.shape) < 8:
+        wide = pixels[kept].mean(axis=0) if kept.any() else pixels.mean(axis=(0, 1))
+    else:
+        coarse = _fill_smoothly((total / (count + 1e-6))[::2, ::2], count[::2, ::2, 0] > 0.1)
+        wide = _per_channel(pixels, cv2.resize(coarse, kept.shape[::-1]))
+    return ((total + 0.02 * wide) / (count + 0.02)).astype(np.float32)
+
+
+def _emptied(view: View, rng: np.random.Generator) -> tuple[Array, Array] | None:
+    """The pixels with the objects painted over by background, and where that was done."""
+    objects = (view.truth == OBJECT).view(np.uint8)
+    depth = cv2.distanceTransform(objects, cv2.DIST_L2, 3)
+    margin = 3 + min(float(np.quantile(depth[objects > 0], 0.9)), 20) / 2
+    near = cv2.distanceTransform(1 - objects, cv2.DIST_L2, 3) <= margin
+    covered = near | (view.truth == UNKNOWN)
+    if covered.mean() > 0.75:
+        return None
+    base = _fill_smoothly(view.pixels, ~covered)
+    grain, todo = view.pixels - base, covered.copy()
+    texture = np.where(covered[..., None], 0, grain)
+    for shift in rng.integers(-40, 41, (12, 2)):
+        usable = todo & ~np.roll(covered, shift, (0, 1))
+        texture[usable] = np.roll(grain, shift, (0, 1))[usable]
+        todo &= ~usable
+    return base + texture, covered
+
+
+def _contrast(view: View) -> float:
+    """How far the objects stand out from what is beside them."""
+    objects = view.truth == OBJECT
+    beside = (cv2.dilate(objects.view(np.uint8), np.ones((9, 9), np.uint8)) > 0) & ~objects
+    if not objects.any() or not beside.any():
+        return 0
+    return float(np.abs(view.pixels[objects].mean(0) - view.pixels[beside].mean(0)).max())
+
+
+def _vary(kind: str, view: View, rng: np.random.Generator) -> View | None:
+    if kind in ("smaller", "larger"):
+        scale = 0.7 if kind == "smaller" else 1.4
+        return _scaled(_cropped(view, int(_SIDE / max(scale, 1)), rng), scale)
+    view = _cropped(view, _SIDE, rng)
+    pixels = view.pixels
+    if kind == "noisy":
+        noise = rng.standard_normal(pixels.shape, np.float32) * np.float32(_contrast(view) / 8)
+        return replace(view, pixels=pixels + noise)
+    if kind == "lit":
+        y, x = np.meshgrid(*(np.linspace(-1, 1, n) for n in view.truth.shape), indexing="ij")
+        light = (1 + 0.15 * x + 0.1 * y).astype(np.float32)[..., None]
+        return replace(view, pixels=_blurred(pixels * light, 0.8))
+    emptied = _emptied(view, rng)
+    if emptied is None:
+        return None
+    background, covered = emptied
+    if kind == "empty":
+        return replace(view, pixels=background, truth=np.zeros_like(view.truth))
+    if kind == "faint":
+        return replace(view, pixels=background + 0.65 * (pixels - background))
+    count, parts = cv2.connectedComponents(covered.view(np.uint8))
+    if count < 5:
+        return None
+    inside = parts[view.truth == OBJECT]
+    kept = parts == inside[rng.integers(len(inside))]
+    few = np.where(kept[..., None], pixels, background)
+    return replace(view, pixels=few, truth=view.truth * kept)
+
+
+def grey_variations(painted: list[View], rng: np.random.Generator) -> list[View]:
+    """Other sizes, light, noise and contrast; few objects, none, and bare noise."""
+    sources = [view for view in painted if not view.empty]
+    views = []
+    for number, kind in enumerate(["smaller", "larger", "lit", "noisy", "faint", "few", "empty"]):
+        source = sources[number % len(sources)]
+        if not (finite := np.isfinite(source.pixels)).all():
+            filled = np.where(finite, source.pixels, np.median(source.pixels[finite]))
+            source = replace(source, pixels=filled)
+        view = _vary(kind, source, rng)
+        if view is not None and view.empty == (kind == "empty"):
+            views.append(view)
+    noise = rng.standard_normal((160, 160, painted[0].pixels.shape[-1]), np.float32)
+    return [*views, View(noise, np.zeros((160, 160), np.uint8), painted=False)]
+
+
+def mask_variations(painted: list[View], rng: np.random.Generator) -> list[View]:
+    """For drawings: other sizes, and pieces missing from the inside of the objects."""
+    views = []
+    for view in [view for view in painted if not view.empty][:2]:
+        views += [_scaled(view, 0.7), _scaled(view, 1.5)]
+        depth = cv2.distanceTransform((view.truth == OBJECT).view(np.uint8), cv2.DIST_L2, 3)
+        if (view.pixels[depth > 3] == 0).any():
+            blotches = _blurred(rng.standard_normal(depth.shape, np.float32), 2.5) > 0
+            pixels = view.pixels & ~(blotches & (depth > 3))
+            views.append(replace(view, pixels=pixels, painted=False))
+    return views

@@ -1,0 +1,1 @@
+"""Grey structuring elements: training, recognition and scanning."""

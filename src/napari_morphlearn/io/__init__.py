@@ -1,0 +1,1 @@
+"""Files: images, and versioned JSON written atomically. Knows no model."""

@@ -1,0 +1,32 @@
+"""Writing a file so that it is either whole or as it was."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from ..errors import MorphLearnError
+
+PARTIAL = ".morphlearn-*.partial"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path, which becomes `path` if the block ends well."""
+    partial = path.parent / PARTIAL.replace("*", secrets.token_hex(8))
+    try:
+        yield partial
+        with partial.open("r+b") as written:
+            os.fsync(written.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise MorphLearnError(f"Cannot write {path}: {error.strerror or error}.") from None
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def write_text(path: Path, text: str, encoding: str = "utf-8") -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(text.encode(encoding, "backslashreplace"))

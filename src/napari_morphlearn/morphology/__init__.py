@@ -1,0 +1,1 @@
+"""Operators on arrays. They know nothing of models, files or learning."""

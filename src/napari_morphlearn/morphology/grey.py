@@ -1,0 +1,166 @@
+"""Grey morphology on int16 levels. Objects are bright. Every filter has a bounded reach.
+
+Filters that compare a pixel with its surroundings repeat the edge pixels outwards, so that a dark
+rim counts as a wide area and not as a line. Filters that average mirror the image instead.
+"""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+from ..arrays import Array
+from .intensity import LIMIT, NOISE
+from .sweeps import MAX, MEAN, MIN, Moves, line, moves_reach, sweep
+
+
+def pad(image: Array, margin: int, mirror: bool = False) -> Array:
+    border = cv2.BORDER_REFLECT if mirror else cv2.BORDER_REPLICATE
+    return cv2.copyMakeBorder(image, margin, margin, margin, margin, border)
+
+
+def run_moves(image: Array, moves: Moves, mirror: bool = False) -> Array:
+    margin = moves_reach(moves)
+    return sweep(pad(image, margin, mirror), margin, moves)
+
+
+def minus(a: Array, b: Array) -> Array:
+    difference = a - b
+    return difference.clip(np.int16(-LIMIT), np.int16(LIMIT), out=difference)
+
+
+@cache
+def disc(op: int, radius: int) -> Moves:
+    """An octagon."""
+    slant = round(0.58 * radius)
+    side = 2 * (radius - slant)
+    if side == 0:
+        slant, side = 0, 2 * radius
+    return line(op, side, 0) + line(op, side, 90) + line(op, slant, 45) + line(op, slant, 135)
+
+
+@cache
+def blur(radius: int) -> Moves:
+    return 2 * (line(MEAN, radius, 0) + line(MEAN, radius, 90))
+
+
+def directions(length: int) -> list[float]:
+    count = 4 if length < 7 else 8 if length < 15 else 12
+    return [180 * k / count for k in range(count)]
+
+
+@cache
+def lines(length: int, first: int, then: int) -> list[Moves]:
+    """For each direction, two passes along a line of `length` pixels."""
+    fans = []
+    for degrees in directions(length):
+        longer = max(abs(np.sin(np.radians(degrees))), abs(np.cos(np.radians(degrees))))
+        span = max(1, round((length - 1) * longer / (2 if first == MEAN else 1)))
+        fans.append(line(first, span, degrees) + line(then, span, degrees))
+    return fans
+
+
+def best_line(image: Array, length: int, first: int, then: int, mirror: bool = True) -> Array:
+    fans = lines(length, first, then)
+    margin = max(map(moves_reach, fans))
+    padded = pad(image, margin, mirror)
+    best = sweep(padded, margin, fans[0]).copy()
+    for moves in fans[1:]:
+        (np.minimum if first == MAX else np.maximum)(best, sweep(padded, margin, moves), out=best)
+    return best
+
+
+def invert(image: Array) -> Array:
+    return -image
+
+
+def smooth(image: Array, radius: int) -> Array:
+    """A bell-shaped blur that ends at `radius`."""
+    return run_moves(image, blur(radius), mirror=True)
+
+
+def median(image: Array, radius: int) -> Array:
+    return cv2.medianBlur(image, 2 * radius + 1)
+
+
+def open_disc(image: Array, radius: int) -> Array:
+    """Remove what is bright and narrower than the disc."""
+    return run_moves(image, disc(MIN, radius) + disc(MAX, radius))
+
+
+def close_disc(image: Array, radius: int) -> Array:
+    """Fill what is dark and narrower than the disc."""
+    return run_moves(image, disc(MAX, radius) + disc(MIN, radius))
+
+
+def by_element(image: Array, footprint: Array, closing: bool) -> Array:
+    """The opening or closing by any element with odd sides."""
+    margin, element = max(footprint.shape), footprint.astype(np.uint8)
+    padded = pad(-image if closing else image, margin)
+    opened = cv2.dilate(cv2.erode(padded, element), element[::-1, ::-1].copy())
+    return (-opened if closing else opened)[margin:-margin, margin:-margin]
+
+
+def top_hat(image: Array, radius: int) -> Array:
+    """What an opening by the disc removes."""
+    return minus(image, open_disc(image, radius))
+
+
+def local_contrast(image: Array, radius: int) -> Array:
+    return minus(image, smooth(image, radius))
+
+
+def gradient(image: Array, radius: int) -> Array:
+    """The range of levels within the disc: high on edges and in texture."""
+    return minus(run_moves(image, disc(MAX, radius)), run_moves(image, disc(MIN, radius)))
+
+
+def open_lines(image: Array, length: int) -> Array:
+    """Keep what holds a line of this length, in any direction."""
+    return best_line(image, length, MIN, MAX)
+
+
+def close_lines(image: Array, length: int) -> Array:
+    """Fill what is dark, unless it holds a line of this length."""
+    return best_line(image, length, MAX, MIN)
+
+
+def average_lines(image: Array, length: int) -> Array:
+    """The mean along the brightest line through each pixel."""
+    return best_line(image, length, MEAN, MEAN)
+
+
+def spots(image: Array, length: int) -> Array:
+    """What is shorter than the line in every direction: pits, but not scratches or edges."""
+    return minus(image, best_line(image, length, MIN, MAX, mirror=False))
+
+
+def ridges(image: Array, length: int, width: int) -> Array:
+    """How far the best line stands above both of its sides. A step edge gives nothing."""
+    height, columns = image.shape
+    fans = lines(length, MEAN, MEAN)
+    margin = max(map(moves_reach, fans))
+    padded = pad(image, margin + width)
+    best = np.full(image.shape, -LIMIT, np.int16)
+    for degrees, moves in zip(directions(length), fans):
+        mean = sweep(padded, margin, moves)
+        dy = round(width * np.cos(np.radians(degrees)))
+        dx = round(-width * np.sin(np.radians(degrees)))
+        left, centre, right = (
+            mean[width + k * dy :, width + k * dx :][:height, :columns] for k in (-1, 0, 1)
+        )
+        np.maximum(best, centre - np.maximum(left, right), out=best)
+    return np.minimum(best, np.int16(LIMIT), out=best)
+
+
+def against_texture(image: Array, radius: int) -> Array:
+    """Damp the image where its surroundings are busy."""
+    busy = smooth(np.abs(image), radius) + np.int16(NOISE // 2)
+    damped = image * np.float32(2 * NOISE) / busy
+    return damped.clip(-LIMIT, LIMIT, out=damped).astype(np.int16)
+
+
+def trim_flanks(image: Array, radius: int, share: float) -> Array:
+    """Subtract a share of the nearest peak, so that faint and strong objects end alike."""
+    peak = np.maximum(run_moves(image, disc(MAX, radius)), np.int16(0))
+    return minus(image, (peak >> 3) * np.int16(round(8 * share)))

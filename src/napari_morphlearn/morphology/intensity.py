@@ -1,0 +1,173 @@
+"""From any unit of intensity to integer levels, by statistics of the whole image.
+
+Grey steps work on int16 levels within ±LIMIT, where 0 is the background. Integer arithmetic gives
+the same pixels in a tile as in the whole image, and on any processor.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ..arrays import Array
+from ..errors import MorphLearnError
+
+LIMIT = 16383
+NOISE = 32  # levels for the difference between neighbouring pixels, after `normalise`
+UNIT = 1024  # levels for one unit, after `rescale`
+
+
+class Survey(NamedTuple):
+    """What a step may know of the whole image: every n-th row, and the finite extremes."""
+
+    rows: Array
+    low: float
+    high: float
+
+
+def row_stride(shape: tuple[int, ...]) -> int:
+    """Odd, so that it does not lock on to the blocks of a JPEG or the rows of a sensor."""
+    pixels = shape[0] * shape[1]
+    return max(min(pixels // 16384, 7), pixels // 2_000_000) | 1
+
+
+def extremes(image: Array) -> tuple[float, float]:
+    low, high = float(image.min()), float(image.max())
+    if np.isfinite(low) and np.isfinite(high):
+        return low, high
+    finite = image[np.isfinite(image)]
+    return (float(finite.min()), float(finite.max())) if finite.size else (np.inf, -np.inf)
+
+
+def survey(image: Array) -> Survey:
+    return Survey(image[:: row_stride(image.shape)], *extremes(image))
+
+
+def pick_channel(image: Array, index: int | None, minus: int | None) -> Array:
+    """One channel, or for `None` their sum, less channel `minus`. The unit does not matter."""
+    if image.shape[-1] == 1 or index is not None:
+        first = image[..., index or 0]
+        return first if minus is None else first.astype(np.float64) - image[..., minus]
+    total = image[..., 0].astype(np.uint16 if image.dtype == np.uint8 else np.float64)
+    for channel in range(1, image.shape[-1]):
+        total += image[..., channel]
+    return total if minus is None else total - image.shape[-1] * image[..., minus].astype(float)
+
+
+def grey_steps(whole: Survey) -> int:
+    """How many of its own grey steps the image spans. This does not depend on the unit."""
+    rows = whole.rows if whole.rows.itemsize > 2 else whole.rows.astype(np.float32)
+    values = np.sort(rows[np.isfinite(rows)])
+    values = values[np.flatnonzero(values[1:] != values[:-1])]
+    gaps = np.diff(np.concatenate([[whole.low], values, [whole.high]]).astype(np.float64))
+    gaps = gaps[gaps > 1e-6 * (whole.high - whole.low)]
+    return round((whole.high - whole.low) / gaps[gaps < 1.5 * gaps.min()].mean())
+
+
+def to_codes(image: Array, whole: Survey, steps: int) -> Array:
+    """Whole numbers, 16 to a grey step. Rounding removes the last trace of the unit."""
+    return np.rint((image.astype(np.float64) - whole.low) * (16 * steps / (whole.high - whole.low)))
+
+
+def normalise(image: Array, whole: Survey) -> Array:
+    """Put the median at 0, and measure in pixel noise, so that an empty image stays faint."""
+    if not whole.high > whole.low:
+        return np.zeros(image.shape, np.int16)
+    steps = grey_steps(whole)
+    rows = to_codes(whole.rows, whole, steps).astype(np.float32)
+    values = np.sort(rows[np.isfinite(rows)])
+    with np.errstate(invalid="ignore"):
+        jumps = np.abs(np.diff(rows, axis=1))
+    jumps = np.sort(jumps[np.isfinite(jumps)])
+    if not len(jumps):
+        values = jumps = np.zeros(1, np.float32)
+    count = len(values)
+    median = float(values[count // 2])
+    span = float(values[-1 - count // 1000] - values[count // 1000]) or 16 * steps
+    noise = max(2 * jumps[: len(jumps) * 4 // 5 + 1].mean(dtype=np.float64), span / 256)
+    if np.count_nonzero(jumps) > 0.8 * np.count_nonzero(values != median):
+        noise = max(noise, 16)  # speckle, not a drawing: noise is at least one grey step
+
+    def to_levels(pixels: Array) -> Array:
+        levels = (to_codes(pixels, whole, steps) - median) * (NOISE / noise)
+        return np.rint(levels.clip(-LIMIT, LIMIT))
+
+    if image.dtype == np.uint8:
+        return cv2.LUT(image, to_levels(np.arange(256)).astype(np.int16))
+    known = np.isfinite(image)
+    if known.all():
+        return to_levels(image).astype(np.int16)
+    levels = np.where(known, to_levels(image), 0).astype(np.int16)
+    total, number = (
+        cv2.boxFilter(part, cv2.CV_32S, (5, 5), normalize=False)
+        for part in (levels, known.view(np.uint8))
+    )
+    return np.where(known, levels, total // np.maximum(number, 1)).astype(np.int16)
+
+
+def is_two_valued(whole: Survey) -> bool:
+    """Whether nearly all pixels lie near one of the extremes, as in a drawing or a mask."""
+    quarter = (whole.high - whole.low) / 4
+    between = (whole.rows > whole.low + quarter) & (whole.rows < whole.high - quarter)
+    return bool(between.mean() < 0.15)
+
+
+def binarise(image: Array, whole: Survey, dark: bool) -> Array:
+    """The dark or the bright pixels of a two-valued image. A flat image has neither."""
+    if not whole.high > whole.low:
+        return np.zeros(image.shape, bool)
+    if not is_two_valued(whole):
+        raise MorphLearnError(
+            "This procedure was learnt on a black-and-white image, but this image is grey. "
+            "Learn one from a grey image."
+        )
+    middle = np.float64(whole.low + 0.501 * (whole.high - whole.low))
+    return image < middle if dark else image > middle
+
+
+def compress(image: Array, whole: Survey, softness: float) -> Array:
+    """A logarithm counted from the darkest level: contrast becomes relative to the light."""
+    darkest = int(np.sort(whole.rows, axis=None, kind="stable")[whole.rows.size // 1000])
+    reach = max(-darkest, 4 * NOISE) * (1 + softness)
+    levels = np.arange(max(darkest, 1 - int(reach)), LIMIT + 1)
+    table = np.rint(reach * np.log1p(levels / reach)).clip(-LIMIT, LIMIT).astype(np.int16)
+    return table.take(image - np.int16(levels[0]), mode="clip")
+
+
+def measure_contrast(whole: Survey, by: str) -> tuple[float, float, float]:
+    """The background level, its noise, and the objects' height above it."""
+    first = int(whole.rows.min())
+    counts = np.bincount((whole.rows - np.int16(first)).ravel())
+    below = np.cumsum(counts)
+    if by != "otsu" or len(counts) < 2:
+        median, upper = np.searchsorted(below, below[-1] * np.array([0.5, 0.9]))
+        peak = whole.high - first - median if by == "peak" else 0
+        return float(first + median), max(float(upper - median), 1), float(peak)
+    # Otsu's split, of square roots: a few very bright objects then do not hide the others.
+    foot = np.searchsorted(below, 0.02 * below[-1])
+    mass = np.cumsum(counts * np.sqrt(np.maximum(np.arange(len(counts)) - foot, 0) + NOISE))
+    n, m = below[:-1], mass[:-1]
+    cut = np.argmax((m * below[-1] - n * mass[-1]) ** 2 / n / (below[-1] - n))
+    ranks = np.array([0.1, 0.5, 0.5 + below[-1] / below[cut] / 2]) * below[cut]
+    lower, base, level = np.searchsorted(below, ranks)
+    return float(first + base), max(float(base - lower), 1), float(level - base)
+
+
+def rescale(image: Array, whole: Survey, by: str, times_noise: float, least: float) -> Array:
+    """Measure from the background in units of the objects' height, or of the noise.
+
+    The unit is never under `times_noise` times the noise, nor under `least` levels. That keeps an
+    empty image empty. One outlier can at most treble it.
+    """
+    base, noise, height = measure_contrast(whole, by)
+    floor = max(times_noise * noise, least)
+    unit = max(min(height, 3 * floor) if by == "peak" else height, floor)
+    levels = (image - np.int16(base)).astype(np.float32)
+    levels *= np.float32(UNIT / unit)
+    return levels.clip(-LIMIT, LIMIT, out=levels).astype(np.int16)
+
+
+def threshold(image: Array, low: float, high: float) -> Array:
+    """1 from `low` units up, and 2, a seed, from `high` units up."""
+    found = (image >= round(low * UNIT)).view(np.uint8)
+    return found + (image >= round(max(low, high) * UNIT)).view(np.uint8)

@@ -1,0 +1,113 @@
+"""Connected objects: measuring them, and keeping some by a rule.
+
+Objects are 8-connected and holes 4-connected. A mask may hold 2 as well as 1, which marks a seed.
+Every column of an object table is a sum over pixels, so tables of tiles add up.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import cv2
+import numpy as np
+
+from ..arrays import Array
+
+Table: TypeAlias = dict[str, Array]
+
+
+def label(mask: Array, holes: bool = False) -> tuple[int, Array]:
+    """The number of labels, 0 included, and the objects (or parts of background), numbered."""
+    pixels = mask == 0 if holes else mask > 0
+    return cv2.connectedComponents(pixels.view(np.uint8), connectivity=4 if holes else 8)
+
+
+def tabulate(
+    mask: Array,
+    labels: Array,
+    count: int,
+    moments: bool,
+    origin: tuple[int, int] = (0, 0),
+    shape: tuple[int, ...] | None = None,
+) -> Table:
+    """Sums for each label, in a tile at `origin` of an image of this `shape`."""
+    height, width = shape or mask.shape
+    flat, inside = labels.ravel(), np.flatnonzero(labels.ravel() > 0)
+    owners = flat[inside]
+    sides = [
+        (labels[0], origin[0] == 0),
+        (labels[:, 0], origin[1] == 0),
+        (labels[-1], origin[0] + mask.shape[0] == height),
+        (labels[:, -1], origin[1] + mask.shape[1] == width),
+    ]
+    frame = np.concatenate([flat[:0]] + [side for side, outer in sides if outer])
+    table: Table = {
+        "area": np.bincount(owners, minlength=count),
+        "seeds": np.bincount(flat[mask.ravel() > 1], minlength=count),
+        "frame": np.bincount(frame, minlength=count),
+    }
+    if moments:
+        y, x = inside // mask.shape[1] + origin[0], inside % mask.shape[1] + origin[1]
+        for name, values in {"y": y, "x": x, "yy": y * y, "xx": x * x, "yx": y * x}.items():
+            table[name] = np.bincount(owners, values, count)
+    return table
+
+
+def shape_measure(table: Table, measure: str) -> Array:
+    """`area`; `elongation`, length over width; or `spread`, 1 for a disc and more for the rest."""
+    area = np.maximum(table["area"], 1)
+    if measure == "area":
+        return area
+    y, x = table["y"] / area, table["x"] / area
+    yy, xx = table["yy"] / area - y * y + 1 / 12, table["xx"] / area - x * x + 1 / 12
+    if measure == "spread":
+        return 2 * np.pi * (yy + xx) / area
+    skew = np.hypot(yy - xx, 2 * (table["yx"] / area - y * x))
+    return np.sqrt((yy + xx + skew) / (yy + xx - skew))
+
+
+def seeded(table: Table, min_area: int) -> Array:
+    return (table["seeds"] > 0) & (table["area"] >= min_area)
+
+
+def within(table: Table, measure: str, low: float, high: float | None) -> Array:
+    values = shape_measure(table, measure)
+    return (values >= low) & (values <= (np.inf if high is None else high))
+
+
+def open_or_large(table: Table, max_area: int) -> Array:
+    return (table["frame"] > 0) | (table["area"] > max_area)
+
+
+def paint(labels: Array, kept: Array, holes: bool) -> Array:
+    """The mask that is left when only the `kept` objects, or holes, remain."""
+    kept = np.concatenate([[False], kept[1:]])
+    return (~kept if holes else kept).take(labels)
+
+
+def filter_objects(
+    mask: Array, rule: Callable[..., Array], holes: bool, moments: bool, **settings: Any
+) -> Array:
+    """Keep the objects, or the holes, for which the rule holds."""
+    count, labels = label(mask, holes)
+    return paint(labels, rule(tabulate(mask, labels, count, moments), **settings), holes)
+
+
+def hit_or_miss(mask: Array, hits: Array, misses: Array) -> Array:
+    """Make a seed of each object pixel that has object at all `hits` and none at any `misses`."""
+    found = mask > 0
+    margin = int(np.abs(np.concatenate([hits, misses])).max(initial=0))
+    padded, seeds = np.pad(found, margin), found.copy()
+    for offsets, wanted in (hits, True), (misses, False):
+        for dy, dx in offsets:
+            seeds &= padded[margin + dy :, margin + dx :][: len(mask), : mask.shape[1]] == wanted
+    return found.view(np.uint8) + seeds
+
+
+def number_in_reading_order(labels: Array) -> Array:
+    """Renumber objects 1, 2, ... by their first pixel, row by row."""
+    starts = labels > 0
+    starts[:, 1:] &= labels[:, 1:] != labels[:, :-1]
+    values, first = np.unique(labels[starts], return_index=True)
+    numbers = np.zeros(labels.max() + 1, np.int32)
+    numbers[values[np.argsort(first)]] = np.arange(1, len(values) + 1)
+    return numbers.take(labels)

@@ -1,0 +1,1 @@
+"""Steps, the procedure that they form, and the ways to run it."""

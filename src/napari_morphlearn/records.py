@@ -1,0 +1,30 @@
+"""The base of all settings and stored models: immutable, strict about what it is given."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from .errors import MorphLearnError
+
+Micrometres = Annotated[float, Field(ge=1e-6, le=1e9)]
+PixelSize = tuple[Micrometres, Micrometres]
+"""The height and width of a pixel."""
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @classmethod
+    def checked(cls, values: dict[str, Any], context: str = "Invalid setting") -> Self:
+        """Build from a user's values; the error names the first one at fault."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            place = ".".join(str(part) for part in fault["loc"])
+            reason = fault["msg"].removeprefix("Value error, ")
+            raise MorphLearnError(": ".join(filter(None, [context, place, reason]))) from None
+
+    def changed(self, **changes: Any) -> Self:
+        """A checked copy with some fields replaced."""
+        return self.checked({**dict(self), **changes})

@@ -1,0 +1,61 @@
+"""Windows on a plane, and a grid of them."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from .arrays import Array, Lazy
+
+Window: TypeAlias = tuple[slice, slice]
+SIDE = 2048
+
+
+def grown(window: Window, margin: int, shape: tuple[int, ...]) -> tuple[Window, Window]:
+    """The window with a margin, as far as the plane goes, and the old window's place in it."""
+    rows, columns = (
+        slice(max(0, side.start - margin), min(size, side.stop + margin))
+        for side, size in zip(window, shape)
+    )
+    return (rows, columns), relative(window, (rows, columns))
+
+
+def relative(window: Window, outer: Window) -> Window:
+    rows, columns = (slice(a.start - b.start, a.stop - b.start) for a, b in zip(window, outer))
+    return rows, columns
+
+
+def read_window(plane: Lazy, window: Window) -> Array:
+    """Read on this thread: the caller already runs several windows at once."""
+    part = plane[window]
+    return np.asarray(part.compute(scheduler="synchronous") if hasattr(part, "compute") else part)
+
+
+class Grid:
+    """Square tiles that cover a plane, in reading order."""
+
+    def __init__(self, shape: tuple[int, ...], side: int | None = None) -> None:
+        self.shape, self.side = shape, side or SIDE
+        rows, columns = (
+            [slice(at, min(at + self.side, size)) for at in range(0, size, self.side)]
+            for size in shape
+        )
+        self.counts = len(rows), len(columns)
+        self.chunks = tuple(tuple(s.stop - s.start for s in axis) for axis in (rows, columns))
+        self.windows: list[Window] = [(row, column) for row in rows for column in columns]
+
+    def index_of(self, window: Window) -> int:
+        return int(window[0].start // self.side * self.counts[1] + window[1].start // self.side)
+
+    def gather(self, window: Window, tile: Callable[[int], Array]) -> Array:
+        """Any window, put together from the tiles that it overlaps."""
+
+        def part(index: int) -> Array:
+            own = self.windows[index]
+            rows, columns = (
+                slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(window, own)
+            )
+            return tile(index)[relative((rows, columns), own)]
+
+        down, across = (range(s.start // self.side, (s.stop - 1) // self.side + 1) for s in window)
+        return np.block([[part(i * self.counts[1] + j) for j in across] for i in down])

@@ -1,0 +1,1 @@
+"""The docks. This is the only package that knows napari or Qt."""
