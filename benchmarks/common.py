@@ -75,3 +75,14 @@ def hardware():
     names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
     name = names[0] if names else platform.processor()
     return f"{name}, {thread_count()} cores, {platform.system()}, Python {platform.python_version()}"
+
+
+def silhouettes(root):
+    """For each kimia99 class its shapes, cropped to their boxes and resized to 121×121."""
+
+    def fitted(path):
+        image = Image.open(path).convert("L")
+        return np.array(image.crop(image.getbbox()).resize((121, 121), Image.Resampling.NEAREST))
+
+    folders = sorted(path for path in (root / "kimia99").iterdir() if path.is_dir())
+    return {folder.name: [fitted(p) for p in sorted(folder.glob("*.png"))] for folder in folders}

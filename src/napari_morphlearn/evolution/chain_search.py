@@ -16,6 +16,7 @@ from .grey_search import GreySearch, channel_choices
 from .mask_search import MaskSearch
 from .paper import search_paper
 from .settings import SearchSettings
+from .strokes import outlined, shows_outlines
 from .variations import BACKGROUND, OBJECT, View, grey_variations, mask_variations
 
 
@@ -45,7 +46,7 @@ def _is_drawing(plane: np.ndarray) -> bool:
     return is_two_valued(whole) and solid and bool(exact.mean() > 0.5)
 
 
-def _plain_front(views: list[View]) -> tuple[Step, ...]:
+def plain_front(views: list[View]) -> tuple[Step, ...]:
     """The best single threshold, of either polarity, on the best channel."""
     cuts, options = Cuts(views), []
     rescale = g.Rescale(by="otsu", times_noise=1, least=1)
@@ -74,13 +75,19 @@ def search_chain(
     """Yield the best whole chain so far."""
     front, floor, offset = _drawing_front(painted), -np.inf, 0.0
     if settings.method == "paper":
-        front = front or _plain_front(painted)
+        front = front or plain_front(painted)
         tails = search_paper(_masks(front, painted), settings, rng)
     elif front:
         masks = _masks(front, painted)
         search = MaskSearch(masks + mask_variations(masks, rng), drawing=True)
         tails = search.run([_tail(steps) for steps in earlier], settings, rng)
     else:
+        if not all(map(shows_outlines, painted)):
+            levels = [*plain_front(painted)[:-2], g.Smooth(radius=2)]
+            painted = [
+                view if shows_outlines(view) else outlined(view, run_steps(levels, view.pixels))
+                for view in painted
+            ]
         views = painted + grey_variations(painted, rng)
         for best in GreySearch(views).run(earlier, settings, rng):
             yield best

@@ -12,6 +12,7 @@ from scipy.ndimage import gaussian_filter1d
 from ..arrays import Array
 from ..compute import kernel
 from ..morphology.intensity import LIMIT, UNIT
+from ..morphology.objects import label
 from .variations import BACKGROUND, OBJECT, View
 
 _RATIO = 1.08
@@ -24,7 +25,7 @@ AREAS = np.array([0, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90, 128, 180, 256, 3
 
 
 def _blur(size: int, sigma: float) -> Array:
-    return gaussian_filter1d(np.eye(size), sigma, axis=1, mode="nearest")
+    return gaussian_filter1d(np.eye(size), sigma, axis=0, mode="nearest")
 
 
 _LOW_BLUR = _blur(len(LEVELS), 1.5)
@@ -105,6 +106,8 @@ class Cuts:
         self.truths = [view.truth for view in views]
         self.wanted = np.array([np.count_nonzero(truth == OBJECT) for truth in self.truths])
         self.typical = float(self.wanted[self.wanted > 0].mean())
+        sizes = [np.bincount(label(truth == OBJECT)[1].ravel())[1:] for truth in self.truths]
+        self.largest_area = np.median(np.concatenate(sizes)) / 8  # new objects may be far smaller
         self.weights = np.array([view.weight for view in views]) / sum(v.weight for v in views)
 
     def plain(self, results: Sequence[Array], margin: bool = True) -> tuple[int, float]:
@@ -134,6 +137,6 @@ class Cuts:
         scores = _HIGH_BLUR @ np.tensordot(self.weights, dice, 1) @ _AREA_BLUR.T
         # Of nearly equal scores, take the mildest rule.
         scores = scores.round(9) - 1e-4 * np.arange(len(LEVELS))[:, None].clip(low) + 1e-4 * low
-        scores -= 2e-4 * np.arange(len(AREAS))
+        scores -= 2e-4 * np.arange(len(AREAS)) + (self.largest_area < AREAS)
         high, area = np.unravel_index(scores[low:].argmax(), scores[low:].shape)
         return low + int(high), int(AREAS[area]), float(scores[low + high, area])

@@ -104,6 +104,8 @@ class GreySearch:
         height = np.maximum(height, 1) if by != "noise" else 8 * noise
         times = 8.0 if by == "noise" else share * (height / noise).min()
         least = max(1, round(share * height.min()))
+        if by == "otsu":  # well clear of the noise is enough: new images may be far noisier
+            times, least = min(times, 16 * share), min(least, round(256 * share))
         return g.Rescale(by=by, times_noise=float(f"{times:.3g}"), least=least)
 
     def evaluate(self, genome: Genome, bar: float) -> Candidate:

@@ -107,6 +107,29 @@ def _contrast(view: View) -> float:
     return float(np.abs(view.pixels[objects].mean(0) - view.pixels[beside].mean(0)).max())
 
 
+def _multiplied(view: View, signal: Array, covered: Array, rng: np.random.Generator) -> View | None:
+    """Copies of sparse objects, some fainter and some stronger, in the free places."""
+    objects = view.truth == OBJECT
+    if objects.mean() > 0.15:
+        return None
+    count, parts = cv2.connectedComponents(covered.view(np.uint8))
+    whole = np.bincount(parts[objects], minlength=count) > 0
+    whole[parts[view.truth == UNKNOWN]] = False
+    thick = cv2.distanceTransform(objects.view(np.uint8), cv2.DIST_L2, 3).max() > 7
+    pixels, truth = view.pixels.copy(), view.truth.copy()
+    for _ in range(40 if thick else 3):
+        shift = rng.integers(truth.shape)
+        moved, moved_objects = (np.roll(a, shift, (0, 1)) for a in (parts, objects))
+        free = whole.copy()
+        free[moved[moved_objects & (truth != BACKGROUND)]] = False
+        added = free[moved]
+        pixels[added] += np.float32(rng.uniform(0.5, 1.2)) * np.roll(signal, shift, (0, 1))[added]
+        truth[added & moved_objects] = OBJECT
+        if (truth == OBJECT).mean() > 0.35:
+            break
+    return replace(view, pixels=pixels, truth=truth)
+
+
 def _vary(kind: str, view: View, rng: np.random.Generator) -> View | None:
     if kind in ("smaller", "larger"):
         scale = 0.7 if kind == "smaller" else 1.4
@@ -128,6 +151,8 @@ def _vary(kind: str, view: View, rng: np.random.Generator) -> View | None:
         return replace(view, pixels=background, truth=np.zeros_like(view.truth))
     if kind == "faint":
         return replace(view, pixels=background + 0.65 * (pixels - background))
+    if kind == "many":
+        return _multiplied(view, pixels - background, covered, rng)
     count, parts = cv2.connectedComponents(covered.view(np.uint8))
     if count < 5:
         return None
@@ -138,10 +163,11 @@ def _vary(kind: str, view: View, rng: np.random.Generator) -> View | None:
 
 
 def grey_variations(painted: list[View], rng: np.random.Generator) -> list[View]:
-    """Other sizes, light, noise and contrast; few objects, none, and bare noise."""
+    """Other sizes, light, noise and contrast; many objects, few, none, and bare noise."""
     sources = [view for view in painted if not view.empty]
     views = []
-    for number, kind in enumerate(["smaller", "larger", "lit", "noisy", "faint", "few", "empty"]):
+    kinds = "smaller", "larger", "lit", "noisy", "faint", "many", "few", "empty"
+    for number, kind in enumerate(kinds):
         source = sources[number % len(sources)]
         if not (finite := np.isfinite(source.pixels)).all():
             filled = np.where(finite, source.pixels, np.median(source.pixels[finite]))

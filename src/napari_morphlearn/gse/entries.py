@@ -1,0 +1,65 @@
+"""A GSE, and the placing of entries that both methods share."""
+
+from typing import Annotated, Self
+
+import cv2
+import numpy as np
+from pydantic import Field, StrictInt, StrictStr, model_validator
+
+from ..arrays import Array
+from ..records import Record
+from .patches import Picture
+from .settings import MAX_ENTRIES
+
+Value = Annotated[float, Field(ge=-1e38, le=1e38)]
+
+
+class Gse(Record):
+    """One example's grey structuring element. An entry is (y, x, value, is foreground)."""
+
+    label: Annotated[StrictStr, Field(min_length=1, max_length=1000)] | StrictInt
+    threshold: float = Field(gt=0, le=1e38)
+    entries: tuple[tuple[int, int, Value, bool], ...] = Field(min_length=1, max_length=MAX_ENTRIES)
+    example: Picture
+
+    @model_validator(mode="after")
+    def _entries_inside(self) -> Self:
+        height, width = self.example.shape
+        if not all(0 <= y < height and 0 <= x < width for y, x, _, _ in self.entries):
+            raise ValueError("an entry lies outside its example")
+        return self
+
+    @property
+    def places(self) -> Array:
+        return np.array([entry[:2] for entry in self.entries])
+
+    @property
+    def values(self) -> Array:
+        return np.array([entry[2] for entry in self.entries])
+
+
+def place_entry(strength: Array, free: Array, sparsity: int) -> tuple[int, int] | None:
+    """The strongest free pixel, whose surroundings then stop being free.
+
+    Of equal pixels, the one deepest inside the area of equals wins, then the first in reading
+    order. On a binary pattern that is the pixel least likely to change.
+    """
+    if not free.any():
+        return None
+    strength = np.where(free, strength, -1)
+    ties = strength == strength.max()
+    if np.count_nonzero(ties) > 1:
+        ties = cv2.distanceTransform(np.pad(ties, 1).view(np.uint8), cv2.DIST_C, 3)[1:-1, 1:-1]
+    y, x = (int(at) for at in np.unravel_index(ties.argmax(), free.shape))
+    free[max(0, y - sparsity + 1) : y + sparsity, max(0, x - sparsity + 1) : x + sparsity] = False
+    return y, x
+
+
+def foreground(patch: Array) -> Array:
+    """The object: the side of Otsu's threshold that the patch's border shows less of."""
+    from skimage.filters import threshold_otsu
+
+    values = patch.astype(np.float64)
+    bright = values > threshold_otsu(values)
+    border = np.concatenate([bright[0], bright[-1], bright[:, 0], bright[:, -1]])
+    return ~bright if border.mean() > bright.mean() else bright

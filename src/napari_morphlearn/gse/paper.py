@@ -1,0 +1,223 @@
+"""Training and recognition as Kar and Chandran published them: raw grey values, fixed places."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..arrays import Array
+from ..compute import kernel
+from ..errors import MorphLearnError
+from .entries import Gse, foreground, place_entry
+from .match import Label, Match
+from .patches import Picture
+from .settings import GseSettings
+
+if TYPE_CHECKING:
+    from .bank import Bank
+
+
+def _limit(patches: Sequence[Array], settings: GseSettings) -> float:
+    """C in the examples' own unit. Only 8-bit grey has the paper's fixed scale."""
+    low, high = min(float(p.min()) for p in patches), max(float(p.max()) for p in patches)
+    if all(patch.dtype == np.uint8 for patch in patches) and high > 1:
+        return settings.threshold
+    return settings.threshold * (high - low) / 255
+
+
+def _grow(
+    own: Array, rivals: Array, limit: float, size: int, sparsity: int
+) -> tuple[list[tuple[int, int]], Array]:
+    """The delta rule. Returns the entries' places, and which rivals never stopped responding."""
+    responding, sums = np.ones(len(rivals), bool), np.zeros(len(rivals))
+    against_all = np.abs(len(rivals) * own - rivals.sum(axis=0))
+    free, places = np.ones(own.shape, bool), list[tuple[int, int]]()
+    while len(places) < size or responding.any():
+        some = responding.any() and not responding.all()
+        delta = np.abs((own - rivals[responding]).sum(axis=0)) if some else against_all
+        if (place := place_entry(delta, free, sparsity)) is None:
+            break
+        places.append(place)
+        sums += np.abs(own[place] - rivals[:, place[0], place[1]])
+        responding &= sums <= limit * len(places)
+    return places, responding
+
+
+def train(
+    patches: Sequence[Array],
+    labels: Sequence[Label],
+    background: Sequence[Array],
+    settings: GseSettings,
+) -> Iterator[Gse]:
+    """One GSE an example, grown against the other classes' examples and the background."""
+    for number, patch in enumerate(patches):
+        if patch.shape != patches[0].shape:
+            raise MorphLearnError(
+                f"The paper method needs examples of one shape, but example 0 is "
+                f"{patches[0].shape} and example {number} is {patch.shape}."
+            )
+    stack, limit = np.array([*patches, *background], np.float64), _limit(patches, settings)
+    size = settings.entries or 2 * len(patches) - 1
+    for number, (patch, label) in enumerate(zip(patches, labels)):
+        others = [i for i in range(len(stack)) if i >= len(labels) or labels[i] != label]
+        rivals = stack[others] if others else np.full_like(stack[:1], np.median(stack[number]))
+        places, responding = _grow(stack[number], rivals, limit, size, settings.sparsity)
+        for other in (i for i, still in zip(others, responding) if still and i < len(labels)):
+            raise MorphLearnError(
+                f"Example {number} ('{label}') and example {other} ('{labels[other]}') cannot be "
+                "told apart. Give them one class, or lower the threshold."
+            )
+        inside = foreground(patch)
+        entries = [(y, x, float(patch[y, x]), bool(inside[y, x])) for y, x in places]
+        yield Gse(label=label, threshold=limit, entries=tuple(entries), example=Picture.of(patch))
+
+
+@kernel
+def _trimmed_mean(differences: Array, kept: int) -> float:
+    return np.partition(np.abs(differences), kept - 1)[:kept].astype(np.float64).mean()
+
+
+@kernel
+def _distances(
+    query: Array, at: Array, values: Array, starts: Array, kept: Array, limits: Array,
+    varied: Array, every: bool,
+) -> tuple[Array, int]:  # fmt: skip
+    """Each GSE's distance, and the nearest. Unless `every`, one that cannot win is skipped (inf).
+
+    For any cap, the sum of the k smallest of n differences is at least the sum of all the capped
+    ones less (n - k) caps. That bound takes no sorting.
+    """
+    count = len(kept)
+    distances, bounds = np.full(count, np.inf), np.empty(count)
+    differences = np.empty(len(at), values.dtype)
+    for i in range(np.uint64(len(at))):
+        differences[i] = query[at[i]]
+    for i in range(np.uint64(len(at))):
+        differences[i] -= values[i]
+    for g in range(count):
+        own = differences[starts[g] : starts[g + 1]]
+        cap = values.dtype.type(2 * limits[g] + 1)
+        total, low, high = 0 * cap, own[0], own[0]
+        for i in range(np.uint64(len(own))):
+            total += min(abs(own[i]), cap)
+            low, high = min(low, own[i]), max(high, own[i])
+        bounds[g] = (total - (len(own) - kept[g]) * cap) / kept[g]
+        if varied[g] and high - low < limits[g]:
+            distances[g] = high - low
+    best = distances.min()
+    first = bounds.argmin()
+    for turn in range(count):
+        g = first if turn == 0 else 0 if turn == first else turn
+        if every or bounds[g] <= best:
+            own = differences[starts[g] : starts[g + 1]]
+            distances[g] = min(distances[g], _trimmed_mean(own, kept[g]))
+            best = min(best, distances[g])
+    nearest, least = 0, np.inf
+    for g in np.flatnonzero(distances == best):  # the entries that trimming left out break a tie
+        if (untrimmed := np.abs(differences[starts[g] : starts[g + 1]]).mean()) < least:
+            nearest, least = g, untrimmed
+    return distances, nearest
+
+
+@kernel
+def _at_shifts(
+    query: Array, places: Array, values: Array, kept: int, limit: float, varied: bool, cyclic: bool
+) -> Array:
+    """The distance at each shift of the query, or a lower bound where that exceeds the limit."""
+    height, width = query.shape
+    rows = height if cyclic else height - places[:, 0].max()
+    columns = width if cyclic else width - places[:, 1].max()
+    distances, own = np.empty((rows, columns)), np.empty(len(values))
+    best = np.inf
+    for dy in range(rows):
+        for dx in range(columns):
+            cap, total, low, high = 2 * limit, 0.0, np.inf, -np.inf
+            for i in range(len(own)):
+                y, x = places[i, 0] + dy, places[i, 1] + dx
+                own[i] = query[y - height * (y >= height), x - width * (x >= width)] - values[i]
+                total += min(abs(own[i]), cap)
+                low, high = min(low, own[i]), max(high, own[i])
+            distance = (total - (len(own) - kept) * cap) / kept
+            if distance <= limit or (cyclic and distance < best):
+                distance = _trimmed_mean(own, kept)
+            if varied and high - low < limit:
+                distance = min(distance, high - low)
+            distances[dy, dx], best = distance, min(best, distance)
+    return distances
+
+
+def _middle_of_best(distances: Array) -> int:
+    """The flat index of the smallest distance; on a plateau, the place nearest its middle."""
+    best = np.flatnonzero(distances == distances.min())
+    places = np.array(np.unravel_index(best, distances.shape))
+    return int(best[np.abs(places - np.median(places, axis=1)[:, None]).sum(axis=0).argmin()])
+
+
+class PaperMatcher:
+    """The bank's entries, laid out for the kernels.
+
+    The distance is the trimmed mean of the differences or, by the brightness rule, their spread.
+    That rule needs entries that differ by at least C: otherwise any flat query would pass.
+    """
+
+    def __init__(self, gses: Sequence[Gse], settings: GseSettings) -> None:
+        self.gses, self.shape = gses, gses[0].example.shape
+        sizes = np.array([len(gse.entries) for gse in gses])
+        self.starts = np.concatenate([[0], sizes.cumsum()])
+        self.kept = np.ceil(sizes * settings.trim - 1e-9).astype(np.int64)
+        self.limits = np.array([gse.threshold for gse in gses])
+        self.varied = np.array([np.ptp(gse.values) >= gse.threshold for gse in gses])
+        self.at = np.concatenate([g.places @ [self.shape[1], 1] for g in gses]).astype(np.uint32)
+        self.values = np.concatenate([gse.values for gse in gses])
+        self.levels = np.unique(self.values)
+        whole = np.array_equal(self.values, self.values.round().clip(0, 255))
+        self.bytes = self.values.astype(np.int32) if whole and self.limits.max() < 256 else None
+
+    def recognize(self, bank: "Bank", query: Array, shifts: bool) -> Match:
+        if query.shape != self.shape:
+            raise MorphLearnError(
+                f"The query has the shape {query.shape}, but the examples have the shape "
+                f"{self.shape}. To search a larger image, use find."
+            )
+        query, (height, width) = self.as_examples(query), self.shape
+        dy = dx = 0
+        if shifts:
+            maps = [self.shifted(query, number, cyclic=True) for number in range(len(self.gses))]
+            distances = np.array([distances.min() for distances in maps])
+            nearest = int(distances.argmin())
+            dy, dx = divmod(_middle_of_best(maps[nearest]), width)
+        else:
+            distances, nearest = self.distances(query, every=False)
+        gse, distance = self.gses[nearest], float(distances[nearest])
+
+        def everyone() -> Array:
+            return distances if shifts else self.distances(query, every=True)[0]
+
+        def fit() -> tuple[Array, Array]:
+            places = (gse.places + np.array([dy, dx])) % self.shape
+            return places, np.abs(query[tuple(places.T)] - gse.values)
+
+        label = gse.label if distance <= gse.threshold else None
+        y, x = ((height - 1) / 2 + dy) % height, ((width - 1) / 2 + dx) % width
+        return Match(label, distance, gse.threshold, nearest, y, x, 0.0, 1.0, bank, everyone, fit)
+
+    def as_examples(self, query: Array) -> Array:
+        """A black-and-white query takes the two values of black-and-white examples."""
+        if len(self.levels) == 2 and not ((query != query.min()) & (query != query.max())).any():
+            bright = query > (query.min() if query.min() < query.max() else self.levels[0])
+            return np.where(bright, self.levels[1], self.levels[0])
+        return query
+
+    def distances(self, query: Array, every: bool) -> tuple[Array, int]:
+        if query.dtype == np.uint8 and self.bytes is not None:
+            flat, values = query.ravel(), self.bytes
+        else:
+            flat, values = query.ravel().astype(np.float64), self.values
+        tables = self.starts, self.kept, self.limits, self.varied
+        return _distances(flat, self.at, values, *tables, every)
+
+    def shifted(self, query: Array, number: int, cyclic: bool) -> Array:
+        """One GSE's distance for each place of its top-left corner in the query."""
+        gse = self.gses[number]
+        rules = self.kept[number], self.limits[number], self.varied[number], cyclic
+        return _at_shifts(query.astype(np.float64), gse.places, gse.values, *rules)

@@ -1,0 +1,62 @@
+name: napari-morphlearn
+display_name: MorphLearn
+visibility: public
+categories: [Segmentation, Image Processing, Annotation, Measurement]
+contributions:
+  commands:
+    - id: napari-morphlearn.optimizer
+      title: Gold Sample Optimizer
+      python_name: napari_morphlearn.widgets.optimizer:GoldSampleOptimizer
+    - id: napari-morphlearn.apply
+      title: Apply Procedure
+      python_name: napari_morphlearn.widgets.apply:ApplyProcedure
+    - id: napari-morphlearn.training
+      title: GSE Training
+      python_name: napari_morphlearn.widgets.training:GseTraining
+    - id: napari-morphlearn.recognition
+      title: GSE Recognition
+      python_name: napari_morphlearn.widgets.recognition:GseRecognition
+    - id: napari-morphlearn.reader
+      title: Open a model in its dock
+      python_name: napari_morphlearn.widgets.reader:get_reader
+    - id: napari-morphlearn.circle
+      title: Open the sample 'circle'
+      python_name: napari_morphlearn.samples:circle
+    - id: napari-morphlearn.rectangle
+      title: Open the sample 'rectangle'
+      python_name: napari_morphlearn.samples:rectangle
+    - id: napari-morphlearn.triangle
+      title: Open the sample 'triangle'
+      python_name: napari_morphlearn.samples:triangle
+    - id: napari-morphlearn.corners
+      title: Open the sample 'corners'
+      python_name: napari_morphlearn.samples:corners
+    - id: napari-morphlearn.pellet_surface
+      title: Open the sample 'pellet surface'
+      python_name: napari_morphlearn.samples:pellet_surface
+    - id: napari-morphlearn.coins
+      title: Open the sample 'coins'
+      python_name: napari_morphlearn.samples:coins
+  widgets:
+    - { command: napari-morphlearn.optimizer, display_name: Gold Sample Optimizer }
+    - { command: napari-morphlearn.apply, display_name: Apply Procedure }
+    - { command: napari-morphlearn.training, display_name: GSE Training }
+    - { command: napari-morphlearn.recognition, display_name: GSE Recognition }
+  menus:
+    napari/layers/segment:
+      - command: napari-morphlearn.optimizer
+      - command: napari-morphlearn.apply
+    napari/layers/classify:
+      - command: napari-morphlearn.training
+      - command: napari-morphlearn.recognition
+  readers:
+    - command: napari-morphlearn.reader
+      filename_patterns: ["*.morph.json", "*.gse.json"]
+      accepts_directories: false
+  sample_data:
+    - { command: napari-morphlearn.pellet_surface, key: pellet, display_name: Pellet surface with cracks and pits (synthetic) }
+    - { command: napari-morphlearn.circle, key: circle, display_name: Subjective circle (synthetic) }
+    - { command: napari-morphlearn.rectangle, key: rectangle, display_name: Subjective rectangle (synthetic) }
+    - { command: napari-morphlearn.triangle, key: triangle, display_name: Subjective triangle (synthetic) }
+    - { command: napari-morphlearn.corners, key: corners, display_name: Rectangle from its corners (synthetic) }
+    - { command: napari-morphlearn.coins, key: coins, display_name: Coins (scikit-image) }

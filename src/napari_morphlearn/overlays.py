@@ -1,0 +1,32 @@
+"""Pictures of results, for people to look at."""
+
+import cv2
+import numpy as np
+
+from .arrays import Array
+
+# Okabe and Ito's palette, which stays distinct for colour-blind readers.
+COLOURS = np.array(
+    [(230, 159, 0), (86, 180, 233), (0, 158, 115), (240, 228, 66), (213, 94, 0), (204, 121, 167)],
+    np.uint8,
+)
+
+
+def to_bytes(plane: Array) -> Array:
+    """Stretched to 0-255, less the odd outlier. Missing values are black."""
+    finite = plane[np.isfinite(plane)].astype(np.float64)
+    low, high = np.quantile(finite, [0.001, 0.999]) if finite.size else (0, 1)
+    if high <= low and finite.size:
+        low, high = finite.min(), finite.max()
+    stretched = np.nan_to_num((plane - low) * (255 / ((high - low) or 1)))
+    return stretched.clip(0, 255).astype(np.uint8)
+
+
+def outlined(plane: Array, labels: Array) -> Array:
+    """An RGB picture of the plane, with the objects tinted and outlined."""
+    picture = np.repeat(to_bytes(plane)[..., None], 3, axis=2)
+    inside = labels > 0
+    colours = COLOURS[(labels[inside].astype(np.int64) - 1) % len(COLOURS)]
+    rim = cv2.morphologyEx(labels.astype(np.float32), cv2.MORPH_GRADIENT, None)[inside] > 0
+    picture[inside] = np.where(rim[:, None], colours, 0.7 * picture[inside] + 0.3 * colours)
+    return picture

@@ -1,0 +1,169 @@
+"""Small controls that the docks share."""
+
+import html
+import typing
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from magicgui import widgets as w
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QComboBox, QFileDialog, QSizePolicy, QVBoxLayout, QWidget
+from superqt import QCollapsible
+
+from ..records import Record
+
+
+def as_tooltip(text: str) -> str:
+    """Qt reads markup in a tooltip, so a user's text is escaped."""
+    return f"<qt>{html.escape(text)}</qt>"
+
+
+def shrinkable(widget: Any) -> Any:
+    """Keep long text from widening the dock."""
+    if isinstance(native := widget.native, QComboBox):
+        native.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        native.setMinimumContentsLength(6)
+    native.setSizePolicy(QSizePolicy.Policy.Expanding, native.sizePolicy().verticalPolicy())
+    return widget
+
+
+class Text(w.Label):
+    """Wrapped text that is never read as markup. It takes no room while it is empty."""
+
+    def __init__(self, value: str = "") -> None:
+        super().__init__()
+        self.native.setTextFormat(Qt.TextFormat.PlainText)
+        self.native.setWordWrap(True)
+        self.native.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        policy.setHeightForWidth(True)
+        self.native.setSizePolicy(policy)
+        self.say(value)
+
+    def say(self, text: str, alert: bool = False) -> None:
+        self.value = text
+        self.native.setStyleSheet("color: #e0622d; font-weight: bold" if alert else "")
+        if not text or self.native.parent() is not None:
+            self.visible = bool(text)
+
+
+def heading(text: str) -> Text:
+    label = Text(text)
+    label.native.setStyleSheet("font-weight: bold; padding-top: 4px")
+    return label
+
+
+def button(text: str, action: Callable[[], Any], tooltip: str) -> w.PushButton:
+    result = w.PushButton(text=text, tooltip=tooltip)
+    result.purpose = tooltip
+    result.clicked.connect(lambda: action())
+    return result
+
+
+def allow(control: w.PushButton, missing: str | None) -> None:
+    """Enable a button, or disable it with a tooltip that says what is missing."""
+    control.enabled = missing is None
+    control.tooltip = as_tooltip(missing or control.purpose)
+
+
+def column(*widgets: Any) -> w.Container:
+    box = w.Container(widgets=widgets, labels=False)
+    box.margins = (0, 0, 0, 0)
+    box.native.layout().setSpacing(3)
+    return box
+
+
+def row(*widgets: Any) -> w.Container:
+    """Widgets side by side. A string becomes a caption."""
+    parts = [w.Label(value=part) if isinstance(part, str) else part for part in widgets]
+    box = w.Container(widgets=parts, layout="horizontal", labels=False)
+    box.margins = (0, 0, 0, 0)
+    box.native.layout().setSpacing(4)
+    if isinstance(widgets[0], str):
+        parts[0].native.setMinimumWidth(48)
+        parts[0].native.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)
+    return box
+
+
+def holding(native: QWidget) -> w.Container:
+    """A plain Qt widget as a magicgui one."""
+    box = column()
+    box.native.layout().addWidget(native)
+    return box
+
+
+class Fold(w.Container):
+    """A section that starts closed."""
+
+    def __init__(self, title: str, *widgets: Any) -> None:
+        super().__init__(labels=False)
+        self.margins = (0, 0, 0, 0)
+        self.content, self.section = column(*widgets), QCollapsible(title)
+        self.section.setDuration(0)
+        self.section.layout().setContentsMargins(0, 0, 0, 0)
+        inner = self.section.content().layout()
+        assert isinstance(inner, QVBoxLayout)
+        inner.setContentsMargins(4, 2, 0, 2)
+        self.section.addWidget(self.content.native)
+        self.native.layout().addWidget(self.section)
+
+    def open(self) -> None:
+        self.section.expand(animate=False)
+
+
+class Form(w.Container):
+    """A control for each number, switch or choice of a record, with its range and description."""
+
+    def __init__(self, record: Record, leave_out: Sequence[str] = ()) -> None:
+        controls = []
+        for name, field in type(record).model_fields.items():
+            value, options = getattr(record, name), {"name": name, "tooltip": field.description}
+            limits = {
+                key: getattr(rule, key)
+                for rule in field.metadata
+                for key in ("ge", "gt", "le", "lt")
+                if hasattr(rule, key)
+            }
+            low = limits.get("ge", limits.get("gt", 0))
+            high = limits.get("le", limits.get("lt", 10**9 + 1) - 1)
+            if name in leave_out:
+                continue
+            if typing.get_origin(field.annotation) is typing.Literal:
+                choices = typing.get_args(field.annotation)
+                controls.append(w.ComboBox(value=value, choices=choices, **options))
+            elif isinstance(value, bool):
+                controls.append(w.CheckBox(value=value, **options))
+            elif isinstance(value, float) or field.annotation is float:
+                step = 0.01 if high <= 16 else 1
+                controls.append(w.FloatSpinBox(min=low, max=high, step=step, **options))
+                controls[-1].native.setDecimals(3)
+            elif isinstance(value, int):
+                controls.append(w.SpinBox(min=low, max=high, **options))
+            else:
+                continue
+            controls[-1].value = value
+            if hasattr(controls[-1].native, "setKeyboardTracking"):
+                controls[-1].native.setKeyboardTracking(False)
+        super().__init__(widgets=controls)
+        self.margins = (0, 0, 0, 0)
+        self.native.layout().setSpacing(2)
+
+    def show_record(self, record: Record) -> None:
+        for control in self:
+            control.value = getattr(record, control.name)
+
+
+def ask_to_save(parent: QWidget, title: str, name: str) -> Path | None:
+    pattern = "*" + name[name.index(".") :]
+    path, _ = QFileDialog.getSaveFileName(parent, title, name, f"{pattern} ({pattern})")
+    if not path or Path(path).suffix.lower() == Path(name).suffix:
+        return Path(path) if path else None
+    # The dialog asked about replacing `path`, not the name with its suffix: never replace that.
+    names = (Path(f"{path}{f' ({n})' * (n > 1)}{pattern[1:]}") for n in range(1, 10_000))
+    return next(name for name in names if not name.exists())
+
+
+def ask_to_open(parent: QWidget, title: str, suffix: str) -> Path | None:
+    path, _ = QFileDialog.getOpenFileName(parent, title, "", f"*{suffix} (*{suffix});;All (*)")
+    return Path(path) if path else None

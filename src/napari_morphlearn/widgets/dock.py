@@ -1,0 +1,268 @@
+"""What the four docks share: a scrolling body, one main button, a status line and a job."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, ClassVar
+
+from magicgui import widgets as w
+from napari.layers import Image, Layer
+from qtpy.QtCore import QEvent, QObject, QSize, Qt, QTimer
+from qtpy.QtWidgets import QFrame, QScrollArea, QSizePolicy
+
+from ..errors import MorphLearnError
+from ..models import Model, load
+from . import layers
+from .controls import Text, allow, ask_to_open, ask_to_save, button, column, holding, row, shrinkable
+from .job import Job, Run, describe
+from .shelf import Item, shelf_of
+
+
+class _Body(QScrollArea):
+    def sizeHint(self) -> QSize:
+        return QSize(340, self.widget().sizeHint().height() + 4)
+
+
+class _CloseWatch(QObject):
+    def __init__(self, window: Any, parent: Any, action: Callable[[], None]) -> None:
+        super().__init__(parent)
+        self._action = action
+        window.installEventFilter(self)
+
+    def eventFilter(self, watched: Any, event: Any) -> bool:
+        if event.type() == QEvent.Type.Close:
+            self._action()
+        return False
+
+
+class Picker(w.ComboBox):
+    """A choice among things that come and go. It keeps its choice as long as it can."""
+
+    def __init__(self, offer: Callable[[], list[Any]], none: str | None, tooltip: str) -> None:
+        self._offer, self._none = offer, none
+        super().__init__(choices=self._choices, tooltip=tooltip)
+        shrinkable(self)
+
+    def _choices(self, _: Any = None) -> list[tuple[str, Any]]:
+        first = [] if self._none is None else [(self._none, None)]
+        return first + [(thing.name, thing) for thing in self._offer()]
+
+    def reset_choices(self, *_: Any) -> None:
+        before = self.value
+        if [(self.native.itemText(i), c) for i, c in enumerate(self.choices)] == self._choices():
+            return
+        with self.changed.blocked():
+            self.native.clear()
+            super().reset_choices()
+            if before in self.choices:
+                self.value = before
+        if self.value is not before:
+            self.changed.emit(self.value)
+
+
+class Dock(w.Container):
+    """A subclass builds its controls, calls `lay_out`, and defines `missing` and `start`."""
+
+    model_type: ClassVar[type[Model]]
+
+    def __init__(self, viewer: Any, action: str, tooltip: str) -> None:
+        super().__init__(labels=False)
+        self.viewer = getattr(viewer, "__wrapped__", viewer)
+        self.shelf, self.job = shelf_of(self.viewer), Job(self.native, self._ended)
+        self._pickers: list[Picker] = []
+        self._listening: list[tuple[Any, Any]] = []
+        self._attached = False
+        self.main = button(action, lambda: self.attempt(self.start), tooltip)
+        self.main.native.setStyleSheet("font-weight: bold; padding: 5px")
+        self.stop = button("Stop", self.job.stop, "Stop, and keep what is done.")
+        self.hint, self.status = Text(), Text()
+        self.image = self.picker(self.images, None, "The image to work on.")
+        self.models = self.picker(
+            lambda: [item for item in self.shelf.items[::-1] if self.takes(item)],
+            None,
+            "The models that were learnt or loaded in this window, newest first.",
+        )
+        self.load_button = button("Load…", self._ask_and_load, "Open a saved model.")
+        self.save_button = button("Save…", self._ask_and_save, "Save the model as readable JSON.")
+
+    def takes(self, item: Item) -> bool:
+        return isinstance(item.model, self.model_type)
+
+    def images(self) -> list[Layer]:
+        """The user's images before any results, top of the layer list first."""
+        found = [layer for layer in self.viewer.layers if isinstance(layer, Image)][::-1]
+        return sorted(found, key=lambda layer: (layers.is_result(layer), not layer.visible))
+
+    def picker(self, offer: Callable[[], list[Any]], none: str | None, tooltip: str) -> Picker:
+        self._pickers.append(Picker(offer, none, tooltip))
+        self._pickers[-1].changed.connect(lambda: self.refresh())
+        return self._pickers[-1]
+
+    def layer_picker(self, kinds: tuple[type[Layer], ...], none: str, tooltip: str) -> Picker:
+        def offer() -> list[Layer]:
+            own = [layer for layer in self.viewer.layers if isinstance(layer, kinds)][::-1]
+            return [x for x in own if not layers.is_result(x) and x is not self.image.value]
+
+        return self.picker(offer, none, tooltip)
+
+    def lay_out(self, *body: Any) -> None:
+        """The body scrolls. The main button and the status stay in view below it."""
+        self.body = column(*body)
+        self.body.margins = (0, 0, 4, 0)
+        self.body.native.layout().addStretch(1)
+        scroll = _Body()
+        scroll.setWidgetResizable(True)
+        scroll.setFrameShape(QFrame.Shape.NoFrame)
+        scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        scroll.setWidget(self.body.native)
+        scroll.setMinimumWidth(330)
+        self.extend([holding(scroll), row(self.main, self.stop), self.hint, self.status])
+        self.native.layout().setStretch(0, 1)
+        self.native.layout().setSpacing(4)
+        self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+        self.margins = (6, 2, 4, 4)
+        self._later = QTimer(self.native)
+        self._later.setSingleShot(True)
+        self._later.timeout.connect(lambda: self.refresh())
+        self.native_parent_changed.connect(self._reparented)
+        job = self.job
+        self.native.destroyed.connect(lambda: job.abandon())
+        self._attach()
+
+    def listen(self, emitter: Any, callback: Callable[..., Any]) -> None:
+        """Connect for as long as the dock is open."""
+        emitter.connect(callback)
+        self._listening.append((emitter, callback))
+
+    def _attach(self) -> None:
+        self._attached, events = True, self.viewer.layers.events
+        for emitter in events.inserted, events.removed, events.moved, self.viewer.dims.events.order:
+            self.listen(emitter, self._layers_changed)
+        self.listen(self.viewer.layers.events, self._layer_event)
+        self.listen(self.shelf.changed, self._shelf_changed)
+        self._layers_changed()
+        self.model_changed()
+
+    def _detach(self) -> None:
+        if self._attached:
+            self.closing()
+        self._attached = False
+        self.job.abandon()
+        while self._listening:
+            emitter, callback = self._listening.pop()
+            emitter.disconnect(callback)
+
+    def _reparented(self, parent: Any = None) -> None:
+        if self.native.parent() is None:
+            self._detach()
+            return
+        if not self._attached:
+            self._attach()
+        QTimer.singleShot(0, self._watch_window)
+
+    def _watch_window(self) -> None:
+        if self._attached:
+            self._watch = _CloseWatch(self.native.window(), self.native, self.job.stop)
+
+    def _layer_event(self, event: Any) -> None:
+        if event.type in ("name", "scale", "translate", "rotate", "shear", "affine", "data"):
+            self._later.start(0)
+
+    def _layers_changed(self, _: Any = None) -> None:
+        self.refresh()
+
+    def _shelf_changed(self, item: Item) -> None:
+        if self.takes(item):
+            self.models.reset_choices()
+            self.models.value = item
+            self.model_changed()
+            self.refresh()
+
+    @property
+    def model(self) -> Any:
+        return self.models.value.model if self.models.value else None
+
+    def refresh(self) -> None:
+        """Bring the choices and the buttons up to date."""
+        if not self._attached:
+            return
+        for picker in self._pickers:
+            picker.reset_choices()
+        missing = self.missing()
+        allow(self.main, "Wait for the run to end, or stop it." if self.job.busy else missing)
+        allow(self.stop, None if self.job.busy else "Nothing is running.")
+        allow(self.save_button, None if self.model else "There is no model to save yet.")
+        self.hint.say("" if self.job.busy else missing or "")
+
+    def missing(self) -> str | None:
+        """What the user has to do before the main button works."""
+        raise NotImplementedError
+
+    def start(self) -> None:
+        raise NotImplementedError
+
+    def model_changed(self) -> None:
+        """Show the chosen model."""
+
+    def finished(self, stopped: bool) -> None:
+        """A run ended without an error."""
+
+    def failed(self) -> None:
+        """A run ended in an error."""
+
+    def closing(self) -> None:
+        """The dock is being removed."""
+
+    def source(self) -> layers.Source:
+        return layers.Source.of(self.viewer, self.image.value)
+
+    def still_open(self, source: layers.Source) -> bool:
+        """Whether the layer that a result belongs on is still there."""
+        if not (there := any(str(x.unique_id) == source.key for x in self.viewer.layers)):
+            self.status.say(f"'{source.name}' was closed, so its result is not shown.")
+        return there
+
+    def action(self, text: str, action: Callable[[], Any], tooltip: str) -> w.PushButton:
+        return button(text, lambda: self.attempt(action), tooltip)
+
+    def attempt(self, action: Callable[[], Any]) -> None:
+        """Run a user's action. Whatever goes wrong ends in the status line."""
+        try:
+            action()
+        except Exception as error:
+            self.status.say(describe(error), alert=True)
+        self.refresh()
+
+    def run(
+        self, work: Callable[[Run], Iterator[Any]], on_item: Callable[[Any], None], doing: str
+    ) -> None:
+        self.status.say(doing)
+        self.job.start(work, on_item)
+        self.refresh()
+
+    def _ended(self, error: Exception | None, stopped: bool) -> None:
+        if error is not None:
+            self.status.say(describe(error), alert=True)
+            self.attempt(self.failed)
+            return
+        if stopped:
+            self.status.say("Stopped.")
+        self.attempt(lambda: self.finished(stopped))
+
+    def load(self, path: Path) -> None:
+        model = load(path)
+        if not isinstance(model, self.model_type):
+            kinds = "a GSE bank", "a procedure"
+            raise MorphLearnError(
+                f"{path.name} is {kinds[self.model_type.__name__ == 'Bank']}, not "
+                f"{kinds[self.model_type.__name__ != 'Bank']}."
+            )
+        self.shelf.add(path.name, model)
+        self.status.say(f"Loaded {path.name}.")
+
+    def _ask_and_load(self) -> None:
+        if path := ask_to_open(self.native, "Load a model", self.model_type.SUFFIX):
+            self.attempt(lambda: self.load(path))
+
+    def _ask_and_save(self) -> None:
+        if path := ask_to_save(self.native, "Save the model", "model" + self.model_type.SUFFIX):
+            self.attempt(lambda: self.status.say(f"Saved {self.model.save(path).name}."))

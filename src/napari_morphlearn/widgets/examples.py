@@ -1,0 +1,79 @@
+"""The training dock's examples: where each comes from, and the list of their thumbnails."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from psygnal import Signal
+from qtpy.QtCore import QSize, Qt
+from qtpy.QtWidgets import QListWidget, QListWidgetItem
+
+from ..arrays import Array
+from ..gse.match import Label
+from ..gse.patches import cut
+from ..overlays import to_bytes
+from .controls import as_tooltip
+from .layers import Source
+from .marks import Mark
+from .plots import icon
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """A mark on an image, or else the `stored` patch of a saved bank."""
+
+    key: Label
+    source: Source | None = None
+    mark: Mark | None = None
+    stored: Array | None = None
+
+    def shape(self, point_side: int) -> tuple[int, int]:
+        if self.stored is not None:
+            return self.stored.shape
+        return self.mark.shape if self.mark and self.mark.shape else (point_side, point_side)
+
+    def patch(self, shape: tuple[int, int]) -> Array:
+        if self.source is None or self.mark is None:
+            assert self.stored is not None
+            return self.stored
+        return cut(self.source.pixels[self.mark.plane], self.mark.centre, shape)
+
+    def corner(self, shape: tuple[int, int]) -> Array:
+        """The image's pixel at the patch's top left."""
+        assert self.mark is not None
+        return np.floor(np.array(self.mark.centre) - (np.array(shape) - 1) / 2 + 0.5)
+
+
+class Thumbnails:
+    renamed = Signal(int, str)
+
+    def __init__(self) -> None:
+        self.list = QListWidget()
+        self.list.setViewMode(QListWidget.ViewMode.IconMode)
+        self.list.setMovement(QListWidget.Movement.Static)
+        self.list.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.list.setIconSize(QSize(44, 44))
+        self.list.setGridSize(QSize(60, 66))
+        self.list.setFixedHeight(140)
+        self.list.itemChanged.connect(self._edited)
+
+    def _edited(self, item: Any) -> None:
+        self.renamed.emit(self.list.row(item), item.text())
+
+    def show(self, patches: Sequence[Array], names: Sequence[Label]) -> None:
+        row = self.list.currentRow()
+        self.list.blockSignals(True)
+        self.list.clear()
+        for patch, name in zip(patches, names):
+            item = QListWidgetItem(icon(to_bytes(patch), 44), str(name), self.list)
+            item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
+            item.setToolTip(as_tooltip(f"{name}. Double-click the name to rename the class."))
+        self.list.setCurrentRow(min(max(row, 0), len(patches) - 1))
+        self.list.blockSignals(False)
+
+    def rename(self, names: Sequence[Label]) -> None:
+        self.list.blockSignals(True)
+        for row, name in enumerate(names):
+            self.list.item(row).setText(str(name))
+        self.list.blockSignals(False)

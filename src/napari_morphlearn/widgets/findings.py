@@ -1,0 +1,178 @@
+"""The recognition dock's results: boxes on the image, a plot, and why one of them matched."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from magicgui import widgets as w
+from napari.layers import Image, Points, Shapes
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem
+
+from ..arrays import Array
+from ..gse.match import Match
+from . import layers, plots
+from .controls import Text, heading, holding, row
+from .dock import Dock
+from .job import Job, Run, describe
+from .queries import Findings
+
+LOOSEST = 1.3  # the slider's upper end, as a multiple of the bank's thresholds
+_CLASS_COLOURS = ["#e69f00", "#56b4e9", "#009e73", "#f0e442", "#d55e00", "#cc79a7"]
+
+
+def turned_box(y: float, x: float, shape: Array, angle: float) -> Array:
+    cos, sin = np.cos(np.radians(angle)), np.sin(np.radians(angle))
+    corners = np.array([(-1, -1), (-1, 1), (1, 1), (1, -1)]) * shape / 2
+    return corners @ np.array([[cos, sin], [-sin, cos]]) + np.array([y, x])
+
+
+class FindingsView(w.Container):
+    def __init__(self, dock: Dock) -> None:
+        super().__init__(labels=False)
+        self.dock, self.viewer = dock, dock.viewer
+        self.slider = w.FloatSlider(
+            value=1, min=0.1, max=LOOSEST, step=0.01,
+            tooltip="Scales every threshold. Lower is stricter; 1 is what training chose.",
+        )  # fmt: skip
+        self.plot = plots.plot(84)
+        self.plot.setToolTip("Each result's distance against its threshold. Click one to select it.")
+        self.plot.scene().sigMouseClicked.connect(self._clicked)
+        self.why = Text()
+        table = self.distances = QTableWidget(0, 3)
+        table.setHorizontalHeaderLabels(["class", "distance", "threshold"])
+        table.setFixedHeight(92)
+        table.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
+        table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        table.verticalHeader().setDefaultSectionSize(20)
+        self.extend(
+            [
+                heading("3. Check the results"),
+                *(row("Threshold", self.slider), holding(self.plot), self.why, holding(table)),
+            ]
+        )
+        self.margins = (0, 0, 0, 0)
+        self.native.layout().setSpacing(3)
+        self.current: Findings | None = None
+        self._drawn: list[int] = []  # the table's row for each box
+        self._boxes: Any = None
+        self._explaining = Job(self.native, self._explained)
+        self._redraw = QTimer(self.native)
+        self._redraw.setSingleShot(True)
+        self._redraw.timeout.connect(lambda: dock.attempt(self._draw))
+        self.slider.changed.connect(lambda: self._redraw.start(0))
+
+    def show_findings(self, findings: Findings) -> None:
+        self.current, source = findings, findings.source
+        layers.drop(self.viewer, source, "response")
+        if findings.response is not None:
+            response, step = findings.response
+            style = {"colormap": "magma", "blending": "additive", "opacity": 0.5}
+            lifted = response[(None,) * len(source.plane)]
+            corner = (*source.plane, 0, 0)
+            layers.show(
+                self.viewer, source, "response", Image, lifted, corner, step,
+                contrast_limits=(0.3, 1), rgb=False, **style,
+            )  # fmt: skip
+        self._draw()
+        self.why.say("")
+        self.distances.setRowCount(0)
+        layers.drop(self.viewer, source, "matched entries")
+        if self._drawn:
+            here = [row for row in self._drawn if findings.planes[row] == source.plane]
+            self.explain((here or self._drawn)[0])
+
+    def accepted(self) -> pd.Series:
+        assert self.current is not None
+        return self.current.table.distance <= self.current.table.threshold * self.slider.value
+
+    def selected(self) -> list[int]:
+        """The table's rows for the boxes that the user has selected."""
+        if self._boxes not in self.viewer.layers:
+            return []
+        return sorted(int(self._boxes.features["id"].iloc[i]) for i in self._boxes.selected_data)
+
+    def _draw(self) -> None:
+        if self.current is None or not self.dock.still_open(self.current.source):
+            return
+        findings, accepted = self.current, self.accepted()
+        table, bank = findings.table, findings.bank
+        plots.plot_distances(self.plot, [*table.distance], [*table.threshold * self.slider.value])
+        shown = table[accepted] if findings.scanned else table
+        self._drawn = shown.index.tolist()
+        names = shown.label.astype(str).where(accepted, "unknown")
+        features = shown.drop(columns="label").assign(id=shown.index)
+        features.insert(0, "class", names)
+        if findings.source.plane:
+            features["plane"] = [",".join(map(str, findings.planes[row])) for row in self._drawn]
+        classes = list(dict.fromkeys(gse.label for gse in bank.gses))
+        colours, boxes = [], []
+        for row_, hit in zip(self._drawn, shown.to_dict("records")):
+            size = np.array(bank.gses[hit["example"]].example.shape) * hit["scale"]
+            corners = turned_box(hit["y"], hit["x"], size, hit["angle"])
+            boxes.append(np.hstack([np.tile(findings.planes[row_], (4, 1)), corners]))
+            colour = _CLASS_COLOURS[classes.index(hit["label"]) % len(_CLASS_COLOURS)]
+            colours.append(colour if accepted[row_] else plots.GREY)
+        self._boxes = layers.show(
+            self.viewer, findings.source, "hits" if findings.scanned else "matches", Shapes, boxes,
+            features=features.reset_index(drop=True), face_color="transparent",
+            edge_color=colours or "white", edge_width=1.5,
+            text={"string": "{class}", "color": "white", "size": 9, "anchor": "upper_left"},
+        )  # fmt: skip
+        self._boxes.selected_data.events.items_changed.connect(self._selection_changed)
+        counts = ", ".join(f"{n} × {name}" for name, n in names.value_counts().items())
+        self.dock.status.say(f"Found {counts}." if counts else "Found nothing.")
+
+    def _selection_changed(self, *_: Any) -> None:
+        if len(rows := self.selected()) == 1:
+            self.explain(rows[0])
+
+    def _clicked(self, event: Any) -> None:
+        row_ = round(self.plot.getViewBox().mapSceneToView(event.scenePos()).x()) - 1
+        if row_ in self._drawn and self._boxes in self.viewer.layers:
+            self._boxes.selected_data = {self._drawn.index(row_)}
+        if self.current is not None and 0 <= row_ < len(self.current.table):
+            self.explain(row_)
+
+    def explain(self, row_: int) -> None:
+        findings = self.current
+        assert findings is not None
+
+        def work(run: Run) -> Iterator[tuple[Match, Array]]:
+            match, corner = findings.explain(row_)
+            yield match, corner + match.entries[["y", "x"]].to_numpy()
+
+        self._explaining.start(work, lambda item: self._show_why(findings, row_, *item))
+
+    def _explained(self, error: Exception | None, stopped: bool) -> None:
+        if error is not None:
+            self.dock.status.say(describe(error), alert=True)
+
+    def _show_why(self, findings: Findings, row_: int, match: Match, places: Array) -> None:
+        hit, ranked = findings.table.iloc[row_], match.distances.sort_values("distance").head(200)
+        self.distances.setRowCount(len(ranked))
+        self.distances.setVerticalHeaderLabels([f"GSE {number}" for number in ranked.example])
+        for at, gse in enumerate(ranked.to_dict("records")):
+            cells = gse["label"], f"{gse['distance']:.3g}", f"{gse['threshold'] * self.slider.value:.3g}"
+            for column, cell in enumerate(cells):
+                self.distances.setItem(at, column, QTableWidgetItem(str(cell)))
+        verdict = f"'{hit.label}'" if self.accepted()[row_] else f"unknown; nearest is '{hit.label}'"
+        good = (match.entries.mismatch <= 1).sum()
+        self.why.say(
+            f"Result {row_ + 1} is {verdict}, turned {round(hit.angle)}°. {good} of "
+            f"{len(match.entries)} entries match (blue; red ones differ)."
+        )
+        if self.dock.still_open(findings.source):
+            points = np.hstack([np.tile(findings.planes[row_], (len(places), 1)), places])
+            share = (match.entries.mismatch.to_numpy()[:, None] - 0.5).clip(0, 1)
+            colours = (1 - share) * [0.18, 0.61, 1, 1] + share * [1, 0.3, 0.15, 1]
+            layers.show(
+                self.viewer, findings.source, "matched entries", Points, points, size=3,
+                features=match.entries[["value", "mismatch"]], face_color=colours, border_width=0,
+            )  # fmt: skip
+
+    def close_down(self) -> None:
+        self._explaining.abandon()
+        if self._boxes is not None:
+            self._boxes.selected_data.events.items_changed.disconnect(self._selection_changed)

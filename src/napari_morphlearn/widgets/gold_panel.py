@@ -1,0 +1,282 @@
+"""The optimizer's first half: the gold layer, the brushes, and what unpainted pixels mean."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from magicgui import widgets as w
+from napari.layers import Image, Labels, Layer, Shapes
+from psygnal import Signal
+from qtpy.QtCore import QTimer
+
+from ..arrays import Array, Lazy, is_lazy
+from . import layers
+from .controls import Fold, Text, allow, button, row, shrinkable
+from .dock import Dock
+
+WHOLE, REGION, STROKES = "Whole image", "One region", "Strokes"
+MEANINGS = {
+    WHOLE: "Paint every object. Unpainted pixels are background.",
+    REGION: "Paint every object in the box. Unpainted pixels in it are background; outside, unknown.",
+    STROKES: "Paint a few objects and some background. Unpainted pixels are unknown.",
+}
+_LAZY_GOLD = 2**27  # a new gold layer with more pixels is kept compressed
+
+
+def background_label(data: Any) -> int:
+    """The label that the Background brush paints. It avoids 255 and 65535, which masks use."""
+    kind = np.dtype(data.dtype)
+    return min(np.iinfo(kind).max - 1, 65534) if kind.kind in "iu" else 65534
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Copies of what a run learns from."""
+
+    source: layers.Source
+    painting: Lazy
+    mode: str
+    region: Lazy | None
+
+    def gold_and_where(self, index: tuple[Any, ...] = ()) -> tuple[Lazy, Lazy | None]:
+        painting = self.painting[index]
+        gold = painting * (painting != background_label(painting))
+        if self.mode == STROKES:
+            return gold, painting != 0
+        if self.region is None:
+            return gold, None
+        return gold, np.broadcast_to(self.region, self.painting.shape)[index]
+
+
+@dataclass(frozen=True)
+class _Choice:
+    image: Image
+    gold: Layer | None
+    mode: str
+    region: Layer | None
+
+
+class GoldPanel(w.Container):
+    painted = Signal()  # after a stroke, an undo or a redo
+
+    def __init__(self, dock: Dock) -> None:
+        super().__init__(labels=False)
+        self.dock, self.viewer = dock, dock.viewer
+        self.gold = dock.layer_picker((Labels, Image), "(none)", "The layer that you paint.")
+        self.region = dock.layer_picker((Shapes, Labels), "(none)", "The finished region.")
+        self.new = dock.action("New gold layer", self.new_gold, "Make a layer to paint.")
+        self.line_up = button(
+            "Line up with the image",
+            lambda: layers.line_up(self.gold.value, dock.source()),
+            "Give the gold layer the image's scale, position and rotation.",
+        )
+        self.brushes = [
+            button("Object", lambda: self.take_brush(False), "Paint objects. Each label is a class."),
+            button("Background", lambda: self.take_brush(True), "Paint what is not an object."),
+        ]
+        self.mode = w.RadioButtons(choices=list(MEANINGS), value=WHOLE, orientation="horizontal")
+        self.mode.native.layout().setContentsMargins(0, 0, 0, 0)
+        self.mode.native.setStyleSheet("QGroupBox { border: none; margin: 0; padding: 0 }")
+        self.meaning, self.region_row = Text(MEANINGS[WHOLE]), row("Region", self.region)
+        self.kept: list[_Choice] = []
+        self.kept_names = Text()
+        self.keep = button(
+            "Keep this sample", self._keep, "Learn from this image too when you move on to another."
+        )
+        self.forget = button("Forget all", self._forget, "Learn from the chosen image alone.")
+        self.more = Fold(
+            "Several samples",
+            Text("Keep this one, then pick another image. One with no gold layer is object-free."),
+            row(self.keep, self.forget),
+            self.kept_names,
+        )
+        self.extend(
+            [
+                *(row("Image", dock.image), row("Gold", shrinkable(self.gold), self.new)),
+                *(self.line_up, row("Brush", *self.brushes), self.mode, self.meaning),
+                *(self.region_row, self.more),
+            ]
+        )
+        self.margins = (0, 0, 0, 0)
+        self.native.layout().setSpacing(3)
+        self._mode_is_users = self._choosing = False
+        self._object_label = 1
+        self._pairs: dict[str, Layer] = {}
+        self._known: set[Any] = set()
+        self._settled = QTimer(self.native)
+        self._settled.setSingleShot(True)
+        self._settled.setInterval(150)
+        self._settled.timeout.connect(self._check_painting)
+        self._watched: Layer | None = None
+        self._last_painting: Array | None = None
+        self.mode.changed.connect(self._mode_changed)
+        self.gold.changed.connect(self._gold_changed)
+        dock.image.changed.connect(self._image_changed)
+
+    def new_gold(self, data: Array | None = None) -> None:
+        source = self.dock.source()
+        if data is None and np.prod(source.shape) > _LAZY_GOLD:
+            import zarr
+
+            chunks = (1,) * (len(source.shape) - 2) + (1024, 1024)
+            data = zarr.zeros(source.shape, chunks=chunks, dtype=np.uint16)
+        data = np.zeros(source.shape, np.uint16) if data is None else data
+        layer = Labels(data, name=f"{source.name[:40]} gold", opacity=0.5, **source.geometry)
+        layer.brush_size = 5
+        self.viewer.add_layer(layer)
+        self.gold.value = layer
+        self.take_brush(False)
+
+    def take_brush(self, background: bool) -> None:
+        layer = self.gold.value
+        reserved = background_label(layer.data)
+        if layer.selected_label not in (0, reserved):
+            self._object_label = layer.selected_label
+        self.viewer.layers.selection.active = layer
+        layer.selected_label = reserved if background else self._object_label
+        layer.visible, layer.mode = True, "paint"
+
+    def _fitting(self) -> list[Layer]:
+        """Labels layers that lie on the image, and are not another image's gold."""
+        image = self.dock.image.value
+        taken = [choice.gold for choice in self.kept if choice.image is not image]
+        offered = [x for x in self.gold.choices if isinstance(x, Labels) and x not in taken]
+        return [x for x in offered if image is not None and layers.shape_of(x) == layers.shape_of(image)]
+
+    def _image_changed(self) -> None:
+        """Each image comes back with its own gold layer. A new image never inherits another's."""
+        self.gold.reset_choices()
+        image = self.dock.image.value
+        own = self._pairs.get(str(image.unique_id)) if image is not None else None
+        free = [x for x in self._fitting() if x not in self._pairs.values()]
+        self.gold.value = own if own in self.gold.choices and own else next(iter(free), None)
+
+    def _gold_changed(self) -> None:
+        layer, image = self.gold.value, self.dock.image.value
+        if self._watched is not None:
+            for emitter in self._watched.events.set_data, self._watched.events.paint:
+                emitter.disconnect(self._touched)
+        self._watched = layer if isinstance(layer, Labels) else None
+        if self._watched is not None:
+            for emitter in layer.events.set_data, layer.events.paint:
+                self.dock.listen(emitter, self._touched)
+        if layer is not None and image is not None:
+            self._pairs = {key: gold for key, gold in self._pairs.items() if gold is not layer}
+            self._pairs[str(image.unique_id)] = layer
+        self._mode_is_users, self._last_painting = False, None
+        self._check_painting()
+
+    def _touched(self, _: Any = None) -> None:
+        self._settled.start()
+
+    def _check_painting(self) -> None:
+        """Undo and redo look like any redraw, so the pixels tell whether something changed."""
+        layer = self._watched
+        if layer is None:
+            return
+        data = layers.finest(layer)
+        if is_lazy(data) or data.size > 2**24:
+            strokes = layer.selected_label == background_label(data) or self.mode.value == STROKES
+            changed = False
+        else:
+            strokes = bool((data == background_label(data)).any())
+            before, self._last_painting = self._last_painting, data.copy()
+            changed = before is not None and not np.array_equal(before, data)
+        if not self._mode_is_users:
+            self._choosing = True
+            self.mode.value = STROKES if strokes else WHOLE
+            self._choosing = False
+        self.dock.refresh()
+        if changed:
+            self.painted.emit()
+
+    def follow_painting(self) -> None:
+        """Take in a stroke that was made a moment ago."""
+        if self._settled.isActive():
+            self._settled.stop()
+            with self.painted.blocked():
+                self._check_painting()
+
+    def _mode_changed(self) -> None:
+        self._mode_is_users |= not self._choosing
+        self.meaning.say(MEANINGS[self.mode.value])
+        if self.mode.value == REGION and self.region.value is None and self.dock.image.value:
+            self.dock.attempt(self._new_region)
+        self.dock.refresh()
+
+    def _new_region(self) -> None:
+        """A box around what is painted on this plane, for the user to adjust."""
+        source, gold = self.dock.source(), self.gold.value
+        size = np.array(source.shape[-2:])
+        low, high = size / 4, 3 * size / 4
+        if self._last_painting is not None and layers.shape_of(gold) == source.shape:
+            self.follow_painting()
+            if len(inside := np.argwhere(self._last_painting[source.plane])):
+                low, high = np.maximum(inside.min(0) - 4, 0), np.minimum(inside.max(0) + 4, size - 1)
+        corners = [low, (low[0], high[1]), high, (high[0], low[1])]
+        box = np.array([(*source.plane, *corner) for corner in corners])
+        width = max(1, size.max() // 300)
+        style = {"face_color": "transparent", "edge_color": "yellow", "edge_width": width}
+        layer = Shapes([box], name=f"{source.name[:40]} region", **style, **source.geometry)
+        self.viewer.add_layer(layer)
+        self.region.value, layer.mode = layer, "select"
+
+    def _current(self) -> _Choice:
+        region = self.region.value if self.mode.value == REGION else None
+        return _Choice(self.dock.image.value, self.gold.value, self.mode.value, region)
+
+    def _choices(self) -> list[_Choice]:
+        current = self._current()
+        return [current] + [choice for choice in self.kept if choice.image is not current.image]
+
+    def _keep(self) -> None:
+        self.follow_painting()
+        self.kept = self._choices()
+        self.dock.refresh()
+
+    def _forget(self) -> None:
+        self.kept = []
+        self.dock.refresh()
+
+    def samples(self) -> list[Sample]:
+        """The chosen image first, then the kept ones."""
+        self.follow_painting()
+        samples = []
+        for choice in self._choices():
+            source = layers.Source.of(self.viewer, choice.image)
+            if choice.gold is None:
+                samples.append(Sample(source, np.broadcast_to(np.uint8(0), source.shape), WHOLE, None))
+                continue
+            region = layers.region_of(choice.region, choice.image, self.viewer, every_plane=False)
+            samples.append(Sample(source, layers.mask_of(choice.gold, choice.image), choice.mode, region))
+        return samples
+
+    def missing(self) -> str | None:
+        image, gold = self.dock.image.value, self.gold.value
+        if image is None:
+            return "Open an image, or try File > Open Sample > MorphLearn."
+        if gold is None and not any(choice.gold for choice in self._choices()):
+            return "Press New gold layer, then paint the objects."
+        if self.mode.value == REGION and self.region.value is None:
+            return "Pick the layer that marks the finished region."
+        return layers.rolled(self.viewer, image) or (gold and layers.misfit(gold, image)) or None
+
+    def refresh(self) -> None:
+        present = {id(layer) for layer in self.viewer.layers} | {id(None)}
+        self.kept = [c for c in self.kept if {id(c.image), id(c.gold), id(c.region)} <= present]
+        fresh = [x for x in self._fitting() if x.unique_id not in self._known]
+        self._known |= {x.unique_id for x in fresh}
+        if self.gold.value is None and fresh:
+            self.gold.value = fresh[0]
+        image, gold = self.dock.image.value, self.gold.value
+        allow(self.new, None if image else "Open an image first.")
+        allow(self.keep, None if image else "Open an image first.")
+        allow(self.forget, None if self.kept else "No samples are kept.")
+        for brush in self.brushes:
+            allow(brush, None if isinstance(gold, Labels) else "Make or pick a Labels layer first.")
+        same_shape = bool(image and gold) and layers.shape_of(gold) == layers.shape_of(image)
+        self.line_up.visible = same_shape and layers.misfit(gold, image) is not None
+        self.region_row.visible = self.mode.value == REGION
+        names = [f"{c.image.name}: {c.mode.lower() if c.gold else 'object-free'}" for c in self.kept]
+        self.kept_names.say("\n".join(names))
+        self.more.section.setText(f"Several samples ({len(self.kept)} kept)" if self.kept else "Several samples")

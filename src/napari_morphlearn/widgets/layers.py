@@ -1,0 +1,235 @@
+"""Layers in: their pixels, planes and geometry. Layers out: results that sit on their source."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from napari.layers import Image, Labels, Layer, Shapes
+from napari.utils import CyclicLabelColormap
+from skimage.draw import polygon2mask
+
+from ..arrays import Array, Lazy, as_array, brightness, is_lazy, labels_from_colours
+from ..errors import MorphLearnError
+from ..overlays import COLOURS
+from ..records import PixelSize
+
+TAG = "morphlearn"  # the metadata key of a layer that a dock made and may replace
+
+
+def finest(layer: Layer) -> Lazy:
+    return as_array(layer.data[0] if layer.multiscale else layer.data, f"layer '{layer.name}'")
+
+
+def shape_of(layer: Layer) -> tuple[int, ...]:
+    return tuple(int(n) for n in layer.level_shapes[0][: layer.ndim])
+
+
+def pixel_size_of(layer: Layer) -> PixelSize | None:
+    """In micrometres. Where the layer has no unit of length, its scale could mean anything."""
+    try:
+        height, width = (
+            (abs(float(scale)) * unit).to("micrometer").magnitude
+            for scale, unit in zip(layer.scale[-2:], layer.units[-2:])
+        )
+    except TypeError:  # pint's DimensionalityError
+        return None
+    return height, width
+
+
+@dataclass(frozen=True)
+class Source:
+    """An image layer as it was when a run began. The layer may change or go while the run lasts."""
+
+    name: str
+    key: str
+    pixels: Lazy  # (..., row, column, channel)
+    plane: tuple[int, ...]
+    geometry: dict[str, Any]
+    linear: Array
+    pixel_size: PixelSize | None
+
+    @classmethod
+    def of(cls, viewer: Any, layer: Image) -> "Source":
+        data, shape = finest(layer), shape_of(layer)
+        point = layer.world_to_data(viewer.dims.point[-layer.ndim :])
+        plane = tuple(int(np.clip(round(at), 0, n - 1)) for at, n in zip(point, shape[:-2]))
+        names = "scale", "translate", "rotate", "shear"
+        geometry: dict[str, Any] = {name: np.array(getattr(layer, name)) for name in names}
+        geometry |= {"affine": layer.affine.affine_matrix.copy(), "units": layer.units}
+        own = np.linalg.inv(layer.affine.linear_matrix) @ _to_world(layer)[:-1, :-1]
+        pixels = data[..., :3] if layer.rgb else data[..., None]
+        return cls(layer.name, str(layer.unique_id), pixels, plane, geometry, own, pixel_size_of(layer))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.pixels.shape[:-1])
+
+    def for_channels(self, count: int) -> Lazy:
+        """The pixels for a procedure: one that was learnt on grey sees colour as brightness."""
+        return brightness(self.pixels)[..., None] if count == 1 else self.pixels
+
+
+def _to_world(layer: Layer) -> Array:
+    corners = np.array([layer.data_to_world(p) for p in np.eye(layer.ndim + 1, layer.ndim)])
+    matrix = np.eye(layer.ndim + 1)
+    matrix[:-1, :-1], matrix[:-1, -1] = (corners[:-1] - corners[-1]).T, corners[-1]
+    return matrix
+
+
+def to_pixels(points: Array, layer: Layer, image: Image, viewer: Any) -> Array:
+    """A layer's coordinates as the image's. Axes that the layer lacks come from the view."""
+    world = np.tile(np.array(viewer.dims.point, float), (len(points), 1))
+    matrix = _to_world(layer)
+    world[:, -layer.ndim :] = np.reshape(points, (-1, layer.ndim)) @ matrix[:-1, :-1].T
+    world[:, -layer.ndim :] += matrix[:-1, -1]
+    inverse = np.linalg.inv(_to_world(image))
+    return world[:, -image.ndim :] @ inverse[:-1, :-1].T + inverse[:-1, -1]
+
+
+def misfit(layer: Layer, image: Image, one_plane_will_do: bool = False) -> str | None:
+    """Why a mask layer does not lie pixel for pixel on the image, or None if it does."""
+    own, shape = shape_of(layer), shape_of(image)
+    if own != shape and not (one_plane_will_do and own == shape[-2:]):
+        return f"'{layer.name}' has the shape {own}, but the image has the shape {shape}."
+    mine, theirs = _to_world(layer), _to_world(image)[-layer.ndim - 1 :, -layer.ndim - 1 :]
+    if not np.allclose(np.linalg.solve(theirs, mine), np.eye(len(mine)), atol=1e-4):
+        return f"'{layer.name}' does not lie on the image: its scale, position or rotation differs."
+    return None
+
+
+def line_up(layer: Layer, source: Source) -> None:
+    for name, value in source.geometry.items():
+        setattr(layer, name, value)
+
+
+def rolled(viewer: Any, image: Image) -> str | None:
+    last = {viewer.dims.ndim - 2, viewer.dims.ndim - 1}
+    if image.ndim > 2 and viewer.dims.ndisplay == 2 and set(viewer.dims.displayed) != last:
+        return "Planes are the image's last two axes. Roll the axes back to show those."
+    return None
+
+
+def mask_of(layer: Layer, image: Image, one_plane_will_do: bool = False) -> Lazy:
+    """A copy of a Labels layer's values, or of a mask that napari opened as an Image."""
+    if reason := misfit(layer, image, one_plane_will_do):
+        raise MorphLearnError(reason)
+    data = finest(layer)
+    if getattr(layer, "rgb", False):
+        return labels_from_colours(np.asarray(data))
+    return data if is_lazy(data) else data.copy()
+
+
+def region_of(layer: Layer | None, image: Image, viewer: Any, every_plane: bool) -> Lazy | None:
+    """Where a Shapes or mask layer covers the image. Shapes count on their own or every plane."""
+    if layer is None:
+        return None
+    if not isinstance(layer, Shapes):
+        return mask_of(layer, image, one_plane_will_do=True) != 0
+    shape = shape_of(image)
+    outlines = []
+    for corners, kind in zip(layer.data, layer.shape_type):
+        points = to_pixels(corners, layer, image, viewer)
+        plane = () if every_plane else tuple(points[0, :-2].round().astype(int))
+        outline = points[:, -2:]
+        if kind == "ellipse":
+            turn = np.linspace(0, 2 * np.pi, 128)[:, None]
+            axes = (outline[1] - outline[0]) / 2, (outline[3] - outline[0]) / 2
+            outline = outline.mean(axis=0) + np.cos(turn) * axes[0] + np.sin(turn) * axes[1]
+        if kind not in ("line", "path"):
+            outlines.append((plane, outline))
+    if not outlines:
+        raise MorphLearnError(f"'{layer.name}' has no closed shape. Draw one around the region.")
+    return _filled(outlines, shape[-2:] if every_plane else shape)
+
+
+def _filled(outlines: list[tuple[tuple[int, ...], Array]], shape: tuple[int, ...]) -> Lazy:
+    """Polygons as a lazy mask, which costs nothing where it is not read."""
+    import dask.array as da
+
+    def block(block_info: Any = None) -> Array:
+        *plane, (top, bottom), (left, right) = block_info[None]["array-location"]
+        mask = np.zeros((bottom - top, right - left), bool)
+        for index, outline in outlines:
+            if index == tuple(start for start, _ in plane):
+                mask |= polygon2mask(mask.shape, outline - [top, left])
+        return mask[(None,) * len(plane)]
+
+    chunks = da.core.normalize_chunks((1,) * (len(shape) - 2) + (2048, 2048), shape)
+    return da.map_blocks(block, chunks=chunks, meta=np.empty((0,) * len(shape), bool))
+
+
+def is_result(layer: Layer) -> bool:
+    return TAG in layer.metadata
+
+
+def result_layer(viewer: Any, source: Source, role: str) -> Layer | None:
+    tag = f"{role} of {source.key}"
+    return next((layer for layer in viewer.layers if layer.metadata.get(TAG) == tag), None)
+
+
+def drop(viewer: Any, source: Source, role: str) -> None:
+    if (layer := result_layer(viewer, source, role)) is not None:
+        viewer.layers.remove(layer)
+
+
+def show(
+    viewer: Any, source: Source, role: str, kind: type[Layer], data: Any,
+    corner: tuple[int, ...] | None = None, step: int = 1, **style: Any,
+) -> Layer:  # fmt: skip
+    """Put a result over its source, in place of the last one with this role.
+
+    `corner` is the source's pixel at which `data` starts, and `step` its spacing in the plane.
+    The user's selection, and so their brush, stays as it was.
+    """
+    geometry = dict(source.geometry)
+    if corner is not None:
+        geometry["translate"] = geometry["translate"] + source.linear @ corner
+    geometry["scale"] = geometry["scale"] * ([1] * (len(source.shape) - 2) + [step, step])
+    layer = result_layer(viewer, source, role)
+    raster = kind in (Image, Labels)
+    if layer is not None and kind is Labels and not layer.multiscale and not isinstance(data, list):
+        layer.data = data
+        for name, value in {**geometry, "features": style.get("features", {})}.items():
+            if name == "features" or not np.array_equal(getattr(layer, name), value):
+                setattr(layer, name, value)
+        return layer
+    selected, place = list(viewer.layers.selection), len(viewer.layers)
+    mode = getattr(viewer.layers.selection.active, "mode", None)
+    name = f"{source.name[:40]} {role}"
+    if layer is not None:
+        place, name = viewer.layers.index(layer), layer.name
+        viewer.layers.remove(layer)
+    extra = {} if raster else {"ndim": len(source.shape)}
+    made = kind(data, name=name, metadata={TAG: f"{role} of {source.key}"}, **geometry, **extra, **style)
+    viewer.layers.insert(place, made)
+    if kind is Labels:  # once painted on, it is the user's
+        made.events.paint.connect(lambda event: event.source.metadata.pop(TAG, None))
+    selected = [made if old is layer else old for old in selected]
+    if selected:
+        viewer.layers.selection.clear()
+        viewer.layers.selection.update(selected)
+        if mode is not None and len(selected) == 1 and selected[0] is not made:
+            selected[0].mode = mode
+    return made
+
+
+def show_labels(viewer: Any, source: Source, labels: Any, corner: Any = None, **style: Any) -> Layer:
+    """In brighter colours than a gold layer's, so that the two can be told apart."""
+    colours = CyclicLabelColormap(colors=np.vstack([[0, 0, 0, 0], np.insert(COLOURS / 255, 3, 1, 1)]))
+    style = {"colormap": colours, "opacity": 0.5, **style}
+    return show(viewer, source, "result", Labels, labels, corner, **style)
+
+
+def show_errors(viewer: Any, source: Source, errors: Array, corner: Any = None) -> Layer:
+    colours = {None: "transparent", 0: "transparent", 1: "#1f8fff", 2: "#ff3df0", 3: "#f0e442"}
+    return show(viewer, source, "errors", Labels, errors, corner, colormap=colours, opacity=0.9)
+
+
+ERROR_KEY = "Blue is missed, pink is extra, yellow has the wrong class."
+
+
+def errors_of(result: Array, gold: Array, by_class: bool) -> Array:
+    """1 where a pixel is missed, 2 where it is extra, 3 where it has the wrong class."""
+    found, wanted = result > 0, gold > 0
+    confused = found & wanted & (result != gold) & by_class
+    return (wanted & ~found) + np.uint8(2) * (found & ~wanted) + np.uint8(3) * confused

@@ -1,0 +1,55 @@
+import dask.array as da
+import numpy as np
+import pytest
+from scenes import blobs
+
+IMAGE, OBJECTS = blobs(1)
+
+
+@pytest.fixture
+def dock(open_dock, blob_procedure, tmp_path):
+    dock = open_dock("Apply Procedure")
+    assert not dock.main.enabled and "Load a procedure" in dock.hint.value
+    dock.load(blob_procedure.save(tmp_path / "m"))
+    return dock
+
+
+def test_apply_and_score(viewer, dock, press, blob_procedure):
+    viewer.add_image(IMAGE, name="cells", scale=(0.5, 0.5))
+    dock.gold.value = viewer.add_labels(OBJECTS, scale=(0.5, 0.5))
+    assert "Dice 0.9" in press(dock)
+    assert np.array_equal(viewer.layers["cells result"].data, blob_procedure.apply(IMAGE))
+    assert tuple(viewer.layers["cells errors"].scale) == (0.5, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("data", "options"),
+    [
+        (np.dstack([IMAGE] * 3), {"rgb": True}),
+        (np.dstack([IMAGE] * 3 + [0 * IMAGE + 255]), {"rgb": True}),
+        ([IMAGE, IMAGE[::2, ::2]], {"multiscale": True}),
+        (da.from_array(IMAGE, 50), {}),
+        (np.broadcast_to(IMAGE, (2, 3, *IMAGE.shape)), {"scale": (5, 2, 0.5, 0.5)}),
+    ],
+    ids=["rgb", "rgba", "multiscale", "dask", "4-D"],
+)
+def test_every_kind_of_image_layer(viewer, dock, press, blob_procedure, data, options):
+    viewer.add_image(data, name="cells", **options)
+    press(dock)
+    result = viewer.layers["cells result"].data
+    assert (np.asarray(result) == blob_procedure.apply(IMAGE)).all()
+    assert isinstance(result, da.Array) == isinstance(data, da.Array)
+
+
+def test_a_region_of_shapes_in_world_coordinates(viewer, dock, press, blob_procedure):
+    viewer.add_image(IMAGE, name="cells", scale=(2, 2))
+    dock.region.value = viewer.add_shapes([[(-1, -1), (-1, 199), (330, 199), (330, -1)]])
+    press(dock)
+    expected = blob_procedure.apply(IMAGE) * (np.arange(200) < 100)
+    assert np.array_equal(viewer.layers["cells result"].data, expected)
+
+
+def test_a_dropped_model_opens_its_dock(viewer, blob_procedure, tmp_path):
+    viewer.open(blob_procedure.save(tmp_path / "m"), plugin="napari-morphlearn")
+    (dock,) = viewer.window.dock_widgets.values()
+    assert dock.main.text == "Apply" and dock.model == blob_procedure

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from scenes import glyph, noisy, scan
+
+PLACED = [(0, 50, 60, 0), (1, 60, 170, 0), (2, 140, 110, 0)]
+IMAGE = scan((200, 240), PLACED)
+CENTRES = np.array([(y, x) for _, y, x, _ in PLACED])
+NAMES = ["fork", "<b>hook</b>", "{star}"]
+
+
+@pytest.fixture
+def trained(viewer, open_dock, press):
+    viewer.add_image(IMAGE, name="tile", scale=(0.5, 0.5), translate=(10, 20))
+    dock = open_dock("GSE Training")
+    dock.new[1].native.click()
+    for name, centre in zip(NAMES, CENTRES):
+        dock.class_name.value = name
+        dock.marks.value.add(centre)
+    assert "Trained 3" in press(dock)
+    return dock
+
+
+def test_entries_lie_over_their_examples(viewer, trained):
+    layer, entries = viewer.layers["tile entries"], trained.model.entries
+    assert [gse.label for gse in trained.model.gses] == NAMES
+    assert np.array_equal(layer.data, entries[["y", "x"]] + CENTRES[entries.example] - 30)
+    assert {"class", "order", "grey value", "kind"} <= set(layer.features)
+    assert tuple(layer.translate) == (10, 20) and len(trained.stems.listDataItems())
+
+
+@pytest.mark.parametrize("method", ["paper", "robust"])
+def test_boxes_and_paint_on_two_images(viewer, open_dock, press, method):
+    dock = open_dock("GSE Training")
+    dock.settings.method.value = method
+    viewer.add_image(IMAGE)
+    dock.new[0].native.click()
+    dock.class_name.value = "fork"
+    dock.marks.value.add_rectangles([[(20, 30), (80, 90)]])
+    press(dock)
+    dock.image.value = viewer.add_image(noisy(glyph(4, 81)))
+    assert dock.marks.value is None
+    dock.marks.value = viewer.add_labels(3 * (glyph(4, 81) < 110).astype(np.uint8))
+    assert dock.names() == ["fork", "class 3"]
+    dock.thumbnails.list.item(1).setText("twig")
+    press(dock)
+    assert [gse.label for gse in dock.model.gses] == ["fork", "twig"]
+
+
+def test_examples_are_added_to_and_removed_from_a_saved_bank(viewer, trained, press, tmp_path):
+    trained.load(trained.model.save(tmp_path / "b"))
+    trained.thumbnails.list.setCurrentRow(0)
+    trained.remove.native.click()
+    trained.image.value = viewer.add_image(noisy(glyph(5)))
+    trained.marks.value = viewer.add_points([(30, 30)], features={"class": ["new"]})
+    press(trained)
+    assert [gse.label for gse in trained.model.gses] == [*NAMES[1:], "new"]
+
+
+def test_each_plane_of_a_stack(viewer, trained, open_dock, press, qtbot):
+    dock = open_dock("GSE Recognition")
+    stack = [noisy(glyph(2), 7), np.full((61, 61), 230, np.uint8), noisy(glyph(0), 8)]
+    dock.image.value = viewer.add_image(np.array(stack), name="queries")
+    dock.mode.value = "Whole image"
+    press(dock)
+    assert viewer.layers["queries matches"].features["class"].tolist() == [NAMES[2], "unknown", "fork"]
+    qtbot.waitUntil(lambda: "queries matched entries" in viewer.layers)
+    assert dock.findings.distances.rowCount() == 3
+
+
+def test_marked_places(viewer, trained, open_dock, press):
+    dock = open_dock("GSE Recognition")
+    dock.mode.value = "Marked places"
+    dock.places.value = viewer.add_points(CENTRES[::-1] / 2 + [10, 20])
+    press(dock)
+    boxes = viewer.layers["tile matches"]
+    assert boxes.features["class"].tolist() == NAMES[::-1]
+    assert np.mean(boxes.data, axis=1) == pytest.approx(CENTRES[::-1], abs=0.5)
