@@ -6,6 +6,8 @@ from typing import TypeAlias
 import numpy as np
 
 from .arrays import Array, Lazy
+from .compute import spread
+from .morphology.intensity import Survey, extremes, row_stride
 
 Window: TypeAlias = tuple[slice, slice]
 SIDE = 2048
@@ -59,3 +61,27 @@ class Grid:
 
         down, across = (range(s.start // self.side, (s.stop - 1) // self.side + 1) for s in window)
         return np.block([[part(i * self.counts[1] + j) for j in across] for i in down])
+
+
+def survey_in_tiles(read: Callable[[Window], Array], grid: Grid) -> Survey:
+    """What `survey` gives for the whole image, from one pass over its tiles."""
+    stride = row_stride(grid.shape)
+
+    def look(window: Window) -> tuple[Array, float, float]:
+        tile = read(window)
+        return (tile[-window[0].start % stride :: stride].copy(), *extremes(tile))
+
+    rows, lows, highs = zip(*spread(look, grid.windows))
+    across = grid.counts[1]
+    blocks = [list(rows[first : first + across]) for first in range(0, len(rows), across)]
+    return Survey(np.block(blocks), min(lows), max(highs))
+
+
+def values_at(plane: Lazy, places: Array) -> Array:
+    """The pixels at (y, x) places, reading only the tiles that hold any."""
+    grid, values = Grid(plane.shape), np.zeros(len(places), plane.dtype)
+    owners = places[:, 0] // grid.side * grid.counts[1] + places[:, 1] // grid.side
+    for index in np.unique(owners):
+        tile = read_window(plane, grid.windows[index])
+        values[owners == index] = tile[tuple((places[owners == index] % grid.side).T)]
+    return values

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from scipy.special import expit
+
 from ..arrays import Array
 from ..compute import kernel
 from ..morphology.intensity import LIMIT, UNIT
@@ -21,6 +23,7 @@ LEVELS = np.concatenate([[-15.9], -_POSITIVE[80::-4], [0], _POSITIVE])
 _EDGES = np.rint(LEVELS * UNIT).astype(np.int64)
 _BIN = (np.searchsorted(_EDGES, np.arange(-LIMIT - 1, LIMIT + 1), "right") - 1).clip(0)
 _BIN = _BIN.astype(np.uint8)
+_CLUTTER_SPREAD = 2.5
 AREAS = np.array([0, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90, 128, 180, 256, 360, 512])
 
 
@@ -29,7 +32,7 @@ def _blur(size: int, sigma: float) -> Array:
 
 
 _LOW_BLUR = _blur(len(LEVELS), 1.5)
-_HIGH_BLUR = _blur(len(LEVELS), 2.5)
+_HIGH_BLUR = _blur(len(LEVELS), 3)
 _AREA_BLUR = _blur(len(AREAS), 2)
 
 
@@ -106,6 +109,7 @@ class Cuts:
         self.truths = [view.truth for view in views]
         self.wanted = np.array([np.count_nonzero(truth == OBJECT) for truth in self.truths])
         self.typical = float(self.wanted[self.wanted > 0].mean())
+        self.clutter = [view.clutter for view in views]
         sizes = [np.bincount(label(truth == OBJECT)[1].ravel())[1:] for truth in self.truths]
         self.largest_area = np.median(np.concatenate(sizes)) / 8  # new objects may be far smaller
         self.weights = np.array([view.weight for view in views]) / sum(v.weight for v in views)
@@ -123,6 +127,10 @@ class Cuts:
         best = np.flatnonzero(scores >= scores.max() - 1e-3 * margin)
         return int(best[len(best) // 2]), float(scores.max())
 
+    def low(self, results: Sequence[Array], drop: int) -> int:
+        """The index of the level that lies `drop` steps under the best single threshold."""
+        return min(max(self.plain(results)[0] - drop, 0), len(LEVELS) - 1)
+
     def hysteresis(self, results: Sequence[Array], low: int) -> tuple[int, int, float]:
         """For a low threshold: the best seed level's index, the best least area, their score."""
         counts = np.array(
@@ -134,6 +142,11 @@ class Cuts:
         kept = counts[..., ::-1, ::-1].cumsum(axis=-1).cumsum(axis=-2)[..., ::-1, ::-1]
         wanted = self.wanted[:, None, None]
         dice = agreement(kept[:, OBJECT], kept[:, BACKGROUND], wanted, self.typical)
+        for at in np.flatnonzero(self.wanted == 0):
+            # One clean image understates the clutter of all: the higher the seeds, the safer.
+            peak = _BIN[int(results[at][self.truths[at] == BACKGROUND].max(initial=0)) + LIMIT + 1]
+            clear = (np.arange(len(LEVELS)) - int(peak) - self.clutter[at]) / _CLUTTER_SPREAD
+            dice[at] = 0.3 * dice[at] + 0.7 * expit(clear)[:, None]
         scores = _HIGH_BLUR @ np.tensordot(self.weights, dice, 1) @ _AREA_BLUR.T
         # Of nearly equal scores, take the mildest rule.
         scores = scores.round(9) - 1e-4 * np.arange(len(LEVELS))[:, None].clip(low) + 1e-4 * low

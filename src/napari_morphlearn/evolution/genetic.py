@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Protocol, TypeAlias
 
@@ -24,6 +24,7 @@ class Candidate:
     fitness: float
     steps: tuple[Step, ...]
     genome: Genome = ()
+    given_up: bool = False
 
 
 class Gene(Protocol):
@@ -151,6 +152,9 @@ def generations(
         fresh = [genome for genome in dict.fromkeys(genomes) if genome not in seen]
         seen.update(fresh)
         scored = spread(partial(evaluate, bar=ranked[0].fitness if ranked else -np.inf), fresh)
+        for at, candidate in enumerate(scored):  # one that was given up on never leads
+            if ranked and candidate.given_up:
+                scored[at] = replace(candidate, fitness=min(candidate.fitness, ranked[0].fitness))
         return _survivors(ranked + scored, settings.population)
 
     for part in [seeds[:2], *(seeds[at : at + _BATCH] for at in range(2, len(seeds), _BATCH))]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..morphology.intensity import measure_contrast, survey
+from ..morphology.intensity import measure_contrast, survey, to_units
 from ..procedure import grey_steps as g
 from ..procedure.mask_steps import KeepSeeded
 from ..procedure.step import Step
@@ -18,7 +18,11 @@ from .prefixes import Prefixes
 from .settings import SearchSettings
 from .variations import View
 
-STEP_COST = 0.004  # what a step must add to the mean Dice to earn its place
+# Steps that adapt to each image are cheap, and a free element, which fits anything, is dear.
+_SHARES: dict[type[Step], float] = {
+    g.Invert: 0, g.AgainstTexture: 0.2, g.TrimFlanks: 0.5, g.Smooth: 0.5, g.Compress: 0.5, g.ByElement: 3,
+}
+_ROUGH = g.Rescale(by="peak", times_noise=8, least=1)
 
 
 def _family(kind: type[Step], **ladders: list[Any]) -> Family:
@@ -27,6 +31,7 @@ def _family(kind: type[Step], **ladders: list[Any]) -> Family:
 
 _LENGTHS = [5, 7, 9, 13, 17, 25, 33]
 _DENOISE = Choice([_family(g.Smooth, radius=[1, 2, 3, 5, 7, 11]), _family(g.Median, radius=[1, 2])], 0.2)
+_FLATTEN = Choice([_family(g.AboveMean, radius=[15, 31, 63])], 0.5)
 _ENHANCE = Choice(
     [
         _family(g.TopHat, radius=[2, 3, 4, 6, 8, 11, 15, 22, 32, 45, 64]),
@@ -45,16 +50,17 @@ _SHAPE = Choice(
         _family(g.OpenDisc, radius=[1, 2, 3, 4, 6, 8]),
         _family(g.CloseDisc, radius=[1, 2, 3, 4, 6, 8]),
         _family(g.Smooth, radius=[1, 2, 3, 5, 7, 11]),
-        _family(g.AgainstTexture, radius=[15, 31, 63]),
         Family(g.ByElement, {"element": Pattern(), "closing": Ladder([False, True])}),
     ],
     0.35,
 )
+_DAMP = Choice([_family(g.AgainstTexture, radius=[31, 63, 127])], 0.5)
 _TRIM = Choice([_family(g.TrimFlanks, radius=[2, 3, 5, 8, 12], share=[0.25, 0.375, 0.5])], 0.3)
 _UNITS = Ladder(["noise", "peak", "otsu"])
 _FLOORS = Ladder([0.25, 0.35, 0.5, 0.7, 1.0])  # the least unit, as a share of the views' own
 _DROPS = Ladder([-2, 0, 2, 4, 6, 9])  # how many LEVELS the low threshold is under the plain one
 
+_DAMPED = g.AgainstTexture(radius=63)
 # Starting points: what an expert would try first on blobs, lines, pits and textures.
 _RECIPES: list[tuple[list[Step], str]] = [
     ([g.Smooth(radius=2)], "otsu"),
@@ -65,9 +71,21 @@ _RECIPES: list[tuple[list[Step], str]] = [
     ([g.Smooth(radius=3), g.TopHat(radius=32)], "otsu"),
     ([g.Smooth(radius=2), g.LocalContrast(radius=31), g.OpenLines(length=13)], "otsu"),
     ([g.Smooth(radius=1), g.TopHat(radius=4), g.AverageLines(length=13)], "peak"),
-    ([g.Smooth(radius=3), g.Ridges(length=9, width=8)], "peak"),
+    ([g.Smooth(radius=3), g.Ridges(length=9, width=8), _DAMPED], "peak"),
+    ([g.Smooth(radius=2), g.Spots(length=33), _DAMPED], "peak"),
+    ([g.Smooth(radius=2), g.LocalContrast(radius=31), g.OpenLines(length=25), _DAMPED], "peak"),
+    ([g.Smooth(radius=2), g.AboveMean(radius=31), g.Ridges(length=13, width=4)], "peak"),
     ([g.Gradient(radius=2), g.Smooth(radius=7)], "otsu"),
 ]
+
+
+def _cost(steps: list[Step], score: float) -> float:
+    """Steps pay for their place. The poorer the fit, the more of a gain is luck."""
+    kinds = [type(step) for step in steps]
+    price = 0.002 + 0.035 * (1 - score)
+    cost = price * sum(_SHARES.get(kind, 1) for kind in kinds)
+    # A logarithm evens out light on dark objects. On a black ground it blows up the glow.
+    return cost + 0.03 * (g.Compress in kinds and g.Invert not in kinds)
 
 
 def channel_choices(count: int) -> list[g.Channel]:
@@ -81,7 +99,7 @@ def channel_choices(count: int) -> list[g.Channel]:
 
 
 class GreySearch:
-    """A genome is (channel, compress, invert, denoise, enhance, shape, shape, trim) as steps or
+    """A genome is (channel, compress, invert, denoise, flatten, enhance, shape, shape, damp, trim) as steps or
     None, then the unit, the floor and the drop."""
 
     def __init__(self, views: list[View]) -> None:
@@ -94,40 +112,45 @@ class GreySearch:
             Choice([Ladder(self.channels)], 0.3 if self.channels else 1),
             Choice([_family(g.Compress, softness=[0.1, 0.3, 1.0])], 0.4),
             Choice([Family(g.Invert)], 0.5),
-            *(_DENOISE, _ENHANCE, _SHAPE, _SHAPE, _TRIM, _UNITS, _FLOORS, _DROPS),
+            *(_DENOISE, _FLATTEN, _ENHANCE, _SHAPE, _SHAPE, _DAMP, _TRIM, _UNITS, _FLOORS, _DROPS),
         ]
 
-    def _rescale(self, results: list[Array], by: Any, share: float) -> g.Rescale:
+    def _rescale(self, contrasts: list[Any], by: Any, share: float) -> g.Rescale:
         """A floor for the unit that the faintest view with objects still clears."""
-        full = [result for result, n in zip(results, self.cuts.wanted) if n]
-        _, noise, height = np.array([measure_contrast(survey(r), by) for r in full]).T
+        _, noise, height = np.array(contrasts)[self.cuts.wanted > 0].T
         height = np.maximum(height, 1) if by != "noise" else 8 * noise
         times = 8.0 if by == "noise" else share * (height / noise).min()
         least = max(1, round(share * height.min()))
         if by == "otsu":  # well clear of the noise is enough: new images may be far noisier
-            times, least = min(times, 16 * share), min(least, round(256 * share))
+            times, least = min(times, 12 * share), min(least, round(256 * share))
         return g.Rescale(by=by, times_noise=float(f"{times:.3g}"), least=least)
 
     def evaluate(self, genome: Genome, bar: float) -> Candidate:
         channel, *middle, trim, by, share, drop = genome
         front = [channel or g.Channel(), g.Normalise(), *filter(None, middle)]
-        cost = STEP_COST * sum(step is not None for step in (channel, *middle[:1], *genome[3:8]))
+        chosen = [step for step in (channel, *middle, trim) if step]
 
-        def finish(results: list[Array], rescale: g.Rescale) -> list[Array]:
-            results = [rescale.run(result) for result in results]
-            return [trim.run(result) for result in results] if trim else results
+        def trimmed(result: Array) -> Array:
+            return trim.run(result) if trim else result
 
-        result = self.prefixes.run(self.first, front)
         if bar > 0:  # a look at one view weeds out most candidates
-            quick = finish([result], g.Rescale(by="peak", times_noise=8, least=1))
-            low = max(0, self.first_cuts.plain(quick)[0] - drop)
-            if (glance := self.first_cuts.hysteresis(quick, low)[2]) < 0.9 * bar:
-                return Candidate(0.8 * glance - cost, (), genome)
+            quick = [trimmed(_ROUGH.run(self.prefixes.run(self.first, front)))]
+            glance = self.first_cuts.hysteresis(quick, self.first_cuts.low(quick, drop))[2]
+            hope = 1 - self.cuts.weights[self.cuts.wanted > 0].sum() * (1 - glance)
+            if (hope := hope - _cost(chosen, hope)) < bar + 0.1 * (1 - bar):
+                return Candidate(hope - 0.3 * (1 - hope) - 0.02, (), genome, given_up=True)
         results = [self.prefixes.run(view, front) for view in self.views]
-        rescale = self._rescale(results, by, share)
-        results = finish(results, rescale)
-        low = int(np.clip(self.cuts.plain(results)[0] - drop, 0, len(LEVELS) - 1))
+        contrasts = [measure_contrast(survey(result), by) for result in results]
+        rescale = self._rescale(contrasts, by, share)
+        results = [
+            trimmed(to_units(result, contrast, **rescale.arguments()))
+            for result, contrast in zip(results, contrasts)
+        ]
+        low = self.cuts.low(results, drop)
         high, area, fitness = self.cuts.hysteresis(results, low)
+        cost = _cost(chosen, fitness)
+        if by == "otsu" and LEVELS[low] > 0.9:  # Otsu's split is in the background, so it is erratic
+            cost += 0.05
         steps = [*front, rescale, trim, g.Threshold(low=LEVELS[low], high=LEVELS[high])]
         if high > low or area:
             steps.append(KeepSeeded(min_area=area))
@@ -138,9 +161,8 @@ class GreySearch:
 
         def promise(start: list[Step]) -> float:
             front = [start[0], g.Normalise(), *start[1:], g.Smooth(radius=2)]
-            rescale = g.Rescale(by="peak", times_noise=8, least=1)
             return max(
-                self.first_cuts.plain([rescale.run(self.prefixes.run(self.first, steps))])[1]
+                self.first_cuts.plain([_ROUGH.run(self.prefixes.run(self.first, steps))])[1]
                 for steps in (front, [*front, g.TopHat(radius=8)])
             ) + 0.03 * (start[0] == g.Channel())
 
@@ -149,7 +171,7 @@ class GreySearch:
         return sorted(starts, key=promise, reverse=True)[:2]
 
     def _genome(self, steps: Sequence[Step], *rest: Any) -> Genome:
-        return (*genome_from(self.slots[:8], steps), *rest)
+        return (*genome_from(self.slots[:10], steps), *rest)
 
     def run(
         self, earlier: Sequence[Sequence[Step]], settings: SearchSettings, rng: np.random.Generator

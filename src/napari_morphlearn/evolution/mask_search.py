@@ -27,7 +27,7 @@ class MaskSearch:
 
     def __init__(self, views: list[View], drawing: bool) -> None:
         self.views, self.drawing = views, drawing
-        self.cost = 0.001 if drawing else 0.008
+        self.cost = 0.001 if drawing else 0.012
         self.prefixes = Prefixes()
         self.objects = [view.truth == OBJECT for view in views]
         self.known = [view.truth != UNKNOWN for view in views]
@@ -51,6 +51,8 @@ class MaskSearch:
             steps += [step, m.KeepSeeded()] if isinstance(step, m.HitOrMiss) else [step]
         learnt = sum(bool(step.element.rows) for step in steps if isinstance(step, m.Morph))
         cost = self.cost * (len(steps) + learnt)
+        if not self.drawing:  # bounds drawn round a few objects seldom hold for others
+            cost += 0.06 * sum(isinstance(step, m.KeepObjects) for step in steps)
         sized = any(isinstance(step, m.HitOrMiss) for step in steps)
         runs, scores, weights = m.fused(steps), [], []
         for i, view in enumerate(self.views):

@@ -93,13 +93,11 @@ def hit_or_miss(views: list[View]) -> Iterator[Step]:
     refuted = np.concatenate(rivals)
     if not len(refuted):
         return
-    owed, chosen = np.full(len(refuted), 3), []  # each rival is to be refuted three times
-    while len(chosen) < 48:
-        gains = refuted[owed > 0].sum(axis=0) * safety**2
-        gains[chosen] = 0
-        if not gains.any():
-            break
-        chosen.append(int(gains.argmax()))
-        owed -= refuted[:, chosen[-1]]
+    owed, chosen = np.full(len(refuted), 8), []  # often enough that a neighbour cannot fake a fit
+    worth_trying = safety**2
+    while len(chosen) < 96 and (gains := refuted[owed > 0].sum(axis=0) * worth_trying).any():
+        chosen.append(best := int(gains.argmax()))
+        owed -= refuted[:, best]
+        worth_trying[(np.abs(offsets - offsets[best]).max(axis=1) < 2) & (kinds == kinds[best])] = 0
     hits, misses = (offsets[chosen][kinds[chosen] == kind].tolist() for kind in (True, False))
     yield HitOrMiss(hits=hits, misses=misses)

@@ -17,7 +17,7 @@ class SearchSettings(Record):
         0, ge=0, le=86_400, description="Stop after this many seconds; 0 means no limit."
     )
     patience: int = Field(
-        160, ge=1, le=100_000, description="Robust: stop after this many tries without a gain."
+        120, ge=1, le=100_000, description="Robust: stop after this many tries without a gain."
     )
     population: int = Field(20, ge=2, le=1000, description="Candidates in a generation.")
     generations: int = Field(

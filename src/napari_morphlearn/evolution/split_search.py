@@ -50,7 +50,8 @@ def search_split(
         mask_, known_ = (_resized(a.astype(np.uint8), scale) > 0 for a in (mask, known))
         trials.append((mask_, _resized(gold, scale), known_))
     crowd = _crowded(gold, rng)
-    trials.append((crowd > 0, crowd, np.ones(crowd.shape, bool)))
+    for pairs in crowd, _resized(crowd, 0.7):
+        trials.append((pairs > 0, pairs, np.ones(pairs.shape, bool)))
 
     depths = cv2.distanceTransform((trials[0][1] > 0).view(np.uint8), cv2.DIST_L2, 3)
     radius = float(np.clip(np.quantile(depths[depths > 0], 0.98), 2, 50))
@@ -87,7 +88,7 @@ def _stroked(mask: Array, strokes: Array) -> tuple[Array, Array]:
 
 
 def _crowded(gold: Array, rng: np.random.Generator) -> Array:
-    """Pairs of the gold's objects, each pushed until the two just overlap."""
+    """Pairs of the gold's objects, each pushed until the two overlap a little."""
     from scipy.ndimage import find_objects
 
     shapes = [gold[box] == n for n, box in enumerate(find_objects(gold), 1) if box]
@@ -100,9 +101,10 @@ def _crowded(gold: Array, rng: np.random.Generator) -> Array:
         canvas = np.zeros((side + 4, 2 * side + 4), np.int32)
         top = [(side - len(shape)) // 2 + 2 for shape in (first, second)]
         canvas[top[0] :, 2:][: first.shape[0], : first.shape[1]] = first * (2 * number + 1)
+        overlap = (0.02 + 0.01 * number) * min(first.sum(), second.sum())
         for left in range(first.shape[1] + 2, 1, -1):
             place = canvas[top[1] :, left:][: second.shape[0], : second.shape[1]]
-            if np.count_nonzero(place[second]) >= 0.04 * min(first.sum(), second.sum()):
+            if np.count_nonzero(place[second]) >= overlap:
                 break
         place[second] = 2 * number + 2
         pairs.append(canvas)

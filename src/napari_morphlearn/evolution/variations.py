@@ -4,8 +4,10 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 from ..arrays import Array
+from ..morphology.objects import label, shape_measure, tabulate
 
 BACKGROUND, OBJECT, UNKNOWN = 0, 1, 2
 _SIDE = 256  # a variation is cropped to about this many pixels a side
@@ -20,6 +22,11 @@ class View:
     weight: float = 1
     painted: bool = True
     scale: float = 1
+
+    @property
+    def clutter(self) -> int:
+        """For an empty view: by how many threshold steps unseen clutter may exceed its own."""
+        return 8 if self.painted else -2
 
     @property
     def empty(self) -> bool:
@@ -65,6 +72,18 @@ def _scaled(view: View, scale: float) -> View:
     pixels = _per_channel(view.pixels, cv2.resize(view.pixels, size))
     truth = np.where(unknown, UNKNOWN, objects).astype(np.uint8)
     return replace(view, pixels=pixels, truth=truth, scale=scale)
+
+
+def _bent(view: View, rng: np.random.Generator) -> View:
+    """Gentle waves: the next crack is not as straight as the painted one."""
+    y, x = np.indices(view.truth.shape, np.float32)
+    waves = [4 * np.sin(along / 8 + np.float32(rng.uniform(0, 7))) for along in (y, x)]
+
+    def moved(image: Array, method: int) -> Array:
+        return cv2.remap(image, x + waves[0], y + waves[1], method, None, cv2.BORDER_REFLECT)
+
+    pixels = np.dstack([moved(plane.copy(), cv2.INTER_LINEAR) for plane in np.moveaxis(view.pixels, -1, 0)])
+    return replace(view, pixels=pixels, truth=moved(view.truth, cv2.INTER_NEAREST))
 
 
 def _fill_smoothly(pixels: Array, kept: Array) -> Array:
@@ -127,13 +146,39 @@ def _multiplied(view: View, signal: Array, covered: Array, rng: np.random.Genera
         truth[added & moved_objects] = OBJECT
         if (truth == OBJECT).mean() > 0.35:
             break
-    return replace(view, pixels=pixels, truth=truth)
+    view = replace(view, pixels=pixels, truth=truth)
+    return _scaled(view, 0.5) if thick else view  # crowded objects tend to be small
+
+
+def _cluttered(view: View, signal: Array, rng: np.random.Generator) -> View | None:
+    """What the next image of a sparse scene may well hold: a rim, and marks unlike the objects."""
+    objects = view.truth == OBJECT
+    if objects.mean() > 0.05 or min(objects.shape) < 64:
+        return None
+    height, width = objects.shape
+    count, labels = label(objects)
+    table = tabulate(objects, labels, count, moments=True)
+    spread = shape_measure(table, "spread")[labels[objects]]
+    radius = cv2.distanceTransform(objects.view(np.uint8), cv2.DIST_L2, 3).max()
+    marks = np.zeros(objects.shape, np.float32)
+    rim = np.array([(0, 0), (width // 12, 0), (1, height), (0, height)], np.int32)
+    cv2.fillPoly(marks, [rim], 1.2)
+    for strength in 0.9, 0.6, -1:
+        start, end = (rng.integers((width, height)).tolist() for _ in range(2))
+        if strength < 0 or spread.max() < 2:  # a line, among round objects
+            cv2.line(marks, start, end, strength, max(1, round(radius / 2)))
+        if spread.min() > 2.5:  # a spot, among lines
+            cv2.circle(marks, start, round(radius) + 1, strength, -1)
+    away = cv2.distanceTransform((~objects).view(np.uint8), cv2.DIST_L2, 3) > 8
+    added = _blurred(marks * away, 1)[..., None] * signal[objects].mean(axis=0)
+    return replace(view, pixels=(view.pixels + added).clip(view.pixels.min(), None))
 
 
 def _vary(kind: str, view: View, rng: np.random.Generator) -> View | None:
     if kind in ("smaller", "larger"):
-        scale = 0.7 if kind == "smaller" else 1.4
-        return _scaled(_cropped(view, int(_SIDE / max(scale, 1)), rng), scale)
+        scale = 0.65 if kind == "smaller" else 1.4
+        view = _cropped(view, int(_SIDE / max(scale, 1)), rng)
+        return _scaled(_bent(view, rng) if scale < 1 else view, scale)
     view = _cropped(view, _SIDE, rng)
     pixels = view.pixels
     if kind == "noisy":
@@ -142,7 +187,7 @@ def _vary(kind: str, view: View, rng: np.random.Generator) -> View | None:
     if kind == "lit":
         y, x = np.meshgrid(*(np.linspace(-1, 1, n) for n in view.truth.shape), indexing="ij")
         light = (1 + 0.15 * x + 0.1 * y).astype(np.float32)[..., None]
-        return replace(view, pixels=_blurred(pixels * light, 0.8))
+        return _bent(replace(view, pixels=_blurred(pixels * light, 0.6)), rng)
     emptied = _emptied(view, rng)
     if emptied is None:
         return None
@@ -150,7 +195,17 @@ def _vary(kind: str, view: View, rng: np.random.Generator) -> View | None:
     if kind == "empty":
         return replace(view, pixels=background, truth=np.zeros_like(view.truth))
     if kind == "faint":
-        return replace(view, pixels=background + 0.65 * (pixels - background))
+        count, parts = cv2.connectedComponents((view.truth == OBJECT).view(np.uint8))
+        gains = np.full(count, 0.65) if count < 5 else 2 ** rng.uniform(-1.2, 0.6, count)
+        nearest = ndimage.distance_transform_edt(parts == 0, None, False, True)
+        gain = gains[parts[tuple(nearest)]].astype(np.float32)[..., None]
+        return replace(view, pixels=background + gain * (pixels - background))
+    if kind == "rough":  # the texture grows stronger away from the objects
+        away = cv2.distanceTransform((~covered).view(np.uint8), cv2.DIST_L2, 3)
+        gain = (away / 60).clip(0, 1)[..., None]
+        return replace(view, pixels=pixels + 0.8 * gain * (background - _blurred(background, 8)))
+    if kind == "cluttered":
+        return _cluttered(view, pixels - background, rng)
     if kind == "many":
         return _multiplied(view, pixels - background, covered, rng)
     count, parts = cv2.connectedComponents(covered.view(np.uint8))
@@ -163,10 +218,10 @@ def _vary(kind: str, view: View, rng: np.random.Generator) -> View | None:
 
 
 def grey_variations(painted: list[View], rng: np.random.Generator) -> list[View]:
-    """Other sizes, light, noise and contrast; many objects, few, none, and bare noise."""
+    """Other sizes, shapes, light, noise, contrast and texture; many objects, few, none, and bare noise."""
     sources = [view for view in painted if not view.empty]
     views = []
-    kinds = "smaller", "larger", "lit", "noisy", "faint", "many", "few", "empty"
+    kinds = "smaller", "larger", "lit", "noisy", "faint", "rough", "many", "few", "cluttered", "empty"
     for number, kind in enumerate(kinds):
         source = sources[number % len(sources)]
         if not (finite := np.isfinite(source.pixels)).all():

@@ -19,6 +19,7 @@ class Gse(Record):
 
     label: Annotated[StrictStr, Field(min_length=1, max_length=1000)] | StrictInt
     threshold: float = Field(gt=0, le=1e38)
+    varied: bool = False
     entries: tuple[tuple[int, int, Value, bool], ...] = Field(min_length=1, max_length=MAX_ENTRIES)
     example: Picture
 
@@ -63,3 +64,27 @@ def foreground(patch: Array) -> Array:
     bright = values > threshold_otsu(values)
     border = np.concatenate([bright[0], bright[-1], bright[:, 0], bright[:, -1]])
     return ~bright if border.mean() > bright.mean() else bright
+
+
+def strength_of(band: Array) -> Array:
+    """How much each pixel of a band says about the object in the middle of its patch."""
+    slope = np.hypot(*np.gradient(band.astype(np.float32))) if min(band.shape) > 1 else 0 * band
+    slope *= band.std() / (slope.std() + slope.mean() + 1e-6)
+    y, x = np.meshgrid(*(np.linspace(-1, 1, n) for n in band.shape), indexing="ij")
+    middle = (1 - y**8) * (1 - x**8) * np.exp(-0.5 * (y * y + x * x))
+    return np.hypot(band, slope) * (middle + 1e-3)
+
+
+def spacing_for(strength: Array, count: int, floor: float) -> int:
+    """The sparsity at which about `count` entries cover all that is stronger than `floor`."""
+    return max(1, round(0.85 * np.sqrt(np.count_nonzero(strength >= floor) / count)))
+
+
+def spread_entries(band: Array, count: int) -> Array:
+    """Up to `count` strong places, spread over the object."""
+    strength = strength_of(band)
+    floor = 0.2 * np.quantile(strength, 0.99)
+    spacing, free, places = spacing_for(strength, count, floor), np.ones(band.shape, bool), list[tuple[int, int]]()
+    while len(places) < count and (place := place_entry(strength, free, spacing)):
+        places.append(place)
+    return np.array(places)

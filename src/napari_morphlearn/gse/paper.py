@@ -1,17 +1,22 @@
 """Training and recognition as Kar and Chandran published them: raw grey values, fixed places."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import compress
 from typing import TYPE_CHECKING
 
+import cv2
 import numpy as np
+from scipy import ndimage
 
-from ..arrays import Array
-from ..compute import kernel
+from ..arrays import Array, Lazy
+from ..compute import kernel, spread
 from ..errors import MorphLearnError
+from ..tiles import Grid, Window
 from .entries import Gse, foreground, place_entry
 from .match import Label, Match
-from .patches import Picture
+from .patches import Picture, cut
 from .settings import GseSettings
+from .template import Angles, Fit
 
 if TYPE_CHECKING:
     from .bank import Bank
@@ -43,33 +48,48 @@ def _grow(
     return places, responding
 
 
+def _responding_windows(gse: Gse, settings: GseSettings, background: Sequence[Lazy]) -> list[Array]:
+    matcher, found = PaperMatcher([gse], settings), []
+    for image in background:
+        fits = matcher.fits_in(image, None, [gse.threshold], None, lambda: False)[0]
+        found += [(fit.distance, fit.y, fit.x, image) for _, fit in fits]
+    found.sort(key=lambda item: item[0])
+    return [np.nan_to_num(cut(image, (y, x), gse.example.shape)) for _, y, x, image in found[:8]]
+
+
 def train(
     patches: Sequence[Array],
     labels: Sequence[Label],
-    background: Sequence[Array],
+    background: Sequence[Lazy],
     settings: GseSettings,
-) -> Iterator[Gse]:
-    """One GSE an example, grown against the other classes' examples and the background."""
+) -> Iterator[tuple[Gse, list[Array]]]:
+    """One GSE an example, and the windows of background that it was grown against as well."""
     for number, patch in enumerate(patches):
         if patch.shape != patches[0].shape:
             raise MorphLearnError(
                 f"The paper method needs examples of one shape, but example 0 is "
                 f"{patches[0].shape} and example {number} is {patch.shape}."
             )
-    stack, limit = np.array([*patches, *background], np.float64), _limit(patches, settings)
-    size = settings.entries or 2 * len(patches) - 1
+    stack, limit = np.array(patches, np.float64), _limit(patches, settings)
     for number, (patch, label) in enumerate(zip(patches, labels)):
-        others = [i for i in range(len(stack)) if i >= len(labels) or labels[i] != label]
+        others = [i for i in range(len(stack)) if labels[i] != label]
         rivals = stack[others] if others else np.full_like(stack[:1], np.median(stack[number]))
-        places, responding = _grow(stack[number], rivals, limit, size, settings.sparsity)
-        for other in (i for i, still in zip(others, responding) if still and i < len(labels)):
-            raise MorphLearnError(
-                f"Example {number} ('{label}') and example {other} ('{labels[other]}') cannot be "
-                "told apart. Give them one class, or lower the threshold."
-            )
-        inside = foreground(patch)
-        entries = [(y, x, float(patch[y, x]), bool(inside[y, x])) for y, x in places]
-        yield Gse(label=label, threshold=limit, entries=tuple(entries), example=Picture.of(patch))
+        inside, windows = foreground(patch), list[Array]()
+        for _ in range(4):
+            size = settings.entries or 2 * (len(patches) + len(windows)) - 1
+            everyone = np.array([*rivals, *windows], np.float64)
+            places, responding = _grow(stack[number], everyone, limit, size, settings.sparsity)
+            for other in compress(others, responding):
+                raise MorphLearnError(
+                    f"Example {number} ('{label}') and example {other} ('{labels[other]}') cannot "
+                    "be told apart. Give them one class, or lower the threshold."
+                )
+            entries = tuple((y, x, float(patch[y, x]), bool(inside[y, x])) for y, x in places)
+            gse = Gse(label=label, threshold=limit, entries=entries, example=Picture.of(patch))
+            if not (more := _responding_windows(gse, settings, background)):
+                break
+            windows += more
+        yield gse, windows[:4]
 
 
 @kernel
@@ -113,15 +133,17 @@ def _distances(
             distances[g] = min(distances[g], _trimmed_mean(own, kept[g]))
             best = min(best, distances[g])
     nearest, least = 0, np.inf
-    for g in np.flatnonzero(distances == best):  # the entries that trimming left out break a tie
-        if (untrimmed := np.abs(differences[starts[g] : starts[g + 1]]).mean()) < least:
-            nearest, least = g, untrimmed
+    for g in range(count):  # the entries that trimming left out break a tie
+        if distances[g] == best:
+            untrimmed = np.abs(differences[starts[g] : starts[g + 1]]).astype(np.float64).mean()
+            if untrimmed < least:
+                nearest, least = g, untrimmed
     return distances, nearest
 
 
 @kernel
 def _at_shifts(
-    query: Array, places: Array, values: Array, kept: int, limit: float, varied: bool, cyclic: bool
+    query: Array, places: Array, values: Array, kept: int, limit: float, varied: bool, cyclic: bool, exact_to: float
 ) -> Array:
     """The distance at each shift of the query, or a lower bound where that exceeds the limit."""
     height, width = query.shape
@@ -138,7 +160,7 @@ def _at_shifts(
                 total += min(abs(own[i]), cap)
                 low, high = min(low, own[i]), max(high, own[i])
             distance = (total - (len(own) - kept) * cap) / kept
-            if distance <= limit or (cyclic and distance < best):
+            if distance <= max(limit, exact_to) or (cyclic and distance < best):
                 distance = _trimmed_mean(own, kept)
             if varied and high - low < limit:
                 distance = min(distance, high - low)
@@ -151,6 +173,11 @@ def _middle_of_best(distances: Array) -> int:
     best = np.flatnonzero(distances == distances.min())
     places = np.array(np.unravel_index(best, distances.shape))
     return int(best[np.abs(places - np.median(places, axis=1)[:, None]).sum(axis=0).argmin()])
+
+
+def _check_upright(angles: Angles | None) -> None:
+    if angles not in (None, (0, 0)):
+        raise MorphLearnError("The paper method does not turn its GSEs, so it takes no angles.")
 
 
 class PaperMatcher:
@@ -173,7 +200,8 @@ class PaperMatcher:
         whole = np.array_equal(self.values, self.values.round().clip(0, 255))
         self.bytes = self.values.astype(np.int32) if whole and self.limits.max() < 256 else None
 
-    def recognize(self, bank: "Bank", query: Array, shifts: bool) -> Match:
+    def recognize(self, bank: "Bank", query: Array, shifts: bool, angles: Angles | None) -> Match:
+        _check_upright(angles)
         if query.shape != self.shape:
             raise MorphLearnError(
                 f"The query has the shape {query.shape}, but the examples have the shape "
@@ -201,6 +229,38 @@ class PaperMatcher:
         y, x = ((height - 1) / 2 + dy) % height, ((width - 1) / 2 + dx) % width
         return Match(label, distance, gse.threshold, nearest, y, x, 0.0, 1.0, bank, everyone, fit)
 
+    def fits_in(
+        self, plane: Lazy, angles: Angles | None, limits: list[float], side: int | None,
+        stopped: Callable[[], bool],
+    ) -> tuple[list[tuple[int, Fit]], None]:  # fmt: skip
+        """Slide each GSE over the plane, and keep the middle of each patch of best responses."""
+        _check_upright(angles)
+        centre = (np.array(self.shape) - 1) / 2
+
+        def scan(window: Window) -> list[tuple[int, Fit]]:
+            spans = [np.arange(w.start - n // 2 - 8, w.stop + n // 2 + 8) for w, n in zip(window, self.shape)]
+            corner = np.array([span[0] for span in spans])
+            pixels = cut(plane, [span.mean() for span in spans], (len(spans[0]), len(spans[1])))
+            pixels, found = self.as_examples(np.nan_to_num(pixels)), []
+            for number, gse in enumerate(self.gses):
+                if stopped():
+                    break
+                distances = self.shifted(pixels, number, False, limits[number]).astype(np.float32)
+                lowest = cv2.erode(distances, np.ones((15, 15), np.uint8))
+                best = (distances == lowest) & (distances <= limits[number])
+                _, parts, _, middles = cv2.connectedComponentsWithStats(best.view(np.uint8))
+                for part, box in enumerate(ndimage.find_objects(parts), 1):
+                    places = np.argwhere(parts[box] == part) + np.array([box[0].start, box[1].start])
+                    at = places[np.abs(places - middles[part, ::-1]).sum(axis=1).argmin()]
+                    y, x = (at + corner + centre).tolist()
+                    if window[0].start <= y < window[0].stop and window[1].start <= x < window[1].stop:
+                        errors = pixels[tuple((gse.places + at).T)] - gse.values
+                        places = (gse.places + at + corner).astype(float)
+                        found.append((number, Fit(float(distances[tuple(at)]), y, x, 0, 1, places, errors)))
+            return found
+
+        return [fit for fits in spread(scan, Grid(plane.shape, side).windows) for fit in fits], None
+
     def as_examples(self, query: Array) -> Array:
         """A black-and-white query takes the two values of black-and-white examples."""
         if len(self.levels) == 2 and not ((query != query.min()) & (query != query.max())).any():
@@ -216,8 +276,8 @@ class PaperMatcher:
         tables = self.starts, self.kept, self.limits, self.varied
         return _distances(flat, self.at, values, *tables, every)
 
-    def shifted(self, query: Array, number: int, cyclic: bool) -> Array:
+    def shifted(self, query: Array, number: int, cyclic: bool, exact_to: float = 0) -> Array:
         """One GSE's distance for each place of its top-left corner in the query."""
         gse = self.gses[number]
-        rules = self.kept[number], self.limits[number], self.varied[number], cyclic
+        rules = self.kept[number], self.limits[number], self.varied[number], cyclic, exact_to
         return _at_shifts(query.astype(np.float64), gse.places, gse.values, *rules)

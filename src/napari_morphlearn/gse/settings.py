@@ -11,7 +11,7 @@ MAX_ENTRIES = 4096
 
 class GseSettings(Record):
     method: Literal["robust", "paper"] = Field(
-        "paper", description="robust works on real surfaces; paper is the published algorithm."
+        "robust", description="robust works on real surfaces; paper is the published algorithm."
     )
     seed: int = Field(0, ge=0, lt=2**31, description="The same seed gives the same bank.")
     entries: int = Field(

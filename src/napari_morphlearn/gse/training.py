@@ -9,10 +9,10 @@ import numpy as np
 from ..arrays import Array
 from ..errors import MorphLearnError
 from ..records import PixelSize
-from . import paper
+from . import paper, robust
 from .bank import MAX_EXAMPLES, Bank
 from .match import Label
-from .patches import as_patch
+from .patches import Picture, as_patch, as_plane
 from .settings import GseSettings
 
 MIN_PATCH = 3
@@ -57,6 +57,7 @@ def training(
     patches: Sequence[Any],
     classes: Sequence[Label],
     *,
+    background: Any = None,
     channel_axis: int | None = None,
     pixel_size: PixelSize | float | None = None,
     **settings: Any,
@@ -64,12 +65,23 @@ def training(
     """Yield None while at work, and last the bank. See `train_gse`."""
     chosen = GseSettings.checked(settings)
     examples, labels = _as_examples(patches, classes, channel_axis)
-    gses = []
-    for gse in paper.train(examples, labels, [], chosen):
+    if background is not None and not isinstance(background, list | tuple):
+        one = np.ndim(background) == (2 if channel_axis is None else 3)
+        background = [background] if one else list(background)
+    images = [as_plane(b, channel_axis, f"background {i}") for i, b in enumerate(background or [])]
+    band = None if chosen.method == "paper" else robust.choose_band(examples)
+    if band is None:
+        learning = paper.train(examples, labels, images, chosen)
+    else:
+        learning = robust.train(examples, labels, images, band, chosen)
+    gses, windows = [], dict[Picture, None]()
+    for gse, nearest in learning:
         gses.append(gse)
+        windows |= dict.fromkeys(map(Picture.of, nearest))
         yield None
     size = (pixel_size,) * 2 if isinstance(pixel_size, int | float) else pixel_size
-    yield Bank.checked({"settings": chosen, "pixel_size": size, "gses": gses})
+    parts = {"pixel_size": size, "band": band, "gses": gses, "background": list(windows)}
+    yield Bank.checked({"settings": chosen, **parts})
 
 
 def train_gse(patches: Sequence[Any], classes: Sequence[Label], **options: Any) -> Bank:

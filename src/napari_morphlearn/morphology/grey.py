@@ -110,6 +110,11 @@ def local_contrast(image: Array, radius: int) -> Array:
     return minus(image, smooth(image, radius))
 
 
+def above_mean(image: Array, radius: int) -> Array:
+    """Local contrast without its dark side: a gap between two dark marks is then no object."""
+    return np.maximum(local_contrast(image, radius), np.int16(0))
+
+
 def gradient(image: Array, radius: int) -> Array:
     """The range of levels within the disc: high on edges and in texture."""
     return minus(run_moves(image, disc(MAX, radius)), run_moves(image, disc(MIN, radius)))

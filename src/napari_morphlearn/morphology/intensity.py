@@ -136,21 +136,20 @@ def compress(image: Array, whole: Survey, softness: float) -> Array:
 
 def measure_contrast(whole: Survey, by: str) -> tuple[float, float, float]:
     """The background level, its noise, and the objects' height above it."""
-    first = int(whole.rows.min())
-    counts = np.bincount((whole.rows - np.int16(first)).ravel())
-    below = np.cumsum(counts)
-    if by != "otsu" or len(counts) < 2:
-        median, upper = np.searchsorted(below, below[-1] * np.array([0.5, 0.9]))
-        peak = whole.high - first - median if by == "peak" else 0
-        return float(first + median), max(float(upper - median), 1), float(peak)
+    values = np.sort(whole.rows.astype(np.int32), axis=None)
+    count = len(values)
+    if by != "otsu" or count < 2:
+        base = float(values[count // 2])
+        height = whole.high - base if by == "peak" else 0
+        return base, max(float(values[count * 9 // 10]) - base, 1), height
     # Otsu's split, of square roots: a few very bright objects then do not hide the others.
-    foot = np.searchsorted(below, 0.02 * below[-1])
-    mass = np.cumsum(counts * np.sqrt(np.maximum(np.arange(len(counts)) - foot, 0) + NOISE))
-    n, m = below[:-1], mass[:-1]
-    cut = np.argmax((m * below[-1] - n * mass[-1]) ** 2 / n / (below[-1] - n))
-    ranks = np.array([0.1, 0.5, 0.5 + below[-1] / below[cut] / 2]) * below[cut]
-    lower, base, level = np.searchsorted(below, ranks)
-    return float(first + base), max(float(base - lower), 1), float(level - base)
+    step = count // 2048 + 1
+    roots = np.sqrt(np.maximum(values[step // 2 :: step] - values[count // 50], 0) + NOISE)
+    mass, n = np.cumsum(roots), np.arange(1, len(roots))
+    cut = step * (1 + np.argmax((mass[:-1] * len(roots) - n * mass[-1]) ** 2 / (n * n[::-1])))
+    foot, lower, base, level = values[[cut // 50, cut // 10, cut // 2, (cut + count) // 2]].tolist()
+    # Crowded objects light up the background between them, but not its darkest parts.
+    return base, max(min(base - lower, 2 * (lower - foot)), 1), level - base
 
 
 def rescale(image: Array, whole: Survey, by: str, times_noise: float, least: float) -> Array:
@@ -159,7 +158,13 @@ def rescale(image: Array, whole: Survey, by: str, times_noise: float, least: flo
     The unit is never under `times_noise` times the noise, nor under `least` levels. That keeps an
     empty image empty. One outlier can at most treble it.
     """
-    base, noise, height = measure_contrast(whole, by)
+    return to_units(image, measure_contrast(whole, by), by, times_noise, least)
+
+
+def to_units(
+    image: Array, contrast: tuple[float, float, float], by: str, times_noise: float, least: float
+) -> Array:
+    base, noise, height = contrast
     floor = max(times_noise * noise, least)
     unit = max(min(height, 3 * floor) if by == "peak" else height, floor)
     levels = (image - np.int16(base)).astype(np.float32)

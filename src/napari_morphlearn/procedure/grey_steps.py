@@ -102,6 +102,12 @@ class LocalContrast(_Round):
     words = "Subtract the mean within {radius} px"
 
 
+class AboveMean(_Round):
+    step: Literal["above_mean"] = "above_mean"
+    function = grey.above_mean
+    words = "Keep what is above the mean within {radius} px"
+
+
 class Gradient(_Round):
     step: Literal["gradient"] = "gradient"
     function = grey.gradient

@@ -21,7 +21,7 @@ MAX_REACH = 2048
 
 AnyStep: TypeAlias = Annotated[
     g.Channel | g.Binarise | g.Normalise | g.Compress | g.Invert | g.Smooth | g.Median | g.TopHat
-    | g.LocalContrast | g.Gradient | g.AgainstTexture | g.OpenDisc | g.CloseDisc | g.TrimFlanks
+    | g.LocalContrast | g.AboveMean | g.Gradient | g.AgainstTexture | g.OpenDisc | g.CloseDisc | g.TrimFlanks
     | g.OpenLines | g.CloseLines | g.AverageLines | g.Spots | g.Ridges | g.ByElement | g.Rescale
     | g.Threshold | m.Erode | m.Dilate | m.Open | m.Close | m.KeepSeeded | m.KeepObjects
     | m.FillHoles | m.HitOrMiss | m.Split,

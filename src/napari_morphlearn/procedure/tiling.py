@@ -17,8 +17,7 @@ import numpy as np
 from ..arrays import Array, Lazy
 from ..compute import spread
 from ..morphology import objects
-from ..morphology.intensity import Survey, extremes, row_stride
-from ..tiles import Grid, Window, grown, read_window
+from ..tiles import Grid, Window, grown, read_window, survey_in_tiles
 from .mask_steps import Split, fused
 from .seams import edges_of, join
 from .step import ObjectRule, Step, SurveyStep
@@ -40,19 +39,6 @@ def _local(read: Reader, grid: Grid, reach: int, run: Callable[[Array], Array]) 
         return run(read(outer))[inner]
 
     return reader
-
-
-def _survey(read: Reader, grid: Grid) -> Survey:
-    stride = row_stride(grid.shape)
-
-    def look(window: Window) -> tuple[Array, float, float]:
-        tile = read(window)
-        return (tile[-window[0].start % stride :: stride].copy(), *extremes(tile))
-
-    rows, lows, highs = zip(*spread(look, grid.windows))
-    across = grid.counts[1]
-    blocks = [list(rows[first : first + across]) for first in range(0, len(rows), across)]
-    return Survey(np.block(blocks), min(lows), max(highs))
 
 
 @dataclass
@@ -113,7 +99,7 @@ def _steps(steps: list[Step], read: Reader, grid: Grid) -> Reader:
         if isinstance(step, ObjectRule):
             read = _filter_objects(read, grid, step)
         elif isinstance(step, SurveyStep):
-            run = partial(type(step).function, whole=_survey(read, grid), **step.arguments())
+            run = partial(type(step).function, whole=survey_in_tiles(read, grid), **step.arguments())
             read = _local(read, grid, step.reach, run)
         else:
             read = _local(read, grid, step.reach, step.run)

@@ -1,0 +1,68 @@
+"""From overlapping fits to a table with one hit an object."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from ..arrays import Array
+from ..compute import kernel
+from .entries import Gse
+from .template import Fit
+
+COLUMNS = ["y", "x", "label", "angle", "distance", "threshold", "example", "scale"]
+
+
+@dataclass(frozen=True)
+class Scan:
+    """The hits of one plane, each one's fit, and a map of the response with its pixels' size."""
+
+    table: pd.DataFrame
+    fits: list[Fit]
+    response: tuple[Array, int] | None
+
+
+@kernel
+def _shared(a: Array, b: Array, within: float) -> float:
+    """The larger of the two shares of points that have one of the other set close by."""
+    near_a, near_b = np.zeros(len(a)), np.zeros(len(b))
+    for i in range(len(a)):
+        for j in range(len(b)):
+            if (a[i, 0] - b[j, 0]) ** 2 + (a[i, 1] - b[j, 1]) ** 2 <= within * within:
+                near_a[i] = near_b[j] = 1
+    return float(max(near_a.mean(), near_b.mean()))
+
+
+def distinct(found: list[tuple[int, Fit]], gses: Sequence[Gse]) -> list[tuple[int, Fit]]:
+    """Nearest first, dropping a fit whose foreground entries lie on a better one's.
+
+    Boxes may overlap freely, so objects that lie close together each keep their hit. Fits within
+    their thresholds go before the others, so that a looser scan only adds hits.
+    """
+    if not found:
+        return []
+    found = sorted(
+        found, key=lambda f: (f[1].distance > gses[f[0]].threshold, f[1].distance, f[0], f[1].y, f[1].x)
+    )
+    inside = {n: np.array([entry[3] for entry in gses[n].entries]) for n in {n for n, _ in found}}
+    bodies = [fit.places[inside[n]] if inside[n].any() else fit.places for n, fit in found]
+    centres = np.array([(fit.y, fit.x) for _, fit in found])
+    sides = np.array([max(gses[n].example.shape) * fit.scale for n, fit in found])
+    tree, alive = KDTree(centres), np.ones(len(found), bool)
+    for i in range(len(found)):
+        for j in tree.query_ball_point(centres[i], (sides[i] + sides.max()) / 2) if alive[i] else ():
+            if j > i and alive[j]:
+                side = max(sides[i], sides[j])
+                same_place = np.hypot(*(centres[i] - centres[j])) < 0.08 * side
+                alive[j] = not same_place and _shared(bodies[i], bodies[j], max(1.5, side / 25)) < 0.4
+    return [item for item, kept in zip(found, alive) if kept]
+
+
+def table_of(found: list[tuple[int, Fit]], gses: Sequence[Gse]) -> pd.DataFrame:
+    rows = [
+        (f.y, f.x, gses[n].label, f.angle, f.distance, gses[n].threshold, n, f.scale) for n, f in found
+    ]
+    kinds = dict.fromkeys(COLUMNS, float) | {"label": object, "example": int}
+    return pd.DataFrame(rows, columns=COLUMNS).astype(kinds)  # type: ignore[arg-type]

@@ -1,0 +1,59 @@
+"""Recognition and scanning by a bank of robust GSEs."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..arrays import Array, Lazy
+from ..compute import spread
+from ..errors import MorphLearnError
+from .bands import Band, Bands
+from .match import Match
+from .scanning import DEFAULT_ANGLES, fits_in
+from .template import Angles, Fit, Template
+
+if TYPE_CHECKING:
+    from .bank import Bank
+
+
+class RobustMatcher:
+    def __init__(self, bank: "Bank", band: Band) -> None:
+        self.band, self.templates = band, [Template(gse, band) for gse in bank.gses]
+        shapes = np.array([template.shape for template in self.templates])
+        self.smallest, self.largest = shapes.min(axis=0), shapes.max(axis=0)
+
+    def recognize(self, bank: "Bank", query: Array, shifts: bool, angles: Angles | None) -> Match:
+        shape = np.array(query.shape)
+        if (shape < 0.7 * self.smallest).any() or ((shape > 2 * self.largest).any() and not shifts):
+            raise MorphLearnError(
+                f"The query has the shape {query.shape}, far from the examples' "
+                f"{tuple(self.largest.tolist())}. To search a larger image, use find."
+            )
+        centre = (shape - 1) / 2
+        if shifts:  # wrapped round, so that an object that straddles the border is whole again
+            margin = np.minimum(self.largest // 2 + 1, shape)
+            query = np.pad(query, margin[:, None], "wrap")
+        bands, offset = Bands.of(query, self.band), margin if shifts else 0
+
+        def settle(template: Template) -> Fit:
+            shift = shape / 2 if shifts else np.maximum(template.shape, shape) / 12
+            return template.best_near(bands, centre + offset, shift, angles or DEFAULT_ANGLES)
+
+        fits = spread(settle, self.templates)
+        distances = np.array([fit.distance for fit in fits])
+        number = int(distances.argmin())
+        fit, gse = fits[number], bank.gses[number]
+        y, x = (np.array([fit.y, fit.x]) - offset) % shape if shifts else (fit.y, fit.x)
+        places = (fit.places - offset) % shape if shifts else fit.places
+        label = gse.label if fit.distance <= gse.threshold else None
+        return Match(
+            label, fit.distance, gse.threshold, number, float(y), float(x), fit.angle, fit.scale,
+            bank, lambda: distances, lambda: (places, np.abs(fit.errors)),
+        )  # fmt: skip
+
+    def fits_in(
+        self, plane: Lazy, angles: Angles | None, limits: list[float], side: int | None,
+        stopped: Callable[[], bool],
+    ) -> tuple[list[tuple[int, Fit]], tuple[Array, int]]:  # fmt: skip
+        return fits_in(plane, self.templates, angles or DEFAULT_ANGLES, limits, side, stopped)

@@ -1,0 +1,165 @@
+"""Training robust GSEs: the delta rule on band-passed examples, and thresholds that set themselves."""
+
+from collections.abc import Iterator, Sequence
+
+import cv2
+import numpy as np
+
+from ..arrays import Array, Lazy
+from ..compute import spread
+from ..morphology.grey import smooth
+from ..morphology.intensity import NOISE, normalise, survey
+from .bands import Band, Bands
+from .entries import Gse, place_entry, spacing_for, strength_of
+from .match import Label
+from .patches import Picture, as_patch, centred, cut
+from .scanning import DEFAULT_ANGLES, fits_in
+from .settings import GseSettings
+from .template import Fit, Template, E
+
+_ENTRIES = 192
+_RIVALS = 12  # the most alike examples that a GSE is fitted to
+
+
+def choose_band(patches: Sequence[Array]) -> Band:
+    """A band around the width at which the objects stand out most."""
+    side, widths = float(np.median([max(patch.shape) for patch in patches])), []
+    radii = [r for r in (2, 3, 5, 7, 11, 15, 23, 31, 47, 63) if r <= max(2, side / 5)]
+    for patch in patches[:: len(patches) // 40 + 1]:
+        levels = normalise(patch, survey(patch))
+        middle = tuple(slice(n // 4, n - n // 4) for n in patch.shape)
+        bands = ((smooth(levels, r) - smooth(levels, 2 * r + 1))[middle] for r in radii)
+        heights = [np.quantile(np.abs(band), 0.98) for band in bands]
+        widths.append(radii[int(np.argmax(heights))])
+    width = float(np.median(widths))
+    fine = round(max(2, side / E('FS',45), width / E('FW',3)))
+    return Band(fine=fine, broad=min(256, max(3 * fine, round(E('BW',3) * width))), step=max(1, round(side / E('ST',28))))
+
+
+def _standard(band: Array, at: Array) -> Array:
+    values = band[tuple(at.T)]
+    return (band - values.mean()) / (values.std() + 1e-6)
+
+
+def _grow(own: Array, rivals: Sequence[Array], count: int) -> Array:
+    """Most entries outline the object. The rest follow the delta rule.
+
+    Each of those goes where the example differs most from the rivals that still respond: the
+    nearest third of them. Blurring that difference favours places that survive a small warp.
+    """
+    strength = strength_of(own)
+    floor = min(E('FL',0.12) * np.quantile(strength, 0.99), 2 * NOISE) if 0 else E('FL',0.2) * np.quantile(strength, 0.99)
+    spacing = spacing_for(strength, count, floor)
+    free, places = np.ones(own.shape, bool), list[tuple[int, int]]()
+    while len(places) < 0.8 * count and (place := place_entry(strength, free, spacing)):
+        places.append(place)
+    window, at = strength_of(np.ones_like(own)), np.array(places)
+    differences = np.array([_standard(own, at) - _standard(rival, at) for rival in rivals])
+    differences = differences.clip(-2, 2).astype(np.float32)
+    while len(places) < count and free.any():
+        delta = strength
+        if len(rivals):
+            sums = np.abs(differences[(slice(None), *np.transpose(places))]).sum(axis=1)
+            responding = differences[sums <= np.quantile(sums, 0.34)]
+            delta = cv2.blur(np.abs(responding).sum(axis=0), (3, 3)) * window
+        for _ in range(min(8, count - len(places))):
+            places += filter(None, [place_entry(delta, free, spacing)])
+    return np.array(places)
+
+
+def _gse(patch: Array, label: Label, own: Array, rivals: Sequence[Array], count: int, varied: bool) -> Gse:
+    places = _grow(own, rivals, count)
+    values = own[tuple(places.T)]
+    weights = strength_of(np.ones_like(own)) ** 4
+    polarity = 1 if (own**3 * weights).sum() >= 0 else -1
+    inside = polarity * values >= 0.3 * np.quantile(polarity * values, 0.95)
+    entries = tuple(zip(*places.T.tolist(), values.tolist(), inside.tolist()))
+    return Gse(label=label, threshold=1, varied=varied, entries=entries, example=Picture.of(patch))
+
+
+def variations(patch: Array, rng: np.random.Generator) -> Iterator[Array]:
+    """The example turned, resized and bent, with fresh noise; every other one lacks a piece."""
+    levels = normalise(patch, survey(patch)).astype(np.float32)
+    (height, width), side = patch.shape, max(patch.shape)
+    y, x = np.indices(patch.shape, np.float32)
+    noise = max(0.6 * NOISE, 0.03 * float(np.ptp(levels)))
+    for number in range(6):
+        turn = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), rng.uniform(-22, 22), rng.uniform(0.93, 1.07))
+        bends = [cv2.resize(rng.uniform(-1, 1, (5, 5)), (width, height), interpolation=cv2.INTER_CUBIC) for _ in "xy"]
+        maps = [(a * x + b * y + c + 0.022 * side * bend).astype(np.float32) for (a, b, c), bend in zip(turn, bends)]
+        varied = cv2.remap(levels, *maps, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
+        if number % 2:
+            top, left = (rng.uniform(0.25, 0.55, 2) * patch.shape).astype(int)
+            varied[top : top + height // 5, left : left + width // 5] = 0
+        yield varied + noise * rng.standard_normal(patch.shape, np.float32)
+
+
+def fit_to_patch(template: Template, bands: Bands, tries: int = 2) -> Fit:
+    shape = np.array(bands.fine.shape)
+    return template.best_near(bands, (shape - 1) / 2, shape / 12, DEFAULT_ANGLES, tries)
+
+
+def _most_alike(number: int, among: list[int], thumbnails: Array) -> list[int]:
+    likeness = thumbnails[among] @ thumbnails[number]
+    return [among[i] for i in np.argsort(-likeness, kind="stable")[:_RIVALS]]
+
+
+def _thumbnail(band: Array) -> Array:
+    small = cv2.resize(band, (12, 12), interpolation=cv2.INTER_AREA).ravel()
+    return small / (np.linalg.norm(small) + 1e-6)
+
+
+def nearest_background(gse: Gse, band: Band, background: Sequence[Lazy]) -> list[tuple[float, Array]]:
+    """The distances and pixels of the background's few most responsive windows."""
+    template, found = Template(gse, band), []
+    for image in background:
+        for _, fit in fits_in(image, [template], DEFAULT_ANGLES, [0.7])[0]:
+            found.append((fit.distance, fit.y, fit.x, image))
+    found.sort(key=lambda item: item[0])
+    shape = gse.example.shape
+    return [(distance, as_patch(cut(image, (y, x), shape), None, "background")) for distance, y, x, image in found[:4]]
+
+
+def threshold_for(own: float, sibling: float | None, rival: float, background: float) -> float:
+    """Past the example's own variations and its class, and short of what must not respond."""
+    if __import__('os').environ.get('DBG'): print('CAL',np.round([own,sibling or 0,rival,background],2))
+    wanted = max(E('T0',0.3), own + E('T1',0.05))
+    if sibling is not None:
+        wanted = max(wanted, E('T2',0.42), min(1.3 * sibling + 0.05, 0.75))
+    if background < np.inf:
+        wanted = max(wanted, min(background - E('T3',0.06), 0.6))
+    return round(float(max(min(wanted, background - 0.02, 0.75), min(0.1, background / 2), 0.01)), 4)
+
+
+def train(
+    patches: Sequence[Array], labels: Sequence[Label], background: Sequence[Lazy], band: Band,
+    settings: GseSettings,
+) -> Iterator[tuple[Gse, list[Array]]]:  # fmt: skip
+    """One GSE an example. Examples of one class are never each other's rivals."""
+    bands = [Bands.of(patch, band) for patch in patches]
+    thumbnails = np.array([_thumbnail(each.coarse) for each in bands])
+    count = settings.entries or _ENTRIES
+
+    def one(number: int) -> tuple[Gse, list[Array]]:
+        patch, label, own = patches[number], labels[number], bands[number].fine.astype(np.float32)
+        everyone = [i for i in range(len(patches)) if i != number]
+        siblings = _most_alike(number, [i for i in everyone if labels[i] == label], thumbnails)
+        others = _most_alike(number, [i for i in everyone if labels[i] != label], thumbnails)
+        rivals = [centred(bands[i].fine, patch.shape).astype(np.float32) for i in others]
+        gse = _gse(patch, label, own, rivals, count, bool(siblings))
+        windows = nearest_background(gse, band, background)
+        if windows:  # the paper's rule: what responds is one more example to silence
+            rivals = [Bands.of(window, band).fine.astype(np.float32) for _, window in windows] + rivals[:4]
+            gse = _gse(patch, label, own, rivals, count, bool(siblings))
+            windows = nearest_background(gse, band, background)
+        template, rng = Template(gse, band), np.random.default_rng([settings.seed, number])
+        varied = [fit_to_patch(template, Bands.of(v, band)).distance for v in variations(patch, rng)]
+        kin, foes = ([fit_to_patch(template, bands[i]).distance for i in some] for some in (siblings, others))
+        threshold = threshold_for(
+            sorted(varied)[-2], float(np.median(kin)) if kin else None, min(foes, default=np.inf),
+            windows[0][0] if windows else 0.7 if background else np.inf,
+        )
+        return gse.changed(threshold=threshold), [window for _, window in windows]
+
+    for first in range(0, len(patches), 2):
+        yield from spread(one, range(first, min(first + 2, len(patches))))
