@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .batch.run import apply_to_files as apply_to_files
     from .errors import MorphLearnError as MorphLearnError
     from .evolution.search import evolve as evolve
     from .evolution.search import held_out_score as held_out_score
@@ -25,6 +26,7 @@ _HOMES = {
     "Match": "gse.bank",
     "MorphLearnError": "errors",
     "Procedure": "procedure.procedure",
+    "apply_to_files": "batch.run",
     "evolve": "evolution.search",
     "held_out_score": "evolution.search",
     "load": "models",

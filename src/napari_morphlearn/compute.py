@@ -38,6 +38,12 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, thread_name_prefix=_PREFIX)
 
 
+def outer_pool(jobs: int) -> ThreadPoolExecutor:
+    """Threads for long jobs. If there are enough to fill the cores, each runs its work serially."""
+    threads = thread_count()
+    return ThreadPoolExecutor(threads, _PREFIX if jobs >= threads else "morphlearn-outer")
+
+
 def spread(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """`map` over the threads, in order. Inside a pool thread it runs serially."""
     work, threads = list(items), thread_count()

@@ -22,6 +22,12 @@ def to_bytes(plane: Array) -> Array:
     return stretched.clip(0, 255).astype(np.uint8)
 
 
+def turned_box(y: float, x: float, shape: Array, angle: float) -> Array:
+    cos, sin = np.cos(np.radians(angle)), np.sin(np.radians(angle))
+    corners = np.array([(-1, -1), (-1, 1), (1, 1), (1, -1)]) * shape / 2
+    return corners @ np.array([[cos, sin], [-sin, cos]]) + np.array([y, x])
+
+
 def outlined(plane: Array, labels: Array) -> Array:
     """An RGB picture of the plane, with the objects tinted and outlined."""
     picture = np.repeat(to_bytes(plane)[..., None], 3, axis=2)

@@ -1,5 +1,6 @@
 """The base of all settings and stored models: immutable, strict about what it is given."""
 
+from numbers import Real
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -12,7 +13,7 @@ PixelSize = tuple[Micrometres, Micrometres]
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
 
     @classmethod
     def checked(cls, values: dict[str, Any], context: str = "Invalid setting") -> Self:
@@ -25,6 +26,21 @@ class Record(BaseModel):
             reason = fault["msg"].removeprefix("Value error, ")
             raise MorphLearnError(": ".join(filter(None, [context, place, reason]))) from None
 
+    def __getstate__(self) -> dict[Any, Any]:
+        """Only the fields travel to another process, not what was cached beside them."""
+        return super().__getstate__() | {"__dict__": {n: getattr(self, n) for n in type(self).model_fields}}
+
     def changed(self, **changes: Any) -> Self:
         """A checked copy with some fields replaced."""
-        return self.checked({**dict(self), **changes})
+        return self.checked({name: getattr(self, name) for name in type(self).model_fields} | changes)
+
+
+class _Sized(Record):
+    pixel_size: PixelSize
+
+
+def as_pixel_size(size: Any) -> PixelSize | None:
+    """From one number or two, in micrometres."""
+    if size is None:
+        return None
+    return _Sized.checked({"pixel_size": (size, size) if isinstance(size, Real) else size}).pixel_size

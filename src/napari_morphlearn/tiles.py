@@ -1,8 +1,10 @@
-"""Windows on a plane, and a grid of them."""
+"""Windows on a plane, a grid of them, and a plane kept as compressed tiles."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TypeAlias
 
+import imagecodecs
 import numpy as np
 
 from .arrays import Array, Lazy
@@ -10,6 +12,7 @@ from .compute import spread
 from .morphology.intensity import Survey, extremes, row_stride
 
 Window: TypeAlias = tuple[slice, slice]
+Reader: TypeAlias = Callable[[Window], Array]
 SIDE = 2048
 
 
@@ -63,7 +66,44 @@ class Grid:
         return np.block([[part(i * self.counts[1] + j) for j in across] for i in down])
 
 
-def survey_in_tiles(read: Callable[[Window], Array], grid: Grid) -> Survey:
+@dataclass
+class Stored:
+    """A plane of labels, compressed in memory. Index it with a window."""
+
+    grid: Grid
+    dtype: np.dtype
+    tiles: list[bytes]
+
+    @staticmethod
+    def pack(tile: Array) -> bytes:
+        return bytes(imagecodecs.zstd_encode(np.ascontiguousarray(tile), level=1))
+
+    @classmethod
+    def of(cls, read: Reader, grid: Grid) -> "Stored":
+        def keep(window: Window) -> tuple[np.dtype, bytes]:
+            tile = read(window)
+            return tile.dtype, cls.pack(tile)
+
+        kinds, tiles = zip(*spread(keep, grid.windows))
+        return cls(grid, kinds[0], list(tiles))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.grid.shape
+
+    def tile(self, index: int) -> Array:
+        tile = np.empty([side.stop - side.start for side in self.grid.windows[index]], self.dtype)
+        imagecodecs.zstd_decode(self.tiles[index], out=tile.reshape(-1).view(np.uint8))
+        return tile
+
+    def __getitem__(self, window: Window) -> Array:
+        return self.grid.gather(window, self.tile)
+
+    def whole(self) -> Array:
+        return self[slice(0, self.shape[0]), slice(0, self.shape[1])]
+
+
+def survey_in_tiles(read: Reader, grid: Grid) -> Survey:
     """What `survey` gives for the whole image, from one pass over its tiles."""
     stride = row_stride(grid.shape)
 

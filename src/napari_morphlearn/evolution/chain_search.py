@@ -93,7 +93,7 @@ def search_chain(
             yield best
         front, floor = best.steps, best.fitness
         search = MaskSearch(_masks(front, views), drawing=False)
-        offset = floor - search.evaluate((), -np.inf).fitness  # one scale for both searches
+        offset = floor - search.evaluate((), None).fitness  # one scale for both searches
         tails = search.run([_tail(steps) for steps in earlier], settings, rng)
     for tail in tails:
         yield Candidate(max(tail.fitness + offset, floor), front + tail.steps)

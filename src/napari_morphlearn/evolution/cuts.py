@@ -32,7 +32,8 @@ def _blur(size: int, sigma: float) -> Array:
 
 
 _LOW_BLUR = _blur(len(LEVELS), 1.5)
-_HIGH_BLUR = _blur(len(LEVELS), 3)
+# A seed is one strong spot, and the next image's strongest may be half as strong.
+_FAINTER = _blur(len(LEVELS), 4)[(np.arange(len(LEVELS)) + 3).clip(0, len(LEVELS) - 1)]
 _AREA_BLUR = _blur(len(AREAS), 2)
 
 
@@ -147,7 +148,9 @@ class Cuts:
             peak = _BIN[int(results[at][self.truths[at] == BACKGROUND].max(initial=0)) + LIMIT + 1]
             clear = (np.arange(len(LEVELS)) - int(peak) - self.clutter[at]) / _CLUTTER_SPREAD
             dice[at] = 0.3 * dice[at] + 0.7 * expit(clear)[:, None]
-        scores = _HIGH_BLUR @ np.tensordot(self.weights, dice, 1) @ _AREA_BLUR.T
+        full = self.wanted > 0
+        scores = _FAINTER @ np.tensordot(self.weights * full, dice, 1)
+        scores = (scores + np.tensordot(self.weights * ~full, dice, 1)) @ _AREA_BLUR.T
         # Of nearly equal scores, take the mildest rule.
         scores = scores.round(9) - 1e-4 * np.arange(len(LEVELS))[:, None].clip(low) + 1e-4 * low
         scores -= 2e-4 * np.arange(len(AREAS)) + (self.largest_area < AREAS)

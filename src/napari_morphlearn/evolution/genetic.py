@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol, TypeAlias
 
@@ -24,7 +24,7 @@ class Candidate:
     fitness: float
     steps: tuple[Step, ...]
     genome: Genome = ()
-    given_up: bool = False
+    glance: float = 0  # its score in the quick first look that decides on a full one
 
 
 class Gene(Protocol):
@@ -142,7 +142,8 @@ def generations(
 ) -> Iterator[Candidate]:
     """Yield the best so far after each batch, and last with its idle steps dropped.
 
-    `evaluate(genome, bar=)` may give up early on a genome that is far below the best fitness.
+    `evaluate(genome, leader=)` may give up early on a genome that looks worse than the leader, and
+    then reports a fitness under the leader's.
     All chance is drawn on this thread, so the number of threads does not change the result.
     """
     seen: set[Genome] = set()
@@ -151,10 +152,7 @@ def generations(
     def add(genomes: Sequence[Genome]) -> list[Candidate]:
         fresh = [genome for genome in dict.fromkeys(genomes) if genome not in seen]
         seen.update(fresh)
-        scored = spread(partial(evaluate, bar=ranked[0].fitness if ranked else -np.inf), fresh)
-        for at, candidate in enumerate(scored):  # one that was given up on never leads
-            if ranked and candidate.given_up:
-                scored[at] = replace(candidate, fitness=min(candidate.fitness, ranked[0].fitness))
+        scored = spread(partial(evaluate, leader=ranked[0] if ranked else None), fresh)
         return _survivors(ranked + scored, settings.population)
 
     for part in [seeds[:2], *(seeds[at : at + _BATCH] for at in range(2, len(seeds), _BATCH))]:

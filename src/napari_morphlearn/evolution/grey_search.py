@@ -57,7 +57,7 @@ _SHAPE = Choice(
 _DAMP = Choice([_family(g.AgainstTexture, radius=[31, 63, 127])], 0.5)
 _TRIM = Choice([_family(g.TrimFlanks, radius=[2, 3, 5, 8, 12], share=[0.25, 0.375, 0.5])], 0.3)
 _UNITS = Ladder(["noise", "peak", "otsu"])
-_FLOORS = Ladder([0.25, 0.35, 0.5, 0.7, 1.0])  # the least unit, as a share of the views' own
+_FLOORS = Ladder([0.25, 0.35, 0.5, 0.7])  # the least unit, as a share of the views' own
 _DROPS = Ladder([-2, 0, 2, 4, 6, 9])  # how many LEVELS the low threshold is under the plain one
 
 _DAMPED = g.AgainstTexture(radius=63)
@@ -69,7 +69,7 @@ _RECIPES: list[tuple[list[Step], str]] = [
     ([g.Smooth(radius=2), g.Spots(length=17)], "peak"),
     ([g.Smooth(radius=2), g.TrimFlanks(radius=5, share=0.375)], "otsu"),
     ([g.Smooth(radius=3), g.TopHat(radius=32)], "otsu"),
-    ([g.Smooth(radius=2), g.LocalContrast(radius=31), g.OpenLines(length=13)], "otsu"),
+    ([g.Smooth(radius=2), g.LocalContrast(radius=23), g.OpenLines(length=17)], "noise"),
     ([g.Smooth(radius=1), g.TopHat(radius=4), g.AverageLines(length=13)], "peak"),
     ([g.Smooth(radius=3), g.Ridges(length=9, width=8), _DAMPED], "peak"),
     ([g.Smooth(radius=2), g.Spots(length=33), _DAMPED], "peak"),
@@ -79,10 +79,10 @@ _RECIPES: list[tuple[list[Step], str]] = [
 ]
 
 
-def _cost(steps: list[Step], score: float) -> float:
-    """Steps pay for their place. The poorer the fit, the more of a gain is luck."""
+def _cost(steps: list[Step], score: float, painted: int) -> float:
+    """Steps pay for their place. The poorer the fit and the fewer the painted pixels, the more of a gain is luck."""
     kinds = [type(step) for step in steps]
-    price = 0.002 + 0.035 * (1 - score)
+    price = 0.004 + 0.03 * (1 - score) * min(1, np.sqrt(2000 / painted))
     cost = price * sum(_SHARES.get(kind, 1) for kind in kinds)
     # A logarithm evens out light on dark objects. On a black ground it blows up the glow.
     return cost + 0.03 * (g.Compress in kinds and g.Invert not in kinds)
@@ -108,6 +108,7 @@ class GreySearch:
         self.prefixes = Prefixes()
         self.first = next(view for view in views if not view.empty)
         self.cuts, self.first_cuts = Cuts(views), Cuts([self.first])
+        self.painted = sum(int(n) for n, view in zip(self.cuts.wanted, views) if view.painted)
         self.slots: list[Gene] = [
             Choice([Ladder(self.channels)], 0.3 if self.channels else 1),
             Choice([_family(g.Compress, softness=[0.1, 0.3, 1.0])], 0.4),
@@ -125,7 +126,7 @@ class GreySearch:
             times, least = min(times, 12 * share), min(least, round(256 * share))
         return g.Rescale(by=by, times_noise=float(f"{times:.3g}"), least=least)
 
-    def evaluate(self, genome: Genome, bar: float) -> Candidate:
+    def evaluate(self, genome: Genome, leader: Candidate | None) -> Candidate:
         channel, *middle, trim, by, share, drop = genome
         front = [channel or g.Channel(), g.Normalise(), *filter(None, middle)]
         chosen = [step for step in (channel, *middle, trim) if step]
@@ -133,12 +134,11 @@ class GreySearch:
         def trimmed(result: Array) -> Array:
             return trim.run(result) if trim else result
 
-        if bar > 0:  # a look at one view weeds out most candidates
-            quick = [trimmed(_ROUGH.run(self.prefixes.run(self.first, front)))]
-            glance = self.first_cuts.hysteresis(quick, self.first_cuts.low(quick, drop))[2]
-            hope = 1 - self.cuts.weights[self.cuts.wanted > 0].sum() * (1 - glance)
-            if (hope := hope - _cost(chosen, hope)) < bar + 0.1 * (1 - bar):
-                return Candidate(hope - 0.3 * (1 - hope) - 0.02, (), genome, given_up=True)
+        quick = [trimmed(_ROUGH.run(self.prefixes.run(self.first, front)))]
+        glance = self.first_cuts.hysteresis(quick, self.first_cuts.low(quick, drop))[2]
+        glance -= _cost(chosen, glance, self.painted)
+        if leader and (behind := leader.glance - glance) > 0.12 * (1 - leader.glance):
+            return Candidate(leader.fitness - 2 * behind, (), genome)  # one view weeds out most
         results = [self.prefixes.run(view, front) for view in self.views]
         contrasts = [measure_contrast(survey(result), by) for result in results]
         rescale = self._rescale(contrasts, by, share)
@@ -148,13 +148,13 @@ class GreySearch:
         ]
         low = self.cuts.low(results, drop)
         high, area, fitness = self.cuts.hysteresis(results, low)
-        cost = _cost(chosen, fitness)
+        cost = _cost(chosen, fitness, self.painted)
         if by == "otsu" and LEVELS[low] > 0.9:  # Otsu's split is in the background, so it is erratic
             cost += 0.05
         steps = [*front, rescale, trim, g.Threshold(low=LEVELS[low], high=LEVELS[high])]
         if high > low or area:
             steps.append(KeepSeeded(min_area=area))
-        return Candidate(fitness - cost, tuple(filter(None, steps)), genome)
+        return Candidate(fitness - cost, tuple(filter(None, steps)), genome, glance)
 
     def _starts(self) -> list[list[Step]]:
         """The two most telling pairs of channel and polarity."""
@@ -181,7 +181,7 @@ class GreySearch:
             for steps in earlier
             for step in steps
             if isinstance(step, g.Rescale)
-            for share in (0.5, 0.25, 1.0)
+            for share in (0.5, 0.35, 0.7, 0.25)
             for drop in (0, 2, 4, 6)
         ]
         best, other = self._starts()

@@ -45,7 +45,7 @@ class MaskSearch:
         families += [Ladder(self.pickers)] * 2 * bool(self.pickers)
         self.slots = [Choice(families, 0.4)] * 5
 
-    def evaluate(self, genome: Genome, bar: float) -> Candidate:
+    def evaluate(self, genome: Genome, leader: Candidate | None) -> Candidate:
         steps: list[Step] = []
         for step in filter(None, genome):
             steps += [step, m.KeepSeeded()] if isinstance(step, m.HitOrMiss) else [step]
@@ -64,9 +64,9 @@ class MaskSearch:
             counts = np.array([hits, np.count_nonzero(found) - hits, self.wanted[i]])
             scores.append(float(agreement(*counts, self.wanted.max())))  # type: ignore[call-arg]
             weights.append(view.weight)
-            if i == 0 and scores[0] < bar - 0.1:
+            if i == 0 and leader and scores[0] < min(leader.fitness, leader.glance - 0.01):
                 break
-        return Candidate(float(np.average(scores, weights=weights)) - cost, tuple(steps), genome)
+        return Candidate(float(np.average(scores, weights=weights)) - cost, tuple(steps), genome, scores[0])
 
     def run(
         self, earlier: Sequence[Sequence[Step]], settings: SearchSettings, rng: np.random.Generator

@@ -15,7 +15,7 @@ from ..errors import MorphLearnError
 from ..procedure.grey_steps import Channel
 from ..procedure.procedure import Chain, Procedure, run_steps
 from ..procedure.step import Step
-from ..records import PixelSize
+from ..records import PixelSize, as_pixel_size
 from ..scores import Overall, Score, overall, score
 from .chain_search import search_chain
 from .genetic import Candidate
@@ -56,7 +56,7 @@ def _views(patches: list[Patch], label: int | None, taken: Sequence[int]) -> lis
             others = np.isin(patch.gold, taken).view(np.uint8)
             truth[(cv2.erode(others, np.ones((3, 3), np.uint8)) > 0) & ~objects] = UNKNOWN
         truth[~patch.known] = UNKNOWN
-        views.append(View(np.ascontiguousarray(patch.pixels), truth, weight=2))
+        views.append(View(np.ascontiguousarray(patch.pixels), truth, weight=2 if objects.any() else 3))
     return sorted(views, key=lambda view: view.empty)
 
 
@@ -114,7 +114,7 @@ def search(
     common = {
         "channels": channels,
         "instances": chosen.instances,
-        "pixel_size": (pixel_size,) * 2 if isinstance(pixel_size, int | float) else pixel_size,
+        "pixel_size": as_pixel_size(pixel_size),
         "settings": chosen.model_dump(),
     }
     earlier = [start] if isinstance(start, Procedure) else start

@@ -67,7 +67,7 @@ def search_split(
     }
     family = Family(Split, dict(genes))
 
-    def evaluate(genome: Genome, bar: float) -> Candidate:
+    def evaluate(genome: Genome, leader: Candidate | None) -> Candidate:
         step: Step | None = genome[0]
         scores = [
             object_score((step.run(mask) if step else objects.label(mask)[1]) * known, gold)

@@ -26,7 +26,7 @@ class View:
     @property
     def clutter(self) -> int:
         """For an empty view: by how many threshold steps unseen clutter may exceed its own."""
-        return 8 if self.painted else -2
+        return 11 if self.painted else -1
 
     @property
     def empty(self) -> bool:
@@ -105,7 +105,7 @@ def _emptied(view: View, rng: np.random.Generator) -> tuple[Array, Array] | None
     margin = 3 + min(float(np.quantile(depth[objects > 0], 0.9)), 20) / 2
     near = cv2.distanceTransform(1 - objects, cv2.DIST_L2, 3) <= margin
     covered = near | (view.truth == UNKNOWN)
-    if covered.mean() > 0.75:
+    if covered.mean() > 0.5:
         return None
     base = _fill_smoothly(view.pixels, ~covered)
     grain, todo = view.pixels - base, covered.copy()
@@ -193,10 +193,11 @@ def _vary(kind: str, view: View, rng: np.random.Generator) -> View | None:
         return None
     background, covered = emptied
     if kind == "empty":
-        return replace(view, pixels=background, truth=np.zeros_like(view.truth))
+        # It may still hold objects that the painter missed, so it counts for less.
+        return replace(view, pixels=background, truth=np.zeros_like(view.truth), weight=0.5)
     if kind == "faint":
         count, parts = cv2.connectedComponents((view.truth == OBJECT).view(np.uint8))
-        gains = np.full(count, 0.65) if count < 5 else 2 ** rng.uniform(-1.2, 0.6, count)
+        gains = np.full(count, 0.6) if count < 5 else 2 ** rng.uniform(-1.2, 0.6, count)
         nearest = ndimage.distance_transform_edt(parts == 0, None, False, True)
         gain = gains[parts[tuple(nearest)]].astype(np.float32)[..., None]
         return replace(view, pixels=background + gain * (pixels - background))

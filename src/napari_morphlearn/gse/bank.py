@@ -14,22 +14,23 @@ from pydantic import Field, model_validator
 from ..arrays import Lazy, as_image, as_overlay, brightness
 from ..errors import MorphLearnError
 from ..io.modelfile import FilePath, write_model
-from ..records import PixelSize, Record
+from ..records import PixelSize, Record, as_pixel_size
+from ..resampling import resampled, shape_for
 from ..tiles import values_at
 from .bands import Band
 from .entries import Gse
 from .hits import Scan, distinct, table_of
-from .match import Match
+from .match import Label, Match
 from .matcher import RobustMatcher
 from .paper import PaperMatcher
-from .patches import Picture, as_patch, centred
+from .patches import MAX_PATCH, Picture, as_patch, centred
 from .settings import GseSettings
 from .template import Angles
 
 MAX_EXAMPLES = 2000
 
 
-def _as_angles(angles: Any) -> Angles | None:
+def as_angles(angles: Any) -> Angles | None:
     if angles is None:
         return None
     try:
@@ -66,6 +67,10 @@ class Bank(Record):
         return RobustMatcher(self, self.band) if self.band else PaperMatcher(self.gses, self.settings)
 
     @property
+    def classes(self) -> list[Label]:
+        return list(dict.fromkeys(gse.label for gse in self.gses))
+
+    @property
     def query_shape(self) -> tuple[int, int]:
         """The patch to cut around a place that is to be recognised."""
         heights, widths = zip(*(gse.example.shape for gse in self.gses))
@@ -87,30 +92,40 @@ class Bank(Record):
         return pd.DataFrame(rows, columns=columns)
 
     def recognize(
-        self, patch: Any, *, channel_axis: int | None = None, shifts: bool = False, angles: Any = None
+        self, patch: Any, *, channel_axis: int | None = None, shifts: bool = False, angles: Any = None,
+        pixel_size: Any = None,
     ) -> Match:
         """The class of the object in the middle of a patch, or with `shifts` anywhere in it.
 
         `angles` is (low, high) in degrees, anticlockwise as displayed; (-25, 25) unless given.
         """
         query = as_patch(patch, channel_axis, "query")
-        return self.matcher.recognize(self, query, shifts, _as_angles(angles))
+        scaled = pixel_size and shape_for(query.shape, as_pixel_size(pixel_size), self.pixel_size)
+        if not scaled:
+            return self.matcher.recognize(self, query, shifts, as_angles(angles))
+        if max(scaled) > 2 * MAX_PATCH:
+            raise MorphLearnError("At the bank's pixel size, the query is too large for a patch.")
+        fitted = centred(resampled(query, 0, scaled), self.query_shape)
+        match = self.matcher.recognize(self, fitted, shifts, as_angles(angles))
+        zoom = np.divide(query.shape, scaled)
+        return match.moved(zoom, (np.subtract(query.shape, 1) - zoom * np.subtract(fitted.shape, 1)) / 2)
 
     def find(
         self, scan: Any, *, channel_axis: int | None = None, angles: Any = None, where: Any = None,
-        tolerance: float = 1,
+        tolerance: float = 1, pixel_size: Any = None,
     ) -> pd.DataFrame:  # fmt: skip
         """Every object in an image, nearest first: y, x, label, angle, distance and more.
 
         Only hits whose centres lie in `where` are kept. `tolerance` scales every threshold. A stack
-        goes plane by plane, and adds the column `plane`.
+        goes plane by plane, and adds the column `plane`. If `pixel_size`, in micrometres, differs
+        from the bank's, the image is rescaled to match; positions stay in its own pixels.
         """
         pixels = as_image(scan, channel_axis, "scan")
         region = None if where is None else as_overlay(where, pixels.shape[:-1], "region")
         tables = []
         for index in np.ndindex(pixels.shape[:-3]):
             inside = None if region is None else region[index]
-            table = self.scan(brightness(pixels[index]), angles, inside, tolerance).table
+            table = self.scan(brightness(pixels[index]), angles, inside, tolerance, pixel_size).table
             if index:
                 table["plane"] = [index[0] if len(index) == 1 else index] * len(table)
             tables.append(table)
@@ -118,13 +133,19 @@ class Bank(Record):
 
     def scan(
         self, plane: Lazy, angles: Any = None, region: Lazy | None = None, tolerance: float = 1,
-        side: int | None = None, stopped: Callable[[], bool] = lambda: False,
+        pixel_size: Any = None, side: int | None = None, stopped: Callable[[], bool] = lambda: False,
     ) -> Scan:  # fmt: skip
         """`find` for one checked grey plane, with all that explains the hits."""
         if not 0 < tolerance <= 10:
             raise MorphLearnError("The tolerance must be above 0 and at most 10.")
         limits = [gse.threshold * tolerance for gse in self.gses]
-        found, response = self.matcher.fits_in(plane, _as_angles(angles), limits, side, stopped)
+        scaled = shape_for(plane.shape, as_pixel_size(pixel_size), self.pixel_size)
+        seen = resampled(plane, 0, scaled) if scaled else plane
+        found, response = self.matcher.fits_in(seen, as_angles(angles), limits, side, stopped)
+        if scaled:
+            zoom = np.divide(plane.shape, scaled)
+            found = [(number, fit.zoomed(zoom)) for number, fit in found]
+            response = response and (response[0], response[1] * float(zoom.mean()))
         size = np.array(plane.shape) - 0.5
         found = [(n, f) for n, f in found if -0.5 <= f.y < size[0] and -0.5 <= f.x < size[1]]
         found = distinct(found, self.gses)

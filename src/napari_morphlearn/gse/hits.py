@@ -21,7 +21,7 @@ class Scan:
 
     table: pd.DataFrame
     fits: list[Fit]
-    response: tuple[Array, int] | None
+    response: tuple[Array, float] | None
 
 
 @kernel
@@ -56,7 +56,7 @@ def distinct(found: list[tuple[int, Fit]], gses: Sequence[Gse]) -> list[tuple[in
             if j > i and alive[j]:
                 side = max(sides[i], sides[j])
                 same_place = np.hypot(*(centres[i] - centres[j])) < 0.08 * side
-                alive[j] = not same_place and _shared(bodies[i], bodies[j], max(1.5, side / 25)) < 0.4
+                alive[j] = not same_place and _shared(bodies[i], bodies[j], max(1.5, side / 20)) < 0.3
     return [item for item, kept in zip(found, alive) if kept]
 
 

@@ -1,7 +1,7 @@
 """The answer to one query."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -34,6 +34,16 @@ class Match:
     _bank: "Bank" = field(repr=False, compare=False)
     _all_distances: Callable[[], Array] = field(repr=False, compare=False)
     _fit: Callable[[], tuple[Array, Array]] = field(repr=False, compare=False)
+
+    def moved(self, zoom: Array, offset: Array) -> "Match":
+        """In other coordinates: each place times `zoom`, plus `offset`."""
+
+        def fit() -> tuple[Array, Array]:
+            places, differences = self._fit()
+            return places * zoom + offset, differences
+
+        y, x = (zoom * (self.y, self.x) + offset).tolist()
+        return replace(self, y=y, x=x, scale=self.scale * float(zoom.mean()), _fit=fit)
 
     @cached_property
     def distances(self) -> pd.DataFrame:

@@ -17,7 +17,8 @@ from .scanning import DEFAULT_ANGLES, fits_in
 from .settings import GseSettings
 from .template import Fit, Template, E
 
-_ENTRIES = 192
+_ENTRIES = 224
+_ALIKE = 0.7  # examples of a class that are further apart say nothing of how it varies
 _RIVALS = 12  # the most alike examples that a GSE is fitted to
 
 
@@ -33,7 +34,9 @@ def choose_band(patches: Sequence[Array]) -> Band:
         widths.append(radii[int(np.argmax(heights))])
     width = float(np.median(widths))
     fine = round(max(2, side / E('FS',45), width / E('FW',3)))
-    return Band(fine=fine, broad=min(256, max(3 * fine, round(E('BW',3) * width))), step=max(1, round(side / E('ST',28))))
+    # A solid object is compared whole: a narrow band would see the gaps between such as objects.
+    broad = 1.25 * side if width >= side / E('SO',10) else E('BW',3) * width
+    return Band(fine=fine, broad=min(256, max(3 * fine, round(broad))), step=max(1, round(side / E('ST',28))))
 
 
 def _standard(band: Array, at: Array) -> Array:
@@ -48,10 +51,10 @@ def _grow(own: Array, rivals: Sequence[Array], count: int) -> Array:
     nearest third of them. Blurring that difference favours places that survive a small warp.
     """
     strength = strength_of(own)
-    floor = min(E('FL',0.12) * np.quantile(strength, 0.99), 2 * NOISE) if 0 else E('FL',0.2) * np.quantile(strength, 0.99)
+    floor = 0.14 * np.quantile(strength, 0.99)
     spacing = spacing_for(strength, count, floor)
     free, places = np.ones(own.shape, bool), list[tuple[int, int]]()
-    while len(places) < 0.8 * count and (place := place_entry(strength, free, spacing)):
+    while len(places) < 0.7 * count and (place := place_entry(strength, free, spacing)):
         places.append(place)
     window, at = strength_of(np.ones_like(own)), np.array(places)
     differences = np.array([_standard(own, at) - _standard(rival, at) for rival in rivals])
@@ -120,12 +123,12 @@ def nearest_background(gse: Gse, band: Band, background: Sequence[Lazy]) -> list
     return [(distance, as_patch(cut(image, (y, x), shape), None, "background")) for distance, y, x, image in found[:4]]
 
 
-def threshold_for(own: float, sibling: float | None, rival: float, background: float) -> float:
+def threshold_for(own: float, sibling: float, background: float) -> float:
     """Past the example's own variations and its class, and short of what must not respond."""
-    if __import__('os').environ.get('DBG'): print('CAL',np.round([own,sibling or 0,rival,background],2))
+    if __import__('os').environ.get('DBG'): print('CAL',np.round([own,sibling,background],2))
     wanted = max(E('T0',0.3), own + E('T1',0.05))
-    if sibling is not None:
-        wanted = max(wanted, E('T2',0.42), min(1.3 * sibling + 0.05, 0.75))
+    if sibling < _ALIKE:
+        wanted = max(wanted, E('T2',0.42), min(1.3 * sibling + 0.1, E('T4',0.58)))
     if background < np.inf:
         wanted = max(wanted, min(background - E('T3',0.06), 0.6))
     return round(float(max(min(wanted, background - 0.02, 0.75), min(0.1, background / 2), 0.01)), 4)
@@ -154,12 +157,10 @@ def train(
             windows = nearest_background(gse, band, background)
         template, rng = Template(gse, band), np.random.default_rng([settings.seed, number])
         varied = [fit_to_patch(template, Bands.of(v, band)).distance for v in variations(patch, rng)]
-        kin, foes = ([fit_to_patch(template, bands[i]).distance for i in some] for some in (siblings, others))
-        threshold = threshold_for(
-            sorted(varied)[-2], float(np.median(kin)) if kin else None, min(foes, default=np.inf),
-            windows[0][0] if windows else 0.7 if background else np.inf,
-        )
-        return gse.changed(threshold=threshold), [window for _, window in windows]
+        kin = min((fit_to_patch(template, bands[i]).distance for i in siblings[:4]), default=np.inf)
+        clear = windows[0][0] if windows else 0.7 if background else np.inf
+        threshold = threshold_for(sorted(varied)[-2], kin, clear)
+        return gse.changed(threshold=threshold, varied=kin < _ALIKE), [window for _, window in windows]
 
     for first in range(0, len(patches), 2):
         yield from spread(one, range(first, min(first + 2, len(patches))))

@@ -1,6 +1,7 @@
 """One robust GSE, ready to be looked for."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import cv2
@@ -30,11 +31,23 @@ class Fit:
     places: Array
     errors: Array
 
+    def zoomed(self, zoom: Array) -> "Fit":
+        """On a grid with `zoom` times as many pixels along each axis."""
+        y, x = ((np.array([self.y, self.x]) + 0.5) * zoom - 0.5).tolist()
+        places = (self.places + 0.5) * zoom - 0.5
+        return replace(self, y=y, x=x, scale=self.scale * float(zoom.mean()), places=places)
+
 
 def _standard(values: Array) -> tuple[Array, float]:
-    """Values with a mean square of 1, and the level under which a match counts as too faint."""
-    size = max(float(np.sqrt(np.mean(values**2))), 1e-6)
-    return (values / size).astype(np.float32), min(0.2 * size, E('FAINT',0.5) * NOISE)
+    """Values with mean 0 and spread 1, and the level under which a match counts as too faint."""
+    size = max(float(values.std()), 1e-6)
+    return ((values - values.mean()) / size).astype(np.float32), min(0.2 * size, 1.2 * NOISE)
+
+
+def _turn_and_size(matrix: Array) -> tuple[float, float]:
+    """The similarity nearest to a 2×2 matrix."""
+    cos, sin = (matrix[0, 0] + matrix[1, 1]) / 2, (matrix[0, 1] - matrix[1, 0]) / 2
+    return math.degrees(math.atan2(sin, cos)), max(math.hypot(cos, sin), 1e-3)
 
 
 class Template:
@@ -54,8 +67,9 @@ class Template:
         self.probes = spread_entries(self.coarse, _PROBES) * band.step - self.centre
         self.probe_basis = fitting.basis_of(self.probes, self.radius)[: fitting.AFFINE].copy()
         self.probe_values, self.probe_faint = _standard(self._coarse_at(self.probes))
-        slack = self.radius * np.array([10, *[E('SA',1.0)] * 2, *[E('SE',0.3)] * 9])
+        slack = self.radius * np.array([10, *[E('SA',1.0)] * 2, *[E('SE',0.7)] * 9])
         self.stiffness = slack**-2.0
+        self._to_affine = np.linalg.pinv(self.basis[: fitting.AFFINE].T.astype(np.float64))
         self.poses = lru_cache(8)(self._poses)
 
     def _coarse_at(self, offsets: Array) -> Array:
@@ -64,6 +78,7 @@ class Template:
 
     def _likeness(self, angle: float, scale: float) -> float:
         seen = self._coarse_at(self.probes @ fitting.pose_of(angle, scale, 1)[1:3])
+        seen -= seen.mean()
         return float(seen @ self.probe_values / (np.linalg.norm(seen) * np.linalg.norm(self.probe_values) + 1e-9))
 
     def _poses(self, angles: Angles) -> tuple[list[tuple[float, float]], Array, Array]:
@@ -121,8 +136,9 @@ class Template:
         )[0]  # fmt: skip
         if distance > hopeless + E('G2',0.05):
             return None
-        moved = rest.copy()
+        moved = np.zeros_like(rest)
         moved[: fitting.AFFINE] = rough * step
+        rest = fitting.pose_of(_turn_and_size(moved[1:3])[0], pose[1], self.radius)
         distance, errors, seen = fitting.fit(
             bands.fine, top * step, left * step, self.basis, self.values, moved, rest, stiffness,
             self.faint, int(E('RN',8)), max(1.5, 0.7 * self.band.fine), hopeless,
@@ -131,21 +147,20 @@ class Template:
             return None
         places = seen[4:].T.astype(np.float64)
         (y, x), matrix = self._affine_part(places)
-        cos, sin = (matrix[0, 0] + matrix[1, 1]) / 2, (matrix[0, 1] - matrix[1, 0]) / 2
-        scale = max(float(np.hypot(cos, sin)), 1e-3)
+        angle, scale = _turn_and_size(matrix)
+        angle = pose[0] + (angle - pose[0] + 180) % 360 - 180
         stretch = np.hypot(matrix[0, 0] - matrix[1, 1], matrix[0, 1] + matrix[1, 0]) / (2 * scale)
-        angle = pose[0] + (np.degrees(np.arctan2(sin, cos)) - pose[0] + 180) % 360 - 180
         if angles[1] - angles[0] >= 360:
             allowed = angle = angles[0] + (angle - angles[0]) % 360
         else:
             allowed = min(max(angle, angles[0]), angles[1])
         distance += 0.02 * max(0, abs(angle - allowed) - 5)
-        distance += E('PS',0.1) * np.log(scale) ** 2 * (1 if self.varied else 8) + E('PT',0.5) * stretch**2
+        distance += np.log(scale) ** 2 * (0.12 if self.varied else 0.8) + 0.5 * stretch**2
         corner = np.array(cell) * step + origin
         return Fit(float(distance), y + corner[0], x + corner[1], float(allowed), scale, places + corner, errors)
 
     def _affine_part(self, places: Array) -> tuple[list[float], Array]:
-        plane = np.linalg.lstsq(self.basis[: fitting.AFFINE].T, places, rcond=None)[0]
+        plane = self._to_affine @ places
         return plane[0].tolist(), plane[1:] / self.radius
 
     def best_near(

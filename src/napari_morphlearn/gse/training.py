@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import MorphLearnError
-from ..records import PixelSize
+from ..records import PixelSize, as_pixel_size
 from . import paper, robust
 from .bank import MAX_EXAMPLES, Bank
 from .match import Label
@@ -79,7 +79,7 @@ def training(
         gses.append(gse)
         windows |= dict.fromkeys(map(Picture.of, nearest))
         yield None
-    size = (pixel_size,) * 2 if isinstance(pixel_size, int | float) else pixel_size
+    size = as_pixel_size(pixel_size)
     parts = {"pixel_size": size, "band": band, "gses": gses, "background": list(windows)}
     yield Bank.checked({"settings": chosen, **parts})
 

@@ -9,9 +9,11 @@ from pydantic import Field, model_validator
 
 from ..arrays import MAX_CHANNELS, Array, Lazy, as_image, as_overlay, colours, is_lazy
 from ..errors import MorphLearnError
+from ..io.atomic import write_text
 from ..io.modelfile import FilePath, write_model
 from ..morphology.objects import label, number_in_reading_order
-from ..records import PixelSize, Record
+from ..records import PixelSize, Record, as_pixel_size
+from ..resampling import resampled, shape_for
 from . import grey_steps as g
 from . import mask_steps as m
 from .step import Step
@@ -93,16 +95,35 @@ class Procedure(Record):
         small = not self.instances and max(chain.label for chain in self.chains) < 256
         return np.dtype(np.uint8 if small else np.int32)
 
-    def apply(self, image: Any, *, channel_axis: int | None = None, where: Any = None) -> Lazy:
+    @property
+    def classes(self) -> list[int]:
+        return sorted({chain.label for chain in self.chains})
+
+    def apply(
+        self, image: Any, *, channel_axis: int | None = None, where: Any = None, pixel_size: Any = None
+    ) -> Lazy:
         """Labels for an image, or for each plane of a stack; 0 is background.
 
-        Objects are reported only inside `where`. A dask or zarr array gives a dask array.
+        Objects are reported only inside `where`. A dask or zarr array gives a dask array. If
+        `pixel_size`, in micrometres, differs from the procedure's, the image is rescaled to match,
+        and the labels come back on the image's own grid.
         """
-        from .tiling import apply_lazily, needs_tiles
-
         pixels = as_image(image, channel_axis)
         shape = pixels.shape[:-1]
         region = None if where is None else as_overlay(where, shape, "region")
+        scaled = shape_for(shape[-2:], as_pixel_size(pixel_size), self.pixel_size)
+        if scaled is None:
+            return self._apply(pixels, region)
+        leading = len(shape) - 2
+        inside = None if region is None else resampled(region, leading, scaled, nearest=True)
+        labels = self._apply(resampled(pixels, leading, scaled), inside)
+        labels = restrict(resampled(labels, leading, shape[-2:], nearest=True), pixels[..., 0], region)
+        return labels if is_lazy(pixels) else np.asarray(labels)
+
+    def _apply(self, pixels: Lazy, region: Lazy | None) -> Lazy:
+        from .tiling import apply_lazily, needs_tiles
+
+        shape = pixels.shape[:-1]
         if is_lazy(pixels):
             return apply_lazily(self, pixels, region)
         if needs_tiles(shape):
@@ -156,6 +177,13 @@ class Procedure(Record):
             if "element" in step:
                 step["element"] = {key: value for key, value in step["element"].items() if value}
         return write_model(path, self.SUFFIX, self.FORMAT, body)
+
+    def export(self, path: FilePath) -> Path:
+        """Write a Python script that gives the same pixels without this package."""
+        from .export import as_script
+
+        write_text(Path(path), as_script(self))
+        return Path(path)
 
     def __str__(self) -> str:
         lines = []

@@ -2,14 +2,14 @@
 
 Each step becomes a `Reader`, a function from a window to that step's pixels there. A local step
 reads a window grown by its reach. A step that needs a survey or whole objects first makes one pass
-over all tiles, and keeps only sums, seams and bit-packed masks.
+over all tiles, and keeps only sums, seams and compressed masks.
 """
 
-import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, TypeAlias
+from threading import Lock
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 import numpy as np
@@ -17,15 +17,15 @@ import numpy as np
 from ..arrays import Array, Lazy
 from ..compute import spread
 from ..morphology import objects
-from ..tiles import Grid, Window, grown, read_window, survey_in_tiles
+from ..tiles import Grid, Reader, Stored, Window, grown, read_window, survey_in_tiles
 from .mask_steps import Split, fused
+from .numbering import number_objects
 from .seams import edges_of, join
 from .step import ObjectRule, Step, SurveyStep
 
 if TYPE_CHECKING:
     from .procedure import Chain, Procedure
 
-Reader: TypeAlias = Callable[[Window], Array]
 WHOLE_LIMIT = 3000**2  # larger arrays in memory go in tiles too, which bounds their temporaries
 
 
@@ -41,34 +41,8 @@ def _local(read: Reader, grid: Grid, reach: int, run: Callable[[Array], Array]) 
     return reader
 
 
-@dataclass
-class _Stored:
-    """A small-valued image, kept as compressed tiles so that later passes need not remake it."""
-
-    grid: Grid
-    tiles: list[bytes]
-
-    @classmethod
-    def of(cls, read: Reader, grid: Grid) -> "_Stored":
-        def squeeze(window: Window) -> bytes:
-            tile = read(window)
-            return zlib.compress(np.packbits(np.stack([tile > 0, tile > 1])).tobytes(), 1)
-
-        return cls(grid, spread(squeeze, grid.windows))
-
-    def tile(self, index: int) -> Array:
-        rows, columns = self.grid.windows[index]
-        shape = 2, rows.stop - rows.start, columns.stop - columns.start
-        bits = np.frombuffer(zlib.decompress(self.tiles[index]), np.uint8)
-        found, seeds = np.unpackbits(bits, count=np.prod(shape)).reshape(shape)
-        return found + seeds
-
-    def __call__(self, window: Window) -> Array:
-        return self.grid.gather(window, self.tile)
-
-
 def _filter_objects(read: Reader, grid: Grid, rule: ObjectRule) -> Reader:
-    mask = _Stored.of(read, grid)
+    mask = Stored.of(read, grid)
 
     def look(index: int) -> tuple[int, list[Array], objects.Table]:
         tile, (rows, columns) = mask.tile(index), grid.windows[index]
@@ -91,7 +65,7 @@ def _filter_objects(read: Reader, grid: Grid, rule: ObjectRule) -> Reader:
         labels = objects.label(mask.tile(index), rule.holes)[1]
         return objects.paint(labels, kept[owners[index]], rule.holes)
 
-    return _Stored.of(tile, grid)
+    return Stored.of(tile, grid).__getitem__
 
 
 def _steps(steps: list[Step], read: Reader, grid: Grid) -> Reader:
@@ -104,44 +78,6 @@ def _steps(steps: list[Step], read: Reader, grid: Grid) -> Reader:
         else:
             read = _local(read, grid, step.reach, step.run)
     return read
-
-
-def _number_objects(labelled: Reader, allowed: Reader, grid: Grid) -> Reader:
-    """Global numbers, in reading order, for labels that agree only within one window.
-
-    Each tile is labelled with a ring of one pixel around it, which tells whether the pixels on the
-    two sides of a seam belong together.
-    """
-
-    def ringed(window: Window) -> tuple[Array, Array]:
-        outer, inner = grown(window, 1, grid.shape)
-        labels = labelled(outer)
-        missing = [(1 - i.start, 1 - (n - i.stop)) for i, n in zip(inner, labels.shape)]
-        labels = objects.number_in_reading_order(np.pad(labels, missing))
-        return labels, labels[1:-1, 1:-1] * allowed(window)
-
-    def look(window: Window) -> tuple[int, list[Array], list[Array], Array, bytes]:
-        labels, core = ringed(window)
-        first = np.full(labels.max() + 1, np.iinfo(np.int64).max)
-        y, x = np.nonzero((core > 0) & (np.diff(core, axis=1, prepend=0) != 0))
-        np.minimum.at(first, core[y, x], (y + window[0].start) * grid.shape[1] + x + window[1].start)
-        stored = zlib.compress(core.astype(np.int32).tobytes(), 1)
-        return len(first), edges_of(labels[1:-1, 1:-1]), edges_of(labels), first, stored
-
-    counts, edges, rings, firsts, stored = zip(*spread(look, grid.windows))
-    owners = join(grid, counts, edges, rings=rings)
-    everyone = np.concatenate(owners)
-    first = np.full(everyone.max() + 1, np.iinfo(np.int64).max)
-    np.minimum.at(first, everyone, np.concatenate(firsts))
-    numbers = (np.argsort(np.argsort(first)) + 1).astype(np.int32)
-    numbers[everyone[0]] = 0
-
-    def reader(window: Window) -> Array:
-        index = grid.index_of(window)
-        core = np.frombuffer(zlib.decompress(stored[index]), np.int32)
-        return numbers[owners[index]].take(core).reshape(-1, window[1].stop - window[1].start)
-
-    return reader
 
 
 def plan(procedure: "Procedure", pixels: Lazy, region: Lazy | None, grid: Grid) -> Reader:
@@ -163,10 +99,10 @@ def plan(procedure: "Procedure", pixels: Lazy, region: Lazy | None, grid: Grid) 
 
     if procedure.instances:
         chain = procedure.chains[0]
-        mask, inside = _Stored.of(mask_of(chain), grid), partial(allowed, chain)
+        mask, inside = Stored.of(mask_of(chain), grid).__getitem__, partial(allowed, chain)
         if isinstance(chain.steps[-1], Split):
-            return _number_objects(_steps([chain.steps[-1]], mask, grid), inside, grid)
-        return _number_objects(lambda w: objects.label(mask(w) * inside(w))[1], inside, grid)
+            return number_objects(_steps([chain.steps[-1]], mask, grid), grid, inside)
+        return number_objects(lambda w: objects.label(mask(w) * inside(w))[1], grid)
 
     masks = [(chain, mask_of(chain)) for chain in reversed(procedure.chains)]
 
@@ -188,12 +124,19 @@ class _Plane:
     region: Lazy | None
     index: tuple[int, ...]
     grid: Grid
+    _planned: Reader | None = None
+    _lock: Any = field(default_factory=Lock)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Plane, (self.procedure, self.pixels, self.region, self.index, self.grid)
 
     def __call__(self) -> Reader:
         pixels = self.pixels[self.index]
         region = None if self.region is None else self.region[self.index]
         if len(self.grid.windows) > 1:
-            return plan(self.procedure, pixels, region, self.grid)
+            with self._lock:  # the passes are made once, however many parts are computed later
+                self._planned = self._planned or plan(self.procedure, pixels, region, self.grid)
+                return self._planned
         window = self.grid.windows[0]
         inside = None if region is None else read_window(region, window)
         labels = self.procedure.apply(read_window(pixels, window), channel_axis=-1, where=inside)

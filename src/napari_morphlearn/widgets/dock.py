@@ -9,8 +9,8 @@ from napari.layers import Image, Layer
 from qtpy.QtCore import QEvent, QObject, QSize, Qt, QTimer
 from qtpy.QtWidgets import QFrame, QScrollArea, QSizePolicy
 
-from ..errors import MorphLearnError
-from ..models import Model, load
+from ..gse.bank import Bank
+from ..models import Model, load_bank, load_procedure
 from . import layers
 from .controls import Text, allow, ask_to_open, ask_to_save, button, column, holding, row, shrinkable
 from .job import Job, Run, describe
@@ -249,13 +249,7 @@ class Dock(w.Container):
         self.attempt(lambda: self.finished(stopped))
 
     def load(self, path: Path) -> None:
-        model = load(path)
-        if not isinstance(model, self.model_type):
-            kinds = "a GSE bank", "a procedure"
-            raise MorphLearnError(
-                f"{path.name} is {kinds[self.model_type.__name__ == 'Bank']}, not "
-                f"{kinds[self.model_type.__name__ != 'Bank']}."
-            )
+        model = load_bank(path) if self.model_type is Bank else load_procedure(path)
         self.shelf.add(path.name, model)
         self.status.say(f"Loaded {path.name}.")
 

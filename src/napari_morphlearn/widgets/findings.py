@@ -12,6 +12,7 @@ from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableW
 
 from ..arrays import Array
 from ..gse.match import Match
+from ..overlays import COLOURS, turned_box
 from . import layers, plots
 from .controls import Text, heading, holding, row
 from .dock import Dock
@@ -19,13 +20,6 @@ from .job import Job, Run, describe
 from .queries import Findings
 
 LOOSEST = 1.3  # the slider's upper end, as a multiple of the bank's thresholds
-_CLASS_COLOURS = ["#e69f00", "#56b4e9", "#009e73", "#f0e442", "#d55e00", "#cc79a7"]
-
-
-def turned_box(y: float, x: float, shape: Array, angle: float) -> Array:
-    cos, sin = np.cos(np.radians(angle)), np.sin(np.radians(angle))
-    corners = np.array([(-1, -1), (-1, 1), (1, 1), (1, -1)]) * shape / 2
-    return corners @ np.array([[cos, sin], [-sin, cos]]) + np.array([y, x])
 
 
 class FindingsView(w.Container):
@@ -106,13 +100,13 @@ class FindingsView(w.Container):
         features.insert(0, "class", names)
         if findings.source.plane:
             features["plane"] = [",".join(map(str, findings.planes[row])) for row in self._drawn]
-        classes = list(dict.fromkeys(gse.label for gse in bank.gses))
+        classes = bank.classes
         colours, boxes = [], []
         for row_, hit in zip(self._drawn, shown.to_dict("records")):
             size = np.array(bank.gses[hit["example"]].example.shape) * hit["scale"]
             corners = turned_box(hit["y"], hit["x"], size, hit["angle"])
             boxes.append(np.hstack([np.tile(findings.planes[row_], (4, 1)), corners]))
-            colour = _CLASS_COLOURS[classes.index(hit["label"]) % len(_CLASS_COLOURS)]
+            colour = "#" + bytes(COLOURS[classes.index(hit["label"]) % len(COLOURS)]).hex()
             colours.append(colour if accepted[row_] else plots.GREY)
         self._boxes = layers.show(
             self.viewer, findings.source, "hits" if findings.scanned else "matches", Shapes, boxes,

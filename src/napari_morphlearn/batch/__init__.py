@@ -1,0 +1,1 @@
+"""Many files: running a model on them, measuring, and writing tables."""

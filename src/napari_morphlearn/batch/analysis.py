@@ -1,0 +1,118 @@
+"""One model on one image: labels or hits, a table, and a thumbnail. Files and layers share this."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+import pandas as pd
+
+from ..arrays import Array, Lazy, as_overlay
+from ..gse.bank import Bank
+from ..models import Model
+from ..overlays import COLOURS, outlined, turned_box
+from ..procedure.procedure import Procedure
+from ..records import PixelSize
+from ..tiles import Grid, Stored, read_window
+from .measure import measure, numbered, positions
+
+THUMBNAIL = 256
+
+
+@dataclass(frozen=True)
+class Subject:
+    """An image or stack, channels last: all of them in `pixels`, the model's own in `chosen`."""
+
+    pixels: Lazy
+    chosen: Lazy
+    region: Lazy | None = None
+    pixel_size: PixelSize | None = None
+    scale: PixelSize | None = None  # of unknown unit: it is measured in, but never rescaled by
+    angles: tuple[float, float] | None = None
+
+    @property
+    def measure_in(self) -> tuple[PixelSize, str]:
+        if self.pixel_size:
+            return self.pixel_size, "um"
+        return (self.scale, "layer units") if self.scale else ((1, 1), "px")
+
+
+@dataclass(frozen=True)
+class PlaneResult:
+    index: tuple[int, ...]
+    table: pd.DataFrame
+    area: int  # the pixels that were looked at
+    labels: Stored | None = None
+    objects: Stored | None = None
+
+
+def plane_name(index: tuple[int, ...], axes: str = "") -> str:
+    """Empty for a single plane; else such as '3', or 't=1 z=4'."""
+    if len(index) < 2:
+        return "".join(map(str, index))
+    return " ".join(f"{a.lower()}={i}" for a, i in zip(axes or "i" * len(index), index))
+
+
+def _segment(procedure: Procedure, subject: Subject, index: tuple[int, ...], region: Any) -> Stored:
+    labels = procedure.apply(
+        subject.chosen[index], channel_axis=-1, where=region, pixel_size=subject.pixel_size
+    )
+    grid = Grid(labels.shape)
+    read_window(labels, grid.windows[0])  # a large plane makes its passes now, on all cores
+    return Stored.of(lambda window: read_window(labels, window), grid)
+
+
+def _hits(bank: Bank, subject: Subject, index: tuple[int, ...], region: Any, stopped: Callable[[], bool]) -> pd.DataFrame:
+    plane = subject.chosen[index][..., 0]
+    hits = bank.scan(plane, subject.angles, region, pixel_size=subject.pixel_size, stopped=stopped).table
+    size, unit = subject.measure_in
+    places = positions(hits.pop("y").to_numpy(), hits.pop("x").to_numpy(), size)
+    first = {"object": hits.index + 1, "class": hits.pop("label"), **places, "unit": unit}
+    return pd.concat([pd.DataFrame(first), hits], axis=1)
+
+
+def analyse(
+    model: Model, subject: Subject, stopped: Callable[[], bool] = lambda: False
+) -> Iterator[PlaneResult]:
+    """Plane by plane."""
+    shape = subject.pixels.shape[:-1]
+    regions = None if subject.region is None else as_overlay(subject.region, shape, "region")
+    for index in np.ndindex(shape[:-2]):
+        region, area = None, shape[-2] * shape[-1]
+        if regions is not None:
+            region = regions[index]
+            area = sum(np.count_nonzero(read_window(region, w)) for w in Grid(shape[-2:]).windows)
+        if isinstance(model, Bank):
+            yield PlaneResult(index, _hits(model, subject, index, region, stopped), area)
+            continue
+        labels = _segment(model, subject, index, region)
+        objects = numbered(labels, model.instances)
+        table = measure(objects, labels, subject.pixels[index], *subject.measure_in)
+        yield PlaneResult(index, table, area, labels, objects)
+
+
+def thumbnail(model: Model, subject: Subject, result: PlaneResult) -> Array:
+    """A small RGB overlay. Labels are pooled, so that a thin crack still shows."""
+    plane = subject.chosen[result.index]
+    step = -(-max(plane.shape[:2]) // (2 * THUMBNAIL))
+    grid = Grid(plane.shape[:2], step * max(1, 2048 // step))
+    grey = np.zeros([-(-side // step) for side in grid.shape], np.float32)
+    labels = np.zeros(grey.shape, np.float32)
+    for window in grid.windows:
+        small = tuple(slice(s.start // step, -(-s.stop // step)) for s in window)
+        grey[small] = read_window(plane, window)[::step, ::step].mean(axis=-1)
+        if result.labels is not None:
+            part = result.labels[window]
+            for axis in 0, 1:
+                part = np.maximum.reduceat(part, range(0, part.shape[axis], step), axis)
+            labels[small] = part
+    picture = outlined(grey, labels)
+    if isinstance(model, Bank):
+        for hit in result.table.to_dict("records"):
+            size = np.array(model.gses[hit["example"]].example.shape) * hit["scale"]
+            box = turned_box(hit["row"], hit["column"], size, hit["angle"]) / step
+            colour = COLOURS[model.classes.index(hit["class"]) % len(COLOURS)].tolist()
+            cv2.polylines(picture, [box[:, ::-1].round().astype(np.int32)], True, colour, 2)
+    size = np.maximum(1, np.array(grey.shape[::-1]) * min(1, THUMBNAIL / max(grey.shape)))
+    return cv2.resize(picture, size.astype(int).tolist(), interpolation=cv2.INTER_AREA)

@@ -1,0 +1,48 @@
+"""A contact sheet: every image's overlay and verdict on one page."""
+
+from collections.abc import Sequence
+from html import escape
+
+import pandas as pd
+
+_PAGE = """<!DOCTYPE html>
+<html lang="en"><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>napari-morphlearn results</title>
+<style>
+body {{ font: 14px sans-serif; margin: 1.5em; background: #262930; color: #f0f1f2 }}
+main {{ display: flex; flex-wrap: wrap; gap: 10px }}
+figure {{ width: 256px; margin: 0; padding: 6px; border: 2px solid #414851; overflow-wrap: anywhere }}
+figure.bad {{ border-color: #e0622d }}
+img {{ display: block; margin: 0 auto 4px }}
+</style>
+<h1>{summary}</h1>
+<details><summary>The model</summary><pre>{model}</pre></details>
+<p>Images that need a look come first. A stack shows its plane with most objects.</p>
+<main>
+{figures}
+</main>
+</html>
+"""  # noqa: E501
+
+
+def summary(images: pd.DataFrame) -> str:
+    failed = int((images["status"] == "failed").sum())
+    parts = [f"{len(images) - failed} images", f"{int(images['objects'].sum())} objects"]
+    if "verdict" in images:
+        parts += [f"{(images['verdict'] == word).sum()} {word}" for word in ("pass", "fail")]
+    return ", ".join(parts + [f"{failed} could not be run"] * bool(failed))
+
+
+def contact_sheet(images: pd.DataFrame, thumbnails: Sequence[str], model: str) -> str:
+    figures = []
+    for row, thumbnail in zip(images.to_dict("records"), thumbnails):
+        failed = row["status"] == "failed"
+        bad = failed or row.get("verdict") == "fail"
+        facts = [row["message"]] if failed else [f"{row['objects']} objects", row.get("verdict"), row.get("reason")]
+        picture = f'<img alt="" src="data:image/jpeg;base64,{escape(thumbnail)}">' * (not failed)
+        caption = f"<b>{escape(row['file'])}</b><br>{escape(': '.join(filter(None, facts)))}"
+        style = ' class="bad"' * bad
+        figures.append((not bad, f"<figure{style}>{picture}<figcaption>{caption}</figcaption></figure>"))
+    ordered = "\n".join(figure for _, figure in sorted(figures, key=lambda item: item[0]))
+    return _PAGE.format(summary=escape(summary(images)), model=escape(model), figures=ordered)

@@ -1,0 +1,20 @@
+"""Writing CSV files in which users' text stays text."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from .atomic import write_text
+
+
+def _inert(value: Any) -> Any:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    starts_a_formula = isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r"))
+    return "'" + value if starts_a_formula else value
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    text = table.select_dtypes(exclude=["number", "bool"])
+    safe = table.assign(**{name: text[name].map(_inert) for name in text})
+    write_text(path, safe.to_csv(index=False, float_format="%.8g", lineterminator="\r\n"))
