@@ -24,7 +24,7 @@ _EDGES = np.rint(LEVELS * UNIT).astype(np.int64)
 _BIN = (np.searchsorted(_EDGES, np.arange(-LIMIT - 1, LIMIT + 1), "right") - 1).clip(0)
 _BIN = _BIN.astype(np.uint8)
 _CLUTTER_SPREAD = 2.5
-AREAS = np.array([0, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90, 128, 180, 256, 360, 512])
+AREAS = np.array([0, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90, 128, 180, 256, 360, 512, 724])
 
 
 def _blur(size: int, sigma: float) -> Array:
@@ -112,7 +112,9 @@ class Cuts:
         self.typical = float(self.wanted[self.wanted > 0].mean())
         self.clutter = [view.clutter for view in views]
         sizes = [np.bincount(label(truth == OBJECT)[1].ravel())[1:] for truth in self.truths]
-        self.largest_area = np.median(np.concatenate(sizes)) / 8  # new objects may be far smaller
+        areas = np.sort(np.concatenate(sizes))
+        usual = areas[np.searchsorted(areas.cumsum(), areas.sum() / 3)]  # of most object pixels
+        self.largest_area = usual / 10  # new objects may be far smaller
         self.weights = np.array([view.weight for view in views]) / sum(v.weight for v in views)
 
     def plain(self, results: Sequence[Array], margin: bool = True) -> tuple[int, float]:

@@ -75,6 +75,7 @@ _RECIPES: list[tuple[list[Step], str]] = [
     ([g.Smooth(radius=2), g.Spots(length=33), _DAMPED], "peak"),
     ([g.Smooth(radius=2), g.LocalContrast(radius=31), g.OpenLines(length=25), _DAMPED], "peak"),
     ([g.Smooth(radius=2), g.AboveMean(radius=31), g.Ridges(length=13, width=4)], "peak"),
+    ([g.Smooth(radius=2), g.AboveMean(radius=15), g.OpenLines(length=25)], "peak"),
     ([g.Gradient(radius=2), g.Smooth(radius=7)], "otsu"),
 ]
 
@@ -137,7 +138,7 @@ class GreySearch:
         quick = [trimmed(_ROUGH.run(self.prefixes.run(self.first, front)))]
         glance = self.first_cuts.hysteresis(quick, self.first_cuts.low(quick, drop))[2]
         glance -= _cost(chosen, glance, self.painted)
-        if leader and (behind := leader.glance - glance) > 0.12 * (1 - leader.glance):
+        if leader and (behind := leader.glance - glance) > 0.1 * (1 - leader.glance):
             return Candidate(leader.fitness - 2 * behind, (), genome)  # one view weeds out most
         results = [self.prefixes.run(view, front) for view in self.views]
         contrasts = [measure_contrast(survey(result), by) for result in results]

@@ -117,13 +117,13 @@ def _emptied(view: View, rng: np.random.Generator) -> tuple[Array, Array] | None
     return base + texture, covered
 
 
-def _contrast(view: View) -> float:
-    """How far the objects stand out from what is beside them."""
+def _contrast(view: View) -> Array:
+    """How far the objects stand out from what is beside them, in each channel."""
     objects = view.truth == OBJECT
     beside = (cv2.dilate(objects.view(np.uint8), np.ones((9, 9), np.uint8)) > 0) & ~objects
     if not objects.any() or not beside.any():
-        return 0
-    return float(np.abs(view.pixels[objects].mean(0) - view.pixels[beside].mean(0)).max())
+        return np.zeros(view.pixels.shape[-1], np.float32)
+    return view.pixels[objects].mean(axis=0) - view.pixels[beside].mean(axis=0)
 
 
 def _multiplied(view: View, signal: Array, covered: Array, rng: np.random.Generator) -> View | None:
@@ -150,7 +150,7 @@ def _multiplied(view: View, signal: Array, covered: Array, rng: np.random.Genera
     return _scaled(view, 0.5) if thick else view  # crowded objects tend to be small
 
 
-def _cluttered(view: View, signal: Array, rng: np.random.Generator) -> View | None:
+def _cluttered(view: View, rng: np.random.Generator) -> View | None:
     """What the next image of a sparse scene may well hold: a rim, and marks unlike the objects."""
     objects = view.truth == OBJECT
     if objects.mean() > 0.05 or min(objects.shape) < 64:
@@ -170,8 +170,21 @@ def _cluttered(view: View, signal: Array, rng: np.random.Generator) -> View | No
         if spread.min() > 2.5:  # a spot, among lines
             cv2.circle(marks, start, round(radius) + 1, strength, -1)
     away = cv2.distanceTransform((~objects).view(np.uint8), cv2.DIST_L2, 3) > 8
-    added = _blurred(marks * away, 1)[..., None] * signal[objects].mean(axis=0)
+    added = _blurred(marks * away, 1)[..., None] * _contrast(view)
     return replace(view, pixels=(view.pixels + added).clip(view.pixels.min(), None))
+
+
+def _stained(view: View, rng: np.random.Generator) -> View | None:
+    """For a network of lines: mottled patches of the lines' colour in the meshes."""
+    objects = view.truth == OBJECT
+    count, labels = label(objects)
+    spread = shape_measure(tabulate(objects, labels, count, moments=True), "spread")[labels[objects]]
+    if objects.mean() <= 0.05 or np.median(spread) < 2.5:
+        return None
+    patches, mottle = (_blurred(rng.standard_normal(objects.shape, np.float32), s) for s in (14, 2))
+    stain = (patches > 0.3 * patches.std()) * (0.6 + 0.25 * mottle / mottle.std()) * ~objects
+    added = _blurred(stain.astype(np.float32), 1)[..., None] * _contrast(view)
+    return replace(view, pixels=view.pixels + added, weight=2)
 
 
 def _vary(kind: str, view: View, rng: np.random.Generator) -> View | None:
@@ -182,12 +195,16 @@ def _vary(kind: str, view: View, rng: np.random.Generator) -> View | None:
     view = _cropped(view, _SIDE, rng)
     pixels = view.pixels
     if kind == "noisy":
-        noise = rng.standard_normal(pixels.shape, np.float32) * np.float32(_contrast(view) / 8)
+        noise = rng.standard_normal(pixels.shape, np.float32) * np.abs(_contrast(view)).max() / 8
         return replace(view, pixels=pixels + noise)
     if kind == "lit":
         y, x = np.meshgrid(*(np.linspace(-1, 1, n) for n in view.truth.shape), indexing="ij")
         light = (1 + 0.15 * x + 0.1 * y).astype(np.float32)[..., None]
         return _bent(replace(view, pixels=_blurred(pixels * light, 0.6)), rng)
+    if kind == "cluttered":
+        return _cluttered(view, rng)
+    if kind == "stained":
+        return _stained(view, rng)
     emptied = _emptied(view, rng)
     if emptied is None:
         return None
@@ -205,8 +222,6 @@ def _vary(kind: str, view: View, rng: np.random.Generator) -> View | None:
         away = cv2.distanceTransform((~covered).view(np.uint8), cv2.DIST_L2, 3)
         gain = (away / 60).clip(0, 1)[..., None]
         return replace(view, pixels=pixels + 0.8 * gain * (background - _blurred(background, 8)))
-    if kind == "cluttered":
-        return _cluttered(view, pixels - background, rng)
     if kind == "many":
         return _multiplied(view, pixels - background, covered, rng)
     count, parts = cv2.connectedComponents(covered.view(np.uint8))
@@ -222,7 +237,7 @@ def grey_variations(painted: list[View], rng: np.random.Generator) -> list[View]
     """Other sizes, shapes, light, noise, contrast and texture; many objects, few, none, and bare noise."""
     sources = [view for view in painted if not view.empty]
     views = []
-    kinds = "smaller", "larger", "lit", "noisy", "faint", "rough", "many", "few", "cluttered", "empty"
+    kinds = "smaller", "larger", "lit", "noisy", "faint", "rough", "many", "few", "cluttered", "stained", "empty"
     for number, kind in enumerate(kinds):
         source = sources[number % len(sources)]
         if not (finite := np.isfinite(source.pixels)).all():

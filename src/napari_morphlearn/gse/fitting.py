@@ -13,7 +13,6 @@ from ..compute import kernel
 
 AFFINE, ELASTIC = 3, 12  # rows of the basis
 KEPT = 0.75  # the paper's share of entries that count
-MIX = 0.2
 fast_kernel = partial(kernel, fastmath={"reassoc", "contract"})
 
 
@@ -53,6 +52,15 @@ def _sample(image: Array, top: int, left: int, basis: Array, pose: Array, out: A
         upper, lower = a + u * (b - a), c + u * (d - c)
         out[0, i], out[1, i] = upper + v * (lower - upper), lower - upper
         out[2, i], out[3, i] = b - a + v * (d - c - b + a), 1
+
+
+@fast_kernel
+def _doubt_outliers(values: Array, seen: Array, weights: Array) -> None:
+    """Start with little weight on levels far beyond the example's, such as a blacked-out piece."""
+    sizes = np.abs(seen[0] - np.median(seen[0]))
+    usual = np.median(sizes) / (np.median(np.abs(values)) + 0.1) + 1
+    for i in range(len(values)):
+        weights[i] = 1 / (1 + (sizes[i] / usual / (1.5 * abs(values[i]) + 2)) ** 6)
 
 
 @fast_kernel
@@ -133,7 +141,7 @@ def _distance(values: Array, errors: Array, seen: Array) -> float:
     squares, blank = np.empty(len(values), np.float32), np.empty(len(values), np.float32)
     for i in range(len(values)):
         if seen[3, i]:
-            squares[count], blank[count] = errors[i] ** 2, values[i] ** 2
+            squares[count], blank[count] = min(errors[i] ** 2, 4), values[i] ** 2
             count += 1
     inside = count / len(values)
     if inside < 0.4 or count < 4:
@@ -142,7 +150,7 @@ def _distance(values: Array, errors: Array, seen: Array) -> float:
     trimmed = np.partition(squares[:count], kept)[:kept].mean()
     usual = max(np.partition(blank[:count], kept)[:kept].mean(), 0.25 * blank[:count].mean(), 0.1)
     whole = squares[:count].mean() / max(blank[:count].mean(), 0.4)
-    return float((1 - MIX) * np.sqrt(trimmed / usual) + MIX * np.sqrt(whole) + 0.4 * (1 - inside) ** 2)
+    return float(0.8 * np.sqrt(trimmed / usual) + 0.2 * np.sqrt(whole) + 0.4 * (1 - inside) ** 2)
 
 
 @fast_kernel
@@ -159,9 +167,11 @@ def fit(
     weights = np.ones(count, np.float32)
     for turn in range(rounds + 1):
         _sample(image, top, left, basis, pose, seen)
+        if turn == 0:
+            _doubt_outliers(values, seen, weights)
         gain = _residuals(values, seen, weights, faint, errors)
         for _ in range(1 if turn < rounds else 3):  # large errors are a missing piece
-            scale = np.float32(1 / (2 * np.abs(errors).mean() + 0.05))
+            scale = np.float32(1 / (3.5 * np.sqrt(np.abs(errors)).mean() ** 2 + 0.05))
             for i in range(count):
                 weights[i] = np.float32(1) / (np.float32(1) + (errors[i] * scale) ** 2) ** 2
             gain = _residuals(values, seen, weights, faint, errors)

@@ -15,10 +15,11 @@ from .match import Label
 from .patches import Picture, as_patch, centred, cut
 from .scanning import DEFAULT_ANGLES, fits_in
 from .settings import GseSettings
-from .template import Fit, Template, E
+from .template import Fit, Template
 
 _ENTRIES = 224
 _ALIKE = 0.7  # examples of a class that are further apart say nothing of how it varies
+_FLIPS = np.s_[::-1], np.s_[:, ::-1]  # a mirror image has the same texture, but is not the object
 _RIVALS = 12  # the most alike examples that a GSE is fitted to
 
 
@@ -33,10 +34,10 @@ def choose_band(patches: Sequence[Array]) -> Band:
         heights = [np.quantile(np.abs(band), 0.98) for band in bands]
         widths.append(radii[int(np.argmax(heights))])
     width = float(np.median(widths))
-    fine = round(max(2, side / E('FS',45), width / E('FW',3)))
+    fine = round(max(2, side / 45, width / 3))
     # A solid object is compared whole: a narrow band would see the gaps between such as objects.
-    broad = 1.25 * side if width >= side / E('SO',10) else E('BW',3) * width
-    return Band(fine=fine, broad=min(256, max(3 * fine, round(broad))), step=max(1, round(side / E('ST',28))))
+    broad = 1.25 * side if width >= side / 10 else 3 * width
+    return Band(fine=fine, broad=min(256, max(3 * fine, round(broad))), step=max(1, round(side / 28)))
 
 
 def _standard(band: Array, at: Array) -> Array:
@@ -123,15 +124,18 @@ def nearest_background(gse: Gse, band: Band, background: Sequence[Lazy]) -> list
     return [(distance, as_patch(cut(image, (y, x), shape), None, "background")) for distance, y, x, image in found[:4]]
 
 
-def threshold_for(own: float, sibling: float, background: float) -> float:
-    """Past the example's own variations and its class, and short of what must not respond."""
-    if __import__('os').environ.get('DBG'): print('CAL',np.round([own,sibling,background],2))
-    wanted = max(E('T0',0.3), own + E('T1',0.05))
+def threshold_for(own: float, sibling: float, decoy: float, background: float) -> float:
+    """Past the example's own variations and its class, and short of what must not respond.
+
+    The arguments are distances: of its variations, of the nearest other example of its class, of
+    the nearest thing that is surely something else, and of the nearest window of background.
+    """
+    wanted = max(0.3, own + 0.05, min(0.5, own + 0.55 * (decoy - own)))
     if sibling < _ALIKE:
-        wanted = max(wanted, E('T2',0.42), min(1.3 * sibling + 0.1, E('T4',0.58)))
+        wanted = max(wanted, 0.42, min(1.3 * sibling + 0.1, 0.58))
     if background < np.inf:
-        wanted = max(wanted, min(background - E('T3',0.06), 0.6))
-    return round(float(max(min(wanted, background - 0.02, 0.75), min(0.1, background / 2), 0.01)), 4)
+        wanted = max(wanted, min(background - 0.08, 0.6))
+    return round(float(max(min(wanted, background - 0.02, 0.7), min(0.1, background / 2), 0.01)), 4)
 
 
 def train(
@@ -158,8 +162,10 @@ def train(
         template, rng = Template(gse, band), np.random.default_rng([settings.seed, number])
         varied = [fit_to_patch(template, Bands.of(v, band)).distance for v in variations(patch, rng)]
         kin = min((fit_to_patch(template, bands[i]).distance for i in siblings[:4]), default=np.inf)
+        decoys = [Bands.of(patch[flip], band) for flip in _FLIPS] + [bands[i] for i in others[:3]]
+        decoy = min(fit_to_patch(template, each).distance for each in decoys)
         clear = windows[0][0] if windows else 0.7 if background else np.inf
-        threshold = threshold_for(sorted(varied)[-2], kin, clear)
+        threshold = threshold_for(sorted(varied)[-2], kin, decoy, clear)
         return gse.changed(threshold=threshold, varied=kin < _ALIKE), [window for _, window in windows]
 
     for first in range(0, len(patches), 2):

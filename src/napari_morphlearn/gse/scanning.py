@@ -10,7 +10,7 @@ from ..compute import spread
 from ..morphology.intensity import normalise
 from ..tiles import SIDE, Grid, Window, grown, read_window, survey_in_tiles
 from .bands import Bands
-from .template import Angles, Fit, Template, E
+from .template import Angles, Fit, Template
 
 DEFAULT_ANGLES: Angles = (-25.0, 25.0)
 _RESPONSE_SIDE = 4096
@@ -18,7 +18,7 @@ _RESPONSE_SIDE = 4096
 
 def _peaks(response: Array, template: Template, limit: float, room: Callable[[Array], Array]) -> Array:
     """Local maxima that could end under `limit`. Less is asked where the frame hides probes."""
-    gate = np.clip(E('GA',0.95) - E('GB',0.6) * limit, 0.3, 0.8)
+    gate = np.clip(0.95 - 0.6 * limit, 0.3, 0.8)
     top = cv2.dilate(response, np.ones((5, 5), np.uint8))
     peaks = np.argwhere((response == top) & (response > 0.6 * gate))
     return peaks[response[tuple(peaks.T)] > gate * np.sqrt(room(peaks))]

@@ -16,7 +16,6 @@ from .entries import Gse, spread_entries
 
 Angles = tuple[float, float]
 _PROBES = 48
-E=lambda k,d:float(__import__('os').environ.get(k,d))
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ class Template:
         self.probes = spread_entries(self.coarse, _PROBES) * band.step - self.centre
         self.probe_basis = fitting.basis_of(self.probes, self.radius)[: fitting.AFFINE].copy()
         self.probe_values, self.probe_faint = _standard(self._coarse_at(self.probes))
-        slack = self.radius * np.array([10, *[E('SA',1.0)] * 2, *[E('SE',0.7)] * 9])
+        slack = self.radius * np.array([10, *[1.0] * 2, *[0.7] * 9])
         self.stiffness = slack**-2.0
         self._to_affine = np.linalg.pinv(self.basis[: fitting.AFFINE].T.astype(np.float64))
         self.poses = lru_cache(8)(self._poses)
@@ -84,11 +83,11 @@ class Template:
     def _poses(self, angles: Angles) -> tuple[list[tuple[float, float]], Array, Array]:
         """Angles and sizes so close that a probe set fits all between; and their probes."""
         half = next(
-            (a for a in (4, 5, 6, 8, 10, 13, 17, 25) if self._likeness(a + 1, 1) < E('LK',0.86)), 30
+            (a for a in (4, 5, 6, 8, 10, 13, 17, 25) if self._likeness(a + 1, 1) < 0.86), 30
         )
         count = max(1, int(np.ceil((angles[1] - angles[0]) / (2 * half))))
         turns = angles[0] + (np.arange(count) + 0.5) * (angles[1] - angles[0]) / count
-        scales = [1.0] if self._likeness(0, 1.15) > E('LS',0.7) else [1, 0.87, 1.15]
+        scales = [1.0] if self._likeness(0, 1.15) > 0.7 else [1, 0.87, 1.15]
         if self.varied:
             scales = [1, 0.8, 1.25, 0.64, 1.56, 0.5, 1.95]
         poses = [(float(turn), scale) for scale in scales for turn in turns]
@@ -119,29 +118,32 @@ class Template:
         return best, which
 
     def fit(
-        self, bands: Bands, cell: tuple[int, int], pose: tuple[float, float], angles: Angles,
-        hopeless: float = np.inf, origin: Array | int = 0,
+        self, bands: Bands, cell: tuple[float, ...], pose: tuple[float, float], angles: Angles,
+        hopeless: float = np.inf, origin: Array | int = 0, placed: bool = False,
     ) -> Fit | None:  # fmt: skip
         """Settle the GSE from a coarse pixel and an (angle, scale); None if it is `hopeless`.
 
-        `origin` is the image's pixel at which the bands start.
+        `origin` is the image's pixel at which the bands start. If the start is already well
+        `placed`, the coarse stage is skipped.
         """
-        step, (top, left) = self.band.step, cell
+        step, (top, left) = self.band.step, map(int, cell)
         rest = fitting.pose_of(*pose, self.radius)
+        rest[0] = (cell[0] - top) * step, (cell[1] - left) * step
         rough = rest[: fitting.AFFINE] / step
         stiffness = self.stiffness / pose[1] ** 2
-        distance = fitting.fit(
-            bands.coarse, top, left, self.probe_basis, self.probe_values, rough, rough.copy(),
-            stiffness * step**2, self.probe_faint, 4, 1.0, hopeless,
-        )[0]  # fmt: skip
-        if distance > hopeless + E('G2',0.05):
-            return None
+        if not placed:
+            distance = fitting.fit(
+                bands.coarse, top, left, self.probe_basis, self.probe_values, rough, rough.copy(),
+                stiffness * step**2, self.probe_faint, 4, 1.0, hopeless,
+            )[0]  # fmt: skip
+            if distance > hopeless + 0.05:
+                return None
         moved = np.zeros_like(rest)
         moved[: fitting.AFFINE] = rough * step
         rest = fitting.pose_of(_turn_and_size(moved[1:3])[0], pose[1], self.radius)
         distance, errors, seen = fitting.fit(
             bands.fine, top * step, left * step, self.basis, self.values, moved, rest, stiffness,
-            self.faint, int(E('RN',8)), max(1.5, 0.7 * self.band.fine), hopeless,
+            self.faint, 8, max(1.5, 0.7 * self.band.fine), hopeless,
         )  # fmt: skip
         if distance > hopeless:
             return None
@@ -156,7 +158,7 @@ class Template:
             allowed = min(max(angle, angles[0]), angles[1])
         distance += 0.02 * max(0, abs(angle - allowed) - 5)
         distance += np.log(scale) ** 2 * (0.12 if self.varied else 0.8) + 0.5 * stretch**2
-        corner = np.array(cell) * step + origin
+        corner = np.array([top, left]) * step + origin
         return Fit(float(distance), y + corner[0], x + corner[1], float(allowed), scale, places + corner, errors)
 
     def _affine_part(self, places: Array) -> tuple[list[float], Array]:
@@ -176,7 +178,7 @@ class Template:
         peaks = peaks[np.argsort(-response[tuple(peaks.T)], kind="stable")[:tries]]
         poses = self.poses(angles)[0]
         starts = [((low + peak).tolist(), poses[which[tuple(peak)]]) for peak in peaks]
-        if angles[0] <= 0 <= angles[1]:  # the example as it was shown
-            starts.append((np.rint(centre / step).astype(int).tolist(), (0.0, 1.0)))
-        fits = (self.fit(bands, tuple(cell), pose, angles) for cell, pose in starts)
+        fits = [self.fit(bands, tuple(cell), pose, angles) for cell, pose in starts]
+        if angles[0] <= 0 <= angles[1]:  # as the example was shown, in case the probes are misled
+            fits.append(self.fit(bands, tuple(centre / step), (0, 1), angles, placed=True))
         return min(filter(None, fits), key=lambda fit: fit.distance)
