@@ -74,7 +74,9 @@ def hardware():
     lines = info.read_text().splitlines() if info.exists() else []
     names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
     name = names[0] if names else platform.processor()
-    return f"{name}, {thread_count()} cores, {platform.system()}, Python {platform.python_version()}"
+    return (
+        f"{name}, {thread_count()} cores, {platform.system()}, Python {platform.python_version()}"
+    )
 
 
 def silhouettes(root):

@@ -35,7 +35,9 @@ def faces(data):
     """The names of the images of each tile face; or each image alone."""
     groups, table = defaultdict(list), data.folder / "groups.csv"
     rows = csv.DictReader(table.read_text().splitlines()) if table.exists() else None
-    for name, group in ((r["id"], r["group"]) for r in rows) if rows else zip(data.files, data.files):
+    for name, group in (
+        ((r["id"], r["group"]) for r in rows) if rows else zip(data.files, data.files)
+    ):
         groups[group].append(name)
     return list(groups.values())
 
@@ -84,11 +86,17 @@ def table2_queries(data, rng, any_angle):
     queries = []
     for number, (image, centre) in enumerate(spots * 4):
         if any_angle:
-            queries.append(("rotation", seen(image, centre, angle=rng.uniform(-180, 180)), number % 5))
+            queries.append(
+                ("rotation", seen(image, centre, angle=rng.uniform(-180, 180)), number % 5)
+            )
         else:
-            queries += [(row, vary(image, centre, rng), number % 5) for row, vary in VARIATIONS.items()]
+            queries += [
+                (row, vary(image, centre, rng), number % 5) for row, vary in VARIATIONS.items()
+            ]
     for name in rng.choice(names[5:], 20):
-        queries.append(("other cracks", seen(data.image(name), on_crack(data.mask(name), rng)), None))
+        queries.append(
+            ("other cracks", seen(data.image(name), on_crack(data.mask(name), rng)), None)
+        )
     for name in rng.choice(names, 20):
         clear = ~ndimage.maximum_filter(data.mask(name), 125)
         if clear.any():
@@ -113,7 +121,13 @@ def table2(args):
                 answer = recogniser(method.split(",")[0], examples, range(5), draw, **extra)
                 for row, query, wanted in queries:
                     right[row].append(answer(query) == wanted)
-            rows.append([name, method, *(f"{100 * np.mean(right[c]):.1f}" if right[c] else "" for c in columns)])
+            rows.append(
+                [
+                    name,
+                    method,
+                    *(f"{100 * np.mean(right[c]):.1f}" if right[c] else "" for c in columns),
+                ]
+            )
     print_table(["Table 2, % right", "Method", *columns], rows)
 
 
@@ -155,7 +169,9 @@ def exposures(args):
     for method in args.methods:
         hit, alarm = np.array(found[method]), np.array(alarms[method])
         level = max(np.arange(0.3, 1, 0.01), key=lambda t: (hit > t).mean() - (alarm > t).mean())
-        rows.append([method, f"{100 * (hit > level).mean():.1f}", f"{100 * (alarm > level).mean():.1f}"])
+        rows.append(
+            [method, f"{100 * (hit > level).mean():.1f}", f"{100 * (alarm > level).mean():.1f}"]
+        )
     print_table(["Exposures", "% found", "% false alarms"], rows)
 
 
@@ -185,7 +201,14 @@ def nuclei(args):
         right, hits, wanted = np.transpose(scores)
         f1 = (2 * right / (hits + wanted)).reshape(len(data.gold), -1).mean(axis=1)
         shares = right.sum() / max(hits.sum(), 1), right.sum() / wanted.sum()
-        rows.append([method, f"{f1.mean():.3f}", ", ".join(f"{f:.2f}" for f in f1), *(f"{s:.2f}" for s in shares)])
+        rows.append(
+            [
+                method,
+                f"{f1.mean():.3f}",
+                ", ".join(f"{f:.2f}" for f in f1),
+                *(f"{s:.2f}" for s in shares),
+            ]
+        )
     print_table(["Nuclei", "F1", "For each gold", "Precision", "Recall"], rows)
 
 

@@ -81,7 +81,13 @@ def main():
         means = np.column_stack([runs.mean(axis=1) for runs in results])
         rows.append([name, *map(cell, results), cell(means)])
         if name == "ours":
-            rows.append(["ours, worst and best run", *(f"{r.min():.2f}, {r.max():.2f}" for r in results), ""])
+            rows.append(
+                [
+                    "ours, worst and best run",
+                    *(f"{r.min():.2f}, {r.max():.2f}" for r in results),
+                    "",
+                ]
+            )
     if rows:
         print_table(["Dice", *args.sets, "mean"], rows)
 
@@ -101,20 +107,29 @@ def main():
         return np.mean([object_score(*pair) for pair in found])
 
     def with_clean_tiles(name, seed):
-        first, second, *others = map(free.image, np.random.default_rng(seed).permutation([*free.files]))
+        first, second, *others = map(
+            free.image, np.random.default_rng(seed).permutation([*free.files])
+        )
         golds = [cracks.mask(name), np.zeros(first.shape), np.zeros(second.shape)]
         learnt = ml.evolve([cracks.image(name), first, second], golds, seed=seed)
-        return np.mean([not learnt.apply(o).any() for o in others]), dice_on_tests(learnt.apply, cracks)
+        return np.mean([not learnt.apply(o).any() for o in others]), dice_on_tests(
+            learnt.apply, cracks
+        )
 
     rows = []
     if "partial" in args.parts:
         for title, choose in ("half an image", left_half), ("ten strokes", ten_strokes):
-            rows.append([f"nuclei from {title}, Dice", cell(over_golds(nuclei, partial(partly, choose)))])
+            rows.append(
+                [f"nuclei from {title}, Dice", cell(over_golds(nuclei, partial(partly, choose)))]
+            )
     if "instances" in args.parts:
         rows.append(["nuclei instances, TP / (TP + FP + FN)", cell(over_golds(nuclei, instances))])
     if "clean" in args.parts:
         runs = over_golds(cracks, with_clean_tiles)
-        rows += [["tile_free left empty", cell(runs[..., 0])], ["tile_crack Dice beside it", cell(runs[..., 1])]]
+        rows += [
+            ["tile_free left empty", cell(runs[..., 0])],
+            ["tile_crack Dice beside it", cell(runs[..., 1])],
+        ]
     if rows:
         print_table(["Task", "Result"], rows)
 

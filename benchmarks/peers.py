@@ -22,7 +22,9 @@ def forest(image, mask, seed, tuned):
         rows = np.r_[some(np.flatnonzero(truth), 10_000), some(np.flatnonzero(~truth), 30_000)]
     else:
         rows = some(np.arange(truth.size), 40_000)
-    trees = RandomForestClassifier(50, max_depth=12, random_state=seed).fit(table[rows], truth[rows])
+    trees = RandomForestClassifier(50, max_depth=12, random_state=seed).fit(
+        table[rows], truth[rows]
+    )
     cut = []
 
     def predict(pixels):

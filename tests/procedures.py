@@ -43,7 +43,9 @@ EVERY_STEP = {
     **{step.step: Procedure(chains=[_chain([step])]) for step in _GREY},
     **{name: Procedure(chains=[_chain(after=steps)]) for name, steps in _MASK.items()},
     "binarise": Procedure(chains=[Chain(label=1, steps=(g.Channel(), g.Binarise(dark=False)))]),
-    "classes": Procedure(chains=[_chain(label=300), _chain([g.Gradient(radius=2)], _MASK["close"], label=2)]),
+    "classes": Procedure(
+        chains=[_chain(label=300), _chain([g.Gradient(radius=2)], _MASK["close"], label=2)]
+    ),
     "numbered": Procedure(chains=[_chain()], instances=True),
     "split": Procedure(chains=[_chain([g.Smooth(radius=3)], [SPLIT])], instances=True),
 }

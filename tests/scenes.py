@@ -11,10 +11,14 @@ def blobs(seed, count=12, radius=9, shape=(160, 200), gap=5, contrast=90):
     y, x = np.indices(shape)
     objects, centres = np.zeros(shape, np.int32), []
     for centre in rng.uniform(radius + 3, np.subtract(shape, radius + 3), (count * 40, 2)):
-        if len(centres) < count and all(np.hypot(*(centre - c)) > 2 * radius + gap for c in centres):
+        if len(centres) < count and all(
+            np.hypot(*(centre - c)) > 2 * radius + gap for c in centres
+        ):
             centres.append(centre)
             objects[np.hypot(y - centre[0], x - centre[1]) <= radius] = len(centres)
-    image = 40 + contrast * ndimage.gaussian_filter((objects > 0) * 1.0, 1) + rng.normal(0, 5, shape)
+    image = (
+        40 + contrast * ndimage.gaussian_filter((objects > 0) * 1.0, 1) + rng.normal(0, 5, shape)
+    )
     return image.clip(0, 255).astype(np.uint8), objects
 
 

@@ -37,8 +37,12 @@ def test_a_bad_file_fails_alone_and_names_never_clash(folder, blob_procedure):
     assert images.verdict.fillna("").tolist() == ["pass", "", "pass", "fail"]
     assert "Cannot read broken.tif" in images.message[1]
     assert images.labels.dropna().tolist() == ["a.labels.tif", "empty.labels.tif", "a-2.labels.tif"]
-    assert objects.area.to_numpy() == pytest.approx(np.pi * 4.5**2, rel=0.1) and {*objects.unit} == {"um"}
-    assert images.area_fraction[0] == pytest.approx((tifffile.imread(out / "a.labels.tif") > 0).mean())
+    assert objects.area.to_numpy() == pytest.approx(np.pi * 4.5**2, rel=0.1) and {
+        *objects.unit
+    } == {"um"}
+    assert images.area_fraction[0] == pytest.approx(
+        (tifffile.imread(out / "a.labels.tif") > 0).mean()
+    )
     assert (out / "report.html").read_text("utf-8").count("<img") == 3
 
 
@@ -75,7 +79,9 @@ def test_a_region(folder, blob_procedure, tmp_path):
     ml.apply_to_files(blob_procedure, folder / "sub", tmp_path / "out", where=tmp_path / "left.tif")
     expected = blob_procedure.apply(blobs(5, count=5)[0]) * left
     assert np.array_equal(tifffile.imread(tmp_path / "out/a.labels.tif"), expected)
-    assert pd.read_csv(tmp_path / "out/images.csv").area_fraction[0] == pytest.approx(expected[left].mean())
+    assert pd.read_csv(tmp_path / "out/images.csv").area_fraction[0] == pytest.approx(
+        expected[left].mean()
+    )
 
 
 def test_a_bank_and_names_that_stay_text(tmp_path, monkeypatch):
@@ -105,7 +111,9 @@ def many(tmp_path, blob_procedure):
 
 def same_tables(folder):
     tables = "images.csv", "objects.csv"
-    return all((folder / n).read_bytes() == (folder.parent / "unbroken" / n).read_bytes() for n in tables)
+    return all(
+        (folder / n).read_bytes() == (folder.parent / "unbroken" / n).read_bytes() for n in tables
+    )
 
 
 def test_a_killed_run_resumes(many, blob_procedure, tmp_path):
@@ -127,7 +135,9 @@ def test_a_cluster_that_loses_a_worker(many, blob_procedure, tmp_path):
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
         victim = psutil.Process(next(iter(client.run(os.getpid).values())))
-        for state in batch(blob_procedure, many, tmp_path / "out", scheduler=cluster.scheduler_address):
+        for state in batch(
+            blob_procedure, many, tmp_path / "out", scheduler=cluster.scheduler_address
+        ):
             if state.done == 20:
                 victim.kill()
         assert not victim.is_running()

@@ -22,7 +22,9 @@ def run(tmp_path, monkeypatch, capsys):
         with pytest.raises(SystemExit) as stop:
             cli.main()
         status = stop.value.code
-        return int(bool(status)), "".join(capsys.readouterr()) + (status if isinstance(status, str) else "")
+        return int(bool(status)), "".join(capsys.readouterr()) + (
+            status if isinstance(status, str) else ""
+        )
 
     return run
 
@@ -63,7 +65,11 @@ def test_train_and_recognize(run, tmp_path):
 
 @pytest.mark.parametrize(
     ("line", "message"),
-    [("evolve a.tif -o m", "in pairs"), ("evolve a b -o no/m", "no folder"), ("show m", "Cannot read m")],
+    [
+        ("evolve a.tif -o m", "in pairs"),
+        ("evolve a b -o no/m", "no folder"),
+        ("show m", "Cannot read m"),
+    ],
 )
 def test_errors_name_their_cause(run, line, message):
     status, said = run(line)

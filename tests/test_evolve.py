@@ -56,7 +56,8 @@ def test_the_unit_of_intensity_does_not_matter(convert, blob_procedure):
 
 
 @pytest.mark.parametrize(
-    "scene", [{"count": 1}, {"count": 60, "gap": 2}, {"radius": 6}, {"radius": 13}, {"contrast": 45}]
+    "scene",
+    [{"count": 1}, {"count": 60, "gap": 2}, {"radius": 6}, {"radius": 13}, {"contrast": 45}],
 )
 def test_other_numbers_sizes_and_contrasts(blob_procedure, scene):
     image, objects = blobs(2, **scene)
@@ -209,4 +210,6 @@ def test_scores():
     assert ml.score([[1, 0, 1, 0, 0]], gold) == ml.score([[9, 0, 9, 0, 0]], gold)
     both = ml.overall([ml.score([[1, 0, 1, 0, 0]], gold), ml.score(gold, gold)])
     assert (both.dice, both.iou, both.eta, both.sigma) == pytest.approx((0.75, 2 / 3, 80, 20))
-    assert object_score(np.array([[1, 1, 1, 0, 2]]), np.array([[5, 5, 0, 6, 0]])) == pytest.approx(1 / 3)
+    assert object_score(np.array([[1, 1, 1, 0, 2]]), np.array([[5, 5, 0, 6, 0]])) == pytest.approx(
+        1 / 3
+    )

@@ -30,5 +30,7 @@ def test_the_script_runs_on_files(tmp_path):
     tifffile.imwrite(tmp_path / "in.tif", stack, photometric="rgb", compression="lzw")
     command = [sys.executable, procedure.export(tmp_path / "script.py"), tmp_path / "in.tif"]
     subprocess.run([*command, tmp_path / "out.tif"], check=True)
-    assert np.array_equal(tifffile.imread(tmp_path / "out.tif"), procedure.apply(stack, channel_axis=-1))
+    assert np.array_equal(
+        tifffile.imread(tmp_path / "out.tif"), procedure.apply(stack, channel_axis=-1)
+    )
     assert subprocess.run([*command, tmp_path / "in.tif"]).returncode

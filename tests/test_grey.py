@@ -34,7 +34,9 @@ def slow_opening(image, footprint, mode):
     return opened[margin:-margin, margin:-margin]
 
 
-@given(seeds, st.lists(st.tuples(st.sampled_from([MIN, MAX, MEAN]), st.integers(0, 90)), max_size=6))
+@given(
+    seeds, st.lists(st.tuples(st.sampled_from([MIN, MAX, MEAN]), st.integers(0, 90)), max_size=6)
+)
 def test_the_compiled_sweep_equals_numpy(seed, moves):
     flat, (ops, gaps) = levels(seed).ravel(), np.array(moves, np.int64).reshape(-1, 2).T.copy()
     expected = sweeps.shift_combine(flat, ops, gaps)
@@ -63,7 +65,9 @@ def test_opening_by_lines_equals_scipy(seed, length):
 def test_opening_by_any_element_equals_scipy(seed):
     image, footprint = levels(seed), levels(seed + 1, (5, 5)) > 0
     footprint[0, 1] = True
-    assert np.array_equal(grey.by_element(image, footprint, False), slow_opening(image, footprint, "edge"))
+    assert np.array_equal(
+        grey.by_element(image, footprint, False), slow_opening(image, footprint, "edge")
+    )
     assert (grey.by_element(image, footprint, True) >= image).all()
 
 
@@ -90,7 +94,9 @@ def test_object_counts_equal_scipy(seed):
     expected = np.zeros((2, len(cuts.LEVELS), len(cuts.AREAS)), int)
     for own in (labels == number for number in range(1, count + 1)):
         peak = np.flatnonzero(image[own].max() >= cuts._EDGES)[-1]
-        expected[:, peak, np.flatnonzero(own.sum() >= cuts.AREAS)[-1]] += np.bincount(truth[own], minlength=3)[:2]
+        expected[:, peak, np.flatnonzero(own.sum() >= cuts.AREAS)[-1]] += np.bincount(
+            truth[own], minlength=3
+        )[:2]
     found = cuts._count_objects(image.copy(), truth, 900, cuts._BIN, len(cuts.LEVELS), cuts.AREAS)
     assert np.array_equal(found, expected)
 
@@ -101,7 +107,9 @@ def test_object_rules_equal_scipy(seed):
     filled = objects.filter_objects(mask, objects.open_or_large, True, False, max_area=10**6)
     assert np.array_equal(filled, ndimage.binary_fill_holes(mask))
     seeds = mask & (levels(seed + 1) > 16000)
-    kept = objects.filter_objects(mask.view(np.uint8) + seeds, objects.seeded, False, False, min_area=0)
+    kept = objects.filter_objects(
+        mask.view(np.uint8) + seeds, objects.seeded, False, False, min_area=0
+    )
     assert np.array_equal(kept, ndimage.binary_propagation(seeds, np.ones((3, 3)), mask))
 
 
@@ -117,4 +125,8 @@ def test_the_watershed_parts_two_discs_at_their_neck():
     mask = (np.hypot(y - 20, x - 22) < 13) | (np.hypot(y - 20, x - 44) < 13)
     labels = watershed.split_objects(mask, depth=30, blur_radius=2, spacing=7, dip=1)
     assert np.array_equal(labels > 0, mask)
-    assert [len(set(side[side > 0])) for side in (labels[:, :32], labels[:, 35:], labels)] == [1, 1, 2]
+    assert [len(set(side[side > 0])) for side in (labels[:, :32], labels[:, 35:], labels)] == [
+        1,
+        1,
+        2,
+    ]

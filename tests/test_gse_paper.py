@@ -63,7 +63,9 @@ def test_all_responding_gses_are_reported():
     assert bank.recognize(PATCHES[0]).responding.example.tolist() == [0, 5]
 
 
-@pytest.mark.parametrize("convert", [lambda p: p * np.uint16(257), lambda p: p / 255, lambda p: p < 110])
+@pytest.mark.parametrize(
+    "convert", [lambda p: p * np.uint16(257), lambda p: p / 255, lambda p: p < 110]
+)
 def test_other_types_scale_the_threshold(convert):
     bank = ml.train_gse([convert(p) for p in PATCHES], NAMES, method="paper")
     assert [bank.recognize(convert(noisy(glyph(n), 9))).label for n in range(5)] == NAMES

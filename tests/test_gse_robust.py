@@ -38,7 +38,9 @@ CHANGES = {
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_changed_examples_are_recognised(bank, change):
-    assert [bank.recognize(noisy(CHANGES[change](glyph(n)), 9)).label for n in range(3)] == list("abc")
+    assert [bank.recognize(noisy(CHANGES[change](glyph(n)), 9)).label for n in range(3)] == list(
+        "abc"
+    )
 
 
 def test_what_was_not_taught_is_unknown(bank):
@@ -64,7 +66,9 @@ def test_cyclic_shifts(bank):
     assert match.label == "c" and (match.y, match.x) == pytest.approx((55, 10), abs=1)
 
 
-@pytest.mark.parametrize("convert", [lambda p: p * np.uint16(257), lambda p: (p / 255).astype("f4")])
+@pytest.mark.parametrize(
+    "convert", [lambda p: p * np.uint16(257), lambda p: (p / 255).astype("f4")]
+)
 def test_the_unit_of_intensity_does_not_matter(bank, convert):
     image, other = scan((200, 260), PLACED), ml.train_gse([*map(convert, PATCHES)], list("abc"))
     pd.testing.assert_frame_equal(other.find(image), bank.find(convert(image)))
@@ -88,7 +92,12 @@ def test_tiles_and_lazy_input_give_the_same_hits(method):
 
 
 def test_nothing_gives_an_empty_table_with_its_columns(bank, rng):
-    for image in np.zeros((90, 90)), rng.normal(size=(700, 700)), np.ones((1, 1)), np.full((70, 70), np.nan):
+    for image in (
+        np.zeros((90, 90)),
+        rng.normal(size=(700, 700)),
+        np.ones((1, 1)),
+        np.full((70, 70), np.nan),
+    ):
         hits = bank.find(image)
         assert hits.empty and list(hits)[:5] == ["y", "x", "label", "angle", "distance"]
 
@@ -109,7 +118,9 @@ def test_examples_of_one_class_find_its_other_members():
     bank = ml.train_gse([cut(image, centre, (27, 27)) for centre in centres], ["cell"] * 3)
     other, truth = blobs(1, count=20, radius=11, gap=2)
     hits = bank.find(other)
-    assert sorted(truth[hits.y.round().astype(int), hits.x.round().astype(int)]) == list(range(1, 21))
+    assert sorted(truth[hits.y.round().astype(int), hits.x.round().astype(int)]) == list(
+        range(1, 21)
+    )
     assert bank.confusions().empty
 
 
@@ -125,7 +136,10 @@ def test_background_silences_what_responds():
 
 def test_classes_that_look_alike_are_reported():
     bank = ml.train_gse([PATCHES[0], noisy(turned(glyph(0), 9)), PATCHES[1]], list("abc"))
-    assert {*map(tuple, bank.confusions()[["label", "other"]].to_numpy())} == {("a", "b"), ("b", "a")}
+    assert {*map(tuple, bank.confusions()[["label", "other"]].to_numpy())} == {
+        ("a", "b"),
+        ("b", "a"),
+    }
 
 
 def test_a_seed_gives_one_bank_on_any_number_of_threads(bank, monkeypatch):
@@ -143,7 +157,10 @@ def test_the_scan_kernel_equals_correlation(seed):
     best, which = np.zeros((11, 21), "f4"), np.zeros((11, 21), np.int32)
     fitting.correlate(image, 4, offsets @ [29, 1], values.astype("f4"), 0.0, best, which)
     for y, x in rng.integers((11, 21), size=(10, 2)):
-        scores = [np.corrcoef(image[tuple((o + (y + 4, x + 4)).T)], v)[0, 1] for o, v in zip(offsets, values)]
+        scores = [
+            np.corrcoef(image[tuple((o + (y + 4, x + 4)).T)], v)[0, 1]
+            for o, v in zip(offsets, values)
+        ]
         assert best[y, x] == pytest.approx(max(0, *scores), abs=1e-3)
 
 

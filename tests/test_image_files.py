@@ -56,7 +56,9 @@ SAME_PICTURE = {
     "planar.tif": tiff(RGB.transpose(2, 0, 1), photometric="rgb", planarconfig="separate"),
     "rgba.tif": tiff(RGBA),
     "ramp.tif": tiff(IMAGE, colormap=np.outer([0, 257, 0], range(256)).astype("u2")),
-    "palette.tif": tiff(SHUFFLE[IMAGE], colormap=np.outer([257] * 3, SHUFFLE.argsort()).astype("u2")),
+    "palette.tif": tiff(
+        SHUFFLE[IMAGE], colormap=np.outer([257] * 3, SHUFFLE.argsort()).astype("u2")
+    ),
     "turned.tif": tiff(np.rot90(IMAGE), extratags=[(274, "H", 1, 6)]),
     "float.tiff": tiff((IMAGE / 255).astype("f4")),
     "Größe 細胞.PNG": picture(RGBA),
@@ -75,10 +77,14 @@ def test_one_picture_gives_one_answer(name, tmp_path, blob_procedure):
     SAME_PICTURE[name](tmp_path / name)
     (row,) = ml.apply_to_files(blob_procedure, tmp_path / name, tmp_path / "out").itertuples()
     assert (row.status, row.message) == ("ok", "")
-    assert np.array_equal(tifffile.imread(tmp_path / "out" / row.labels), blob_procedure.apply(IMAGE))
+    assert np.array_equal(
+        tifffile.imread(tmp_path / "out" / row.labels), blob_procedure.apply(IMAGE)
+    )
 
 
-@pytest.mark.parametrize("options", [{}, {"compression": "zlib", "tile": (64, 64)}, {"byteorder": ">"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"compression": "zlib", "tile": (64, 64)}, {"byteorder": ">"}]
+)
 def test_large_tiffs_are_read_in_parts(options, tmp_path, monkeypatch, blob_procedure):
     monkeypatch.setattr(images, "_EAGER_BYTES", 10)
     tifffile.imwrite(tmp_path / "a.tif", IMAGE * np.uint16(3), **options)
@@ -112,7 +118,10 @@ def test_masks_as_users_save_them(name, tmp_path):
     ("options", "size"),
     [
         ({"imagej": True, "resolution": (4, 2), "metadata": {"unit": "micron"}}, (0.5, 0.25)),
-        ({"ome": True, "metadata": {"PhysicalSizeX": 3.0, "PhysicalSizeXUnit": "nm"}}, (0.003, 0.003)),
+        (
+            {"ome": True, "metadata": {"PhysicalSizeX": 3.0, "PhysicalSizeXUnit": "nm"}},
+            (0.003, 0.003),
+        ),
         ({"resolution": (5000, 5000), "resolutionunit": "CENTIMETER"}, (2, 2)),
         ({"resolution": (72, 72), "resolutionunit": "INCH"}, None),
         ({"resolution": (37.8, 37.8), "resolutionunit": "CENTIMETER"}, None),
@@ -143,4 +152,6 @@ def test_axes_come_from_the_metadata(tmp_path, blob_procedure):
     assert "3 channels" in channels.message and "--channel" in channels.message
     assert (planes.planes, planes.objects) == (3, 36)
     ml.apply_to_files(blob_procedure, tmp_path, tmp_path / "out", channel=1)
-    assert np.array_equal(tifffile.imread(tmp_path / "out/CYX.labels.tif"), blob_procedure.apply(IMAGE))
+    assert np.array_equal(
+        tifffile.imread(tmp_path / "out/CYX.labels.tif"), blob_procedure.apply(IMAGE)
+    )

@@ -24,7 +24,9 @@ def test_measurements_equal_scikit_image():
         found = [row[name] for name in ("area", "y", "x", "mean_0", "mean_1")]
         assert found == pytest.approx([region.area, *region.centroid, *region.intensity_mean])
         assert row["class"] == labels[tuple(region.coords[0])]
-        assert row["touches_border"] == bool({0, 110} & {*region.bbox[::2]} or {0, 131} & {*region.bbox[1::2]})
+        assert row["touches_border"] == bool(
+            {0, 110} & {*region.bbox[::2]} or {0, 131} & {*region.bbox[1::2]}
+        )
 
 
 def test_tiles_give_the_same_table(monkeypatch):

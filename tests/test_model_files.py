@@ -81,7 +81,23 @@ def leaves(value, path=()):
         yield path
 
 
-ABSURD = [None, True, -1, 0, 128, 10**9, 10**30, 1e308, -1e308, 1e-300, float("nan"), "", "x", [], {}]
+ABSURD = [
+    None,
+    True,
+    -1,
+    0,
+    128,
+    10**9,
+    10**30,
+    1e308,
+    -1e308,
+    1e-300,
+    float("nan"),
+    "",
+    "x",
+    [],
+    {},
+]
 
 
 @settings(max_examples=300)

@@ -59,7 +59,9 @@ def test_another_pixel_size_is_rescaled(zoom):
 
     (chain,) = ml.evolve(blobs(0)[0], blobs(0)[1] > 0, generations=1).chains
     sized = mask_steps.KeepObjects(measure="area", low=150, high=400)
-    procedure = ml.Procedure(chains=[Chain(label=1, steps=(*chain.steps, sized))], pixel_size=(2, 2))
+    procedure = ml.Procedure(
+        chains=[Chain(label=1, steps=(*chain.steps, sized))], pixel_size=(2, 2)
+    )
     image, objects = blobs(1, radius=9 * zoom, shape=(int(160 * zoom), int(200 * zoom)))
     assert not procedure.apply(image).any()
     found = procedure.apply(image, pixel_size=2 / zoom)

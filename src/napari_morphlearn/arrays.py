@@ -108,7 +108,9 @@ def labels_from_colours(pixels: Array) -> Array:
 
     The background is what is transparent; or else black; or else white; or else the commonest.
     """
-    visible = pixels[..., -1] != 0 if pixels.shape[-1] in (2, 4) else np.ones(pixels.shape[:-1], bool)
+    visible = (
+        pixels[..., -1] != 0 if pixels.shape[-1] in (2, 4) else np.ones(pixels.shape[:-1], bool)
+    )
     pixels = colours(pixels[..., : 1 if pixels.shape[-1] < 3 else 3])
     if pixels.shape[-1] == 1 and visible.all():
         return pixels[..., 0]

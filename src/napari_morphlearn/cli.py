@@ -41,7 +41,9 @@ def command(*records: type[Record]) -> Callable[[Any], Any]:
             option = typer.Option("--" + name.replace("_", "-"), help=field.description)
             annotation = Annotated[kind, option]  # type: ignore[valid-type]
             keyword = inspect.Parameter.KEYWORD_ONLY
-            parameters.append(inspect.Parameter(name, keyword, default=field.default, annotation=annotation))
+            parameters.append(
+                inspect.Parameter(name, keyword, default=field.default, annotation=annotation)
+            )
         function.__signature__ = inspect.Signature(parameters)
         function.__annotations__ = {p.name: p.annotation for p in parameters}
         return app.command()(function)
@@ -167,13 +169,19 @@ def apply(
     from .batch.run import batch
     from .models import load
 
-    steps = batch(load(model), inputs, output, where=where, angles=angles, scheduler=scheduler, **options)
-    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+    steps = batch(
+        load(model), inputs, output, where=where, angles=angles, scheduler=scheduler, **options
+    )
+    with Progress(
+        console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+    ) as bar:
         task = bar.add_task("Applying")
         for state in steps:
             bar.update(task, completed=state.done, total=state.total)
     assert state.images is not None
-    print(summary(state.images) + f" ({state.reused} kept from an earlier run)" * bool(state.reused))
+    print(
+        summary(state.images) + f" ({state.reused} kept from an earlier run)" * bool(state.reused)
+    )
     print(f"See {output / 'report.html'}")
     _exit_on_failures(state.images)
 
@@ -186,7 +194,9 @@ def score(model: Path, images_dir: Path, gold_dir: Path, **options: Any) -> None
     from .scores import overall
 
     results = []
-    for path, result in score_folders(load_procedure(model), images_dir, gold_dir, _take(InputSettings, options)):
+    for path, result in score_folders(
+        load_procedure(model), images_dir, gold_dir, _take(InputSettings, options)
+    ):
         results.append(result)
         print(f"{path.name}: {result}", file=sys.stderr if isinstance(result, str) else sys.stdout)
     scores = [result for result in results if not isinstance(result, str)]

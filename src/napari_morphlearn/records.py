@@ -13,7 +13,9 @@ PixelSize = tuple[Micrometres, Micrometres]
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True
+    )
 
     @classmethod
     def checked(cls, values: dict[str, Any], context: str = "Invalid setting") -> Self:
@@ -28,11 +30,15 @@ class Record(BaseModel):
 
     def __getstate__(self) -> dict[Any, Any]:
         """Only the fields travel to another process, not what was cached beside them."""
-        return super().__getstate__() | {"__dict__": {n: getattr(self, n) for n in type(self).model_fields}}
+        return super().__getstate__() | {
+            "__dict__": {n: getattr(self, n) for n in type(self).model_fields}
+        }
 
     def changed(self, **changes: Any) -> Self:
         """A checked copy with some fields replaced."""
-        return self.checked({name: getattr(self, name) for name in type(self).model_fields} | changes)
+        return self.checked(
+            {name: getattr(self, name) for name in type(self).model_fields} | changes
+        )
 
 
 class _Sized(Record):
@@ -43,4 +49,6 @@ def as_pixel_size(size: Any) -> PixelSize | None:
     """From one number or two, in micrometres."""
     if size is None:
         return None
-    return _Sized.checked({"pixel_size": (size, size) if isinstance(size, Real) else size}).pixel_size
+    return _Sized.checked(
+        {"pixel_size": (size, size) if isinstance(size, Real) else size}
+    ).pixel_size

@@ -20,7 +20,7 @@ def shape_for(
     if own is None or model is None:
         return None
     factors = np.divide(own, model)
-    if not (1 / MAX_FACTOR <= factors.min() and factors.max() <= MAX_FACTOR):
+    if not (factors.min() >= 1 / MAX_FACTOR and factors.max() <= MAX_FACTOR):
         raise MorphLearnError(
             f"The image's pixels are {own[1]:g} µm wide and the model's {model[1]:g} µm: over "
             f"{MAX_FACTOR} times apart. Check the unit, or give the right pixel size."
@@ -48,7 +48,9 @@ def resampled(data: Lazy, leading: int, shape: tuple[int, ...], nearest: bool = 
     import dask.array as da
 
     old = data.shape[leading : leading + 2]
-    kind = data.dtype if nearest else np.dtype(np.float32 if data.dtype.itemsize < 4 else np.float64)
+    kind = (
+        data.dtype if nearest else np.dtype(np.float32 if data.dtype.itemsize < 4 else np.float64)
+    )
 
     def block(block_info: Any = None) -> Array:
         spans = [slice(*span) for span in block_info[None]["array-location"]]

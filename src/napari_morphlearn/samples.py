@@ -41,7 +41,9 @@ def pellet(seed: int = 0, cracks: int = 3, pits: int = 7) -> tuple[Array, Array]
     labels = np.zeros(shape, np.uint8)
     for number in range(cracks):
         start = [rng.uniform(50, 110), (number + 0.5) * shape[1] / cracks + rng.uniform(-25, 25)]
-        heading = rng.uniform(-0.3, 0.3) + np.cumsum(rng.normal(0, 0.1, 26)) + rng.normal(0, 0.4, 26)
+        heading = (
+            rng.uniform(-0.3, 0.3) + np.cumsum(rng.normal(0, 0.1, 26)) + rng.normal(0, 0.4, 26)
+        )
         path = start + np.cumsum(8 * np.column_stack([np.cos(heading), np.sin(heading)]), axis=0)
         cv2.polylines(labels, [path[:, ::-1].round().astype(np.int32)], False, 1, 2)
     for _ in range(pits):

@@ -1,6 +1,7 @@
 import dask.array as da
 import numpy as np
 import pytest
+import tifffile
 from scenes import blobs
 
 IMAGE, OBJECTS = blobs(1)
@@ -47,6 +48,35 @@ def test_a_region_of_shapes_in_world_coordinates(viewer, dock, press, blob_proce
     press(dock)
     expected = blob_procedure.apply(IMAGE) * (np.arange(200) < 100)
     assert np.array_equal(viewer.layers["cells result"].data, expected)
+
+
+def test_measurements_are_features_in_physical_units(viewer, dock, press):
+    viewer.add_image(
+        np.stack([IMAGE, IMAGE]), name="cells", scale=(1, 500, 500), units=("s", "nm", "nm")
+    )
+    assert press(dock).startswith("24 objects")
+    layer = viewer.layers["cells objects"]
+    areas = np.bincount(layer.data.ravel())[layer.features["index"]] * 0.25
+    assert layer.features.area.to_numpy() == pytest.approx(areas) and {*layer.features.plane} == {
+        "0",
+        "1",
+    }
+    press(dock, dock.table)
+    assert viewer.layers.selection.active is layer and len(viewer.window.dock_widgets) == 2
+
+
+def test_a_folder_and_export(dock, press, tmp_path, monkeypatch):
+    (tmp_path / "cells").mkdir()
+    for count in 2, 6:
+        tifffile.imwrite(tmp_path / f"cells/{count}.tif", blobs(0, count=count)[0])
+    dock.target.value = "A folder"
+    assert "Choose the folder" in dock.hint.value
+    dock.folder.inputs.value, dock.folder.rule.max_objects.value = tmp_path / "cells", 4
+    assert press(dock).startswith("2 images, 8 objects, 1 pass, 1 fail")
+    assert (tmp_path / "cells results/report.html").exists()
+    answer = str(tmp_path / "script"), ""
+    monkeypatch.setattr("qtpy.QtWidgets.QFileDialog.getSaveFileName", lambda *_: answer)
+    assert press(dock, dock.export) == "Wrote script.py."
 
 
 def test_a_dropped_model_opens_its_dock(viewer, blob_procedure, tmp_path):

@@ -62,7 +62,11 @@ def test_each_plane_of_a_stack(viewer, trained, open_dock, press, qtbot):
     dock.image.value = viewer.add_image(np.array(stack), name="queries")
     dock.mode.value = "Whole image"
     press(dock)
-    assert viewer.layers["queries matches"].features["class"].tolist() == [NAMES[2], "unknown", "fork"]
+    assert viewer.layers["queries matches"].features["class"].tolist() == [
+        NAMES[2],
+        "unknown",
+        "fork",
+    ]
     qtbot.waitUntil(lambda: "queries matched entries" in viewer.layers)
     assert dock.findings.distances.rowCount() == 3
 
@@ -75,3 +79,50 @@ def test_marked_places(viewer, trained, open_dock, press):
     boxes = viewer.layers["tile matches"]
     assert boxes.features["class"].tolist() == NAMES[::-1]
     assert np.mean(boxes.data, axis=1) == pytest.approx(CENTRES[::-1], abs=0.5)
+
+
+@pytest.fixture
+def scanned(viewer, trained, open_dock, press):
+    dock = open_dock("GSE Recognition")
+    placed = [(0, 60, 50, 20), (2, 70, 150, -15), (0, 160, 90, 0), (7, 160, 190, 0)]
+    dock.image.value = viewer.add_image(scan((220, 240), placed, 3), name="new", scale=(2, 2))
+    assert dock.mode.value == "Scan"
+    press(dock)
+    return dock
+
+
+def classes_found(viewer):
+    return viewer.layers["new hits"].features.sort_values("y")["class"].tolist()
+
+
+def test_a_scan_its_slider_and_why_a_hit_matched(viewer, scanned, qtbot):
+    assert classes_found(viewer) == ["fork", NAMES[2], "fork"]
+    response, hits = viewer.layers["new response"], viewer.layers["new hits"]
+    peak = response.data_to_world(np.unravel_index(response.data.argmax(), response.data.shape))
+    assert np.abs(2 * hits.features[["y", "x"]] - peak).max(axis=1).min() < 8
+    turned = int(hits.features.angle.idxmax())
+    top_edge = hits.data[turned][1] - hits.data[turned][0]
+    assert np.degrees(np.arctan2(-top_edge[0], top_edge[1])) == pytest.approx(20, abs=3)
+    hits.selected_data = {turned}
+    qtbot.waitUntil(lambda: f"Result {turned + 1} is 'fork'" in scanned.findings.why.value)
+    assert viewer.layers["new matched entries"].data.mean(axis=0) == pytest.approx((60, 50), abs=10)
+    scanned.findings.slider.value = 0.1
+    qtbot.waitUntil(lambda: classes_found(viewer) == [])
+    assert not scanned.job.busy
+
+
+def test_corrections_are_learnt_in_one_click(viewer, scanned, press):
+    hits = viewer.layers["new hits"]
+    hits.selected_data = {int(hits.features.x.idxmax())}
+    press(scanned, scanned.wrong)
+    scanned.missed_class.value = NAMES[1]
+    press(scanned, scanned.add)
+    viewer.layers["new missed"].add((160, 190))
+    press(scanned, scanned.retrain)
+    assert sorted(classes_found(viewer)) == [NAMES[1], "fork", "fork"]
+
+
+def test_clean_surroundings_serve_as_background(trained, press):
+    trained.clean.value = True
+    press(trained)
+    assert len(trained.model.find(IMAGE)) == 3 and "No class responds" in trained.notes.value

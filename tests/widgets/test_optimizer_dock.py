@@ -70,7 +70,9 @@ def test_results_take_the_geometry_of_their_source(viewer, dock, press):
     dock.errors.value = True
     press(dock)
     for name in "cells gold", "cells result", "cells errors":
-        assert viewer.layers[name].data_to_world((9, 20)) == pytest.approx(image.data_to_world((9, 20)))
+        assert viewer.layers[name].data_to_world((9, 20)) == pytest.approx(
+            image.data_to_world((9, 20))
+        )
     found, errors = viewer.layers["cells result"].data, viewer.layers["cells errors"].data
     assert np.array_equal(errors == 1, found < GOLD) and np.array_equal(errors == 2, found > GOLD)
     assert dock.model.pixel_size == (0.5, 0.25)

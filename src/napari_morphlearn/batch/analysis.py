@@ -63,9 +63,13 @@ def _segment(procedure: Procedure, subject: Subject, index: tuple[int, ...], reg
     return Stored.of(lambda window: read_window(labels, window), grid)
 
 
-def _hits(bank: Bank, subject: Subject, index: tuple[int, ...], region: Any, stopped: Callable[[], bool]) -> pd.DataFrame:
+def _hits(
+    bank: Bank, subject: Subject, index: tuple[int, ...], region: Any, stopped: Callable[[], bool]
+) -> pd.DataFrame:
     plane = subject.chosen[index][..., 0]
-    hits = bank.scan(plane, subject.angles, region, pixel_size=subject.pixel_size, stopped=stopped).table
+    hits = bank.scan(
+        plane, subject.angles, region, pixel_size=subject.pixel_size, stopped=stopped
+    ).table
     size, unit = subject.measure_in
     places = positions(hits.pop("y").to_numpy(), hits.pop("x").to_numpy(), size)
     first = {"object": hits.index + 1, "class": hits.pop("label"), **places, "unit": unit}

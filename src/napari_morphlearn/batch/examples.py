@@ -25,7 +25,9 @@ from .settings import InputSettings
 def _common_size(sizes: Sequence[PixelSize | None]) -> PixelSize | None:
     known = [size for size in sizes if size]
     if known and not np.allclose(known, known[0], rtol=0.02, atol=0):
-        raise MorphLearnError("The images have different pixel sizes. Learn from one magnification.")
+        raise MorphLearnError(
+            "The images have different pixel sizes. Learn from one magnification."
+        )
     return known[0] if known else None
 
 
@@ -36,7 +38,10 @@ def _is_numbered(gold: Array) -> bool:
 
 
 def search_files(
-    pairs: Sequence[tuple[Path, Path]], where: Path | None, settings: InputSettings, options: dict[str, Any]
+    pairs: Sequence[tuple[Path, Path]],
+    where: Path | None,
+    settings: InputSettings,
+    options: dict[str, Any],
 ) -> Iterator[Snapshot]:
     with ExitStack() as files:
         opened = [files.enter_context(open_image(image)) for image, _ in pairs]
@@ -44,7 +49,9 @@ def search_files(
         golds = [as_labels(read_mask(gold)) for _, gold in pairs]
         if not options.get("instances") and any(map(_is_numbered, golds)):
             golds = [gold > 0 for gold in golds]
-        elif all(len(np.unique(gold[gold > 0])) < 2 for gold in golds) and {1, 255} <= {int(g.max()) for g in golds}:
+        elif all(len(np.unique(gold[gold > 0])) < 2 for gold in golds) and {1, 255} <= {
+            int(g.max()) for g in golds
+        }:
             golds = [gold > 0 for gold in golds]  # one class, saved as 0/1 here and 0/255 there
         region = None if where is None else read_mask(where)
         size = _common_size([size_of(each, settings) for each in opened])
@@ -119,7 +126,9 @@ def score_folders(
                 raise MorphLearnError("There is no gold of this name.")
             with open_image(path) as opened:
                 pixels = channels_of(opened, procedure.channels, settings)
-                found = np.asarray(procedure.apply(pixels, channel_axis=-1, pixel_size=size_of(opened, settings)))
+                found = np.asarray(
+                    procedure.apply(pixels, channel_axis=-1, pixel_size=size_of(opened, settings))
+                )
             gold = read_mask(masks[key(path, images)])
             yield path, score(found, gold, by_class=len(procedure.chains) > 1)
         except MorphLearnError as error:

@@ -55,7 +55,9 @@ def _sums(objects: Stored, labels: Stored, pixels: Lazy, window: Window) -> pd.D
     sums["class"] = np.bincount(owners + 1, labels[window][inside], count)
     for name, links in _skeleton_links(around, inner).items():
         sums[name] = np.bincount(local[links], minlength=count)
-    values = read_window(pixels, window)[inside] if len(numbers) else np.zeros((0, pixels.shape[-1]))
+    values = (
+        read_window(pixels, window)[inside] if len(numbers) else np.zeros((0, pixels.shape[-1]))
+    )
     for channel, own in enumerate(values.T):
         known = np.isfinite(own)
         sums[f"total {channel}"] = np.bincount(owners[known] + 1, own[known], count)
@@ -91,7 +93,9 @@ def measure(
     objects: Stored, labels: Stored, pixels: Lazy, size: PixelSize, unit: str
 ) -> pd.DataFrame:
     """A row for each numbered object. `pixels` has its channels last."""
-    parts = spread(lambda window: _sums(objects, labels, pixels, window), Grid(objects.shape).windows)
+    parts = spread(
+        lambda window: _sums(objects, labels, pixels, window), Grid(objects.shape).windows
+    )
     sums = parts[0] if len(parts) == 1 else pd.concat(parts).groupby(level=0).sum()
     length, width = _length_and_width(sums, size)
     centre = (sums[axis].to_numpy() / sums["area"].to_numpy() for axis in "yx")

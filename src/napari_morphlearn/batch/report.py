@@ -39,10 +39,16 @@ def contact_sheet(images: pd.DataFrame, thumbnails: Sequence[str], model: str) -
     for row, thumbnail in zip(images.to_dict("records"), thumbnails):
         failed = row["status"] == "failed"
         bad = failed or row.get("verdict") == "fail"
-        facts = [row["message"]] if failed else [f"{row['objects']} objects", row.get("verdict"), row.get("reason")]
+        facts = (
+            [row["message"]]
+            if failed
+            else [f"{row['objects']} objects", row.get("verdict"), row.get("reason")]
+        )
         picture = f'<img alt="" src="data:image/jpeg;base64,{escape(thumbnail)}">' * (not failed)
         caption = f"<b>{escape(row['file'])}</b><br>{escape(': '.join(filter(None, facts)))}"
         style = ' class="bad"' * bad
-        figures.append((not bad, f"<figure{style}>{picture}<figcaption>{caption}</figcaption></figure>"))
+        figures.append(
+            (not bad, f"<figure{style}>{picture}<figcaption>{caption}</figcaption></figure>")
+        )
     ordered = "\n".join(figure for _, figure in sorted(figures, key=lambda item: item[0]))
     return _PAGE.format(summary=escape(summary(images)), model=escape(model), figures=ordered)

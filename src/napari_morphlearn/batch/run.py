@@ -58,9 +58,13 @@ def _tables(
     images = pd.DataFrame(rows)
     whole = [name for name in images if name in ("objects", "planes") or name.startswith("count_")]
     front = ["file", "plane", "object", "class"]
-    tables = [table for table in tables if len(table)] or tables[:1] or [pd.DataFrame(columns=front)]
+    tables = (
+        [table for table in tables if len(table)] or tables[:1] or [pd.DataFrame(columns=front)]
+    )
     objects = pd.concat(tables, ignore_index=True)
-    return images.astype(dict.fromkeys(whole, "Int64")), objects[[*front, *objects.columns.drop(front)]]
+    return images.astype(dict.fromkeys(whole, "Int64")), objects[
+        [*front, *objects.columns.drop(front)]
+    ]
 
 
 def batch(
@@ -69,7 +73,9 @@ def batch(
     stopped: Callable[[], bool] = lambda: False, **settings: Any,
 ) -> Iterator[Progress]:  # fmt: skip
     """Yield the progress after each file. See `apply_to_files`."""
-    rule = Rule.checked({name: settings.pop(name) for name in Rule.model_fields if name in settings})
+    rule = Rule.checked(
+        {name: settings.pop(name) for name in Rule.model_fields if name in settings}
+    )
     chosen, turns = InputSettings.checked(settings), as_angles(angles)
     check_rule(rule, model)
     if turns and not isinstance(model, Bank):
@@ -77,7 +83,12 @@ def batch(
     mask = None if where is None else Path(where).resolve()
     if mask is not None and not read_mask(mask).any():
         raise MorphLearnError(f"The region in {mask.name} is empty.")
-    given = [Path(path) for path in (inputs if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs])]
+    given = [
+        Path(path)
+        for path in (
+            inputs if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
+        )
+    ]
     workspace, named = Workspace(Path(output)), set(given)
     sources = [
         path
@@ -86,14 +97,22 @@ def batch(
     ]
     if not sources:
         raise MorphLearnError("There are no images among the inputs.")
-    facts = [version("napari-morphlearn"), model.model_dump_json(), chosen, turns, mask and fingerprint(mask)]
+    facts = [
+        version("napari-morphlearn"),
+        model.model_dump_json(),
+        chosen,
+        turns,
+        mask and fingerprint(mask),
+    ]
     recipe = Recipe(model, chosen, mask, turns, hashlib.sha256(ascii(facts).encode()).hexdigest())
     tasks = workspace.prepare(sources, labelled=not isinstance(model, Bank))
 
     done: dict[int, dict[str, Any]] = {}
     reused = 0
     yield Progress(0, len(tasks), 0)
-    running = run_on_cluster(recipe, tasks, scheduler) if scheduler else run_here(recipe, tasks, stopped)
+    running = (
+        run_on_cluster(recipe, tasks, scheduler) if scheduler else run_here(recipe, tasks, stopped)
+    )
     for number, outcome in running:
         done[number] = outcome
         reused += outcome.get("reused", False)
@@ -103,7 +122,9 @@ def batch(
     outcomes = [done[number] for number in range(len(tasks))]
     images, objects = _tables(model, rule, sources, tasks, outcomes)
     write_table(workspace.folder / "objects.csv", objects)
-    sheet = contact_sheet(images, [outcome.get("thumbnail", "") for outcome in outcomes], str(model))
+    sheet = contact_sheet(
+        images, [outcome.get("thumbnail", "") for outcome in outcomes], str(model)
+    )
     write_text(workspace.folder / "report.html", sheet)
     write_table(workspace.folder / "images.csv", images)
     yield Progress(len(done), len(tasks), reused, images)

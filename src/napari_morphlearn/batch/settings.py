@@ -16,8 +16,12 @@ class Rule(Record):
     """An image fails if it breaks any part that is set."""
 
     fail_classes: str = Field("", description="Fail if one of these classes is present: a, b, c.")
-    max_objects: int = Field(-1, ge=-1, le=10**9, description="Fail above this count; -1 for no limit.")
-    max_area: float = Field(0, ge=0, le=1e15, description="Fail on a larger object; 0 for no limit.")
+    max_objects: int = Field(
+        -1, ge=-1, le=10**9, description="Fail above this count; -1 for no limit."
+    )
+    max_area: float = Field(
+        0, ge=0, le=1e15, description="Fail on a larger object; 0 for no limit."
+    )
     max_length: float = Field(0, ge=0, le=1e15, description="Fail on a longer one; 0 for no limit.")
 
     @property

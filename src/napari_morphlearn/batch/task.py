@@ -61,7 +61,9 @@ def _outcome(recipe: Recipe, task: Task, stopped: Callable[[], bool]) -> dict[st
         chosen = channels_of(opened, 1 if isinstance(model, Bank) else model.channels, settings)
         size = size_of(opened, settings)
         region = recipe.where and _region(recipe.where, recipe.signature)
-        subject = Subject(as_image(opened.pixels.data, -1), chosen, region, size, angles=recipe.angles)
+        subject = Subject(
+            as_image(opened.pixels.data, -1), chosen, region, size, angles=recipe.angles
+        )
         planes = []
         for plane in analyse(model, subject, stopped):
             if stopped():
@@ -76,14 +78,20 @@ def _outcome(recipe: Recipe, task: Task, stopped: Callable[[], bool]) -> dict[st
         "message": "",
         "planes": len(planes),
         "table": table.to_dict("list"),
-        "thumbnail": base64.b64encode(cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 80])[1]).decode(),
+        "thumbnail": base64.b64encode(
+            cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 80])[1]
+        ).decode(),
     }
     if task.labels is not None and not isinstance(model, Bank):
         (height, width), _ = subject.measure_in
         looked_at = sum(plane.area for plane in planes) * height * width
         outcome["area_fraction"] = float(table["area"].sum() / looked_at) if looked_at else 0.0
-        highest = max([1, *table["object"]]) if model.instances else max(c.label for c in model.chains)
-        write_labels(task.labels, [p.labels for p in planes], chosen.shape[:-3], axes, highest, size)
+        highest = (
+            max([1, *table["object"]]) if model.instances else max(c.label for c in model.chains)
+        )
+        write_labels(
+            task.labels, [p.labels for p in planes], chosen.shape[:-3], axes, highest, size
+        )
         outcome["labels"] = fingerprint(task.labels)
     return outcome
 
@@ -98,7 +106,9 @@ def _earlier(task: Task, stamp: list[str]) -> dict[str, Any] | None:
     return None
 
 
-def process(recipe: Recipe, task: Task, stopped: Callable[[], bool] = lambda: False) -> dict[str, Any]:
+def process(
+    recipe: Recipe, task: Task, stopped: Callable[[], bool] = lambda: False
+) -> dict[str, Any]:
     """Never raises for a bad file: its outcome says why it failed."""
     try:
         stamp = [recipe.signature, fingerprint(task.source)]

@@ -26,7 +26,9 @@ class Workspace:
         self.names: dict[str, str] = {}
         with suppress(OSError, ValueError, AttributeError):
             names = json.loads((self.state / "names.json").read_bytes())
-            self.names = {k: v for k, v in names.items() if v == Path(v).name and v.endswith(".labels.tif")}
+            self.names = {
+                k: v for k, v in names.items() if v == Path(v).name and v.endswith(".labels.tif")
+            }
 
     def owns(self, path: Path) -> bool:
         return path.name in self.names.values() and path.parent.resolve() == self.folder
@@ -35,7 +37,9 @@ class Workspace:
         """Give each input a label image that is no other's, and no file that is already there."""
         ours = self.state.is_dir()
         if not ours and (found := [name for name in TABLES if (self.folder / name).exists()]):
-            raise MorphLearnError(f"{self.folder} has a {found[0]} of its own. Choose another folder.")
+            raise MorphLearnError(
+                f"{self.folder} has a {found[0]} of its own. Choose another folder."
+            )
         try:
             self.state.mkdir(parents=True, exist_ok=True)
             for stale in [*self.folder.glob(PARTIAL), *self.state.glob(PARTIAL)]:
@@ -54,6 +58,8 @@ class Workspace:
                 name = self.names[str(source)] = next(n for n in names if _folded(n) not in taken)
                 taken.add(_folded(name))
             record = hashlib.sha256(ascii(str(source)).encode()).hexdigest()[:32] + ".json"
-            tasks.append(Task(source, self.folder / name if labelled and name else None, self.state / record))
+            tasks.append(
+                Task(source, self.folder / name if labelled and name else None, self.state / record)
+            )
         write_text(self.state / "names.json", json.dumps(self.names))
         return tasks

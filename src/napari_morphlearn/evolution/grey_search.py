@@ -20,7 +20,12 @@ from .variations import View
 
 # Steps that adapt to each image are cheap, and a free element, which fits anything, is dear.
 _SHARES: dict[type[Step], float] = {
-    g.Invert: 0, g.AgainstTexture: 0.2, g.TrimFlanks: 0.5, g.Smooth: 0.5, g.Compress: 0.5, g.ByElement: 3,
+    g.Invert: 0,
+    g.AgainstTexture: 0.2,
+    g.TrimFlanks: 0.5,
+    g.Smooth: 0.5,
+    g.Compress: 0.5,
+    g.ByElement: 3,
 }
 _ROUGH = g.Rescale(by="peak", times_noise=8, least=1)
 
@@ -30,7 +35,9 @@ def _family(kind: type[Step], **ladders: list[Any]) -> Family:
 
 
 _LENGTHS = [5, 7, 9, 13, 17, 25, 33]
-_DENOISE = Choice([_family(g.Smooth, radius=[1, 2, 3, 5, 7, 11]), _family(g.Median, radius=[1, 2])], 0.2)
+_DENOISE = Choice(
+    [_family(g.Smooth, radius=[1, 2, 3, 5, 7, 11]), _family(g.Median, radius=[1, 2])], 0.2
+)
 _FLATTEN = Choice([_family(g.AboveMean, radius=[15, 31, 63])], 0.5)
 _ENHANCE = Choice(
     [
@@ -150,7 +157,9 @@ class GreySearch:
         low = self.cuts.low(results, drop)
         high, area, fitness = self.cuts.hysteresis(results, low)
         cost = _cost(chosen, fitness, self.painted)
-        if by == "otsu" and LEVELS[low] > 0.9:  # Otsu's split is in the background, so it is erratic
+        if (
+            by == "otsu" and LEVELS[low] > 0.9
+        ):  # Otsu's split is in the background, so it is erratic
             cost += 0.05
         steps = [*front, rescale, trim, g.Threshold(low=LEVELS[low], high=LEVELS[high])]
         if high > low or area:

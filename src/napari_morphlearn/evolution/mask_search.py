@@ -66,7 +66,9 @@ class MaskSearch:
             weights.append(view.weight)
             if i == 0 and leader and scores[0] < min(leader.fitness, leader.glance - 0.01):
                 break
-        return Candidate(float(np.average(scores, weights=weights)) - cost, tuple(steps), genome, scores[0])
+        return Candidate(
+            float(np.average(scores, weights=weights)) - cost, tuple(steps), genome, scores[0]
+        )
 
     def run(
         self, earlier: Sequence[Sequence[Step]], settings: SearchSettings, rng: np.random.Generator

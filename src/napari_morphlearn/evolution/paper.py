@@ -57,9 +57,7 @@ def steps_of(elements: Array, counts: Array) -> tuple[Step, ...]:
 
 
 @kernel
-def _mismatches(
-    elements: Array, counts: Array, orders: Array, images: Array, height: int
-) -> Array:
+def _mismatches(elements: Array, counts: Array, orders: Array, images: Array, height: int) -> Array:
     """Eqn 1 for each chromosome. `images` packs the input, the gold and the pixels that count."""
     side = elements.shape[-1]
     result = np.empty(len(elements), np.int64)
@@ -126,7 +124,9 @@ class _Sample:
         for edge in {*edges.tolist()}:
             some = edges == edge
             images, height, missed = self.canvas(int(reach), edge)
-            result[some] = missed + _mismatches(elements[some], counts[some], ORDERS, images, height)
+            result[some] = missed + _mismatches(
+                elements[some], counts[some], ORDERS, images, height
+            )
         return result
 
 

@@ -74,7 +74,9 @@ def hit_or_miss(views: list[View]) -> Iterator[Step]:
     agreed = {True: own.all(axis=0), False: (around == 0).all(axis=0) & hull}
     if not agreed[True].any():
         return
-    depth = {kind: ndimage.distance_transform_cdt(np.pad(a, 1))[1:-1, 1:-1] for kind, a in agreed.items()}
+    depth = {
+        kind: ndimage.distance_transform_cdt(np.pad(a, 1))[1:-1, 1:-1] for kind, a in agreed.items()
+    }
     origin = np.array(np.unravel_index(depth[True].argmax(), (side, side)))
     places = np.concatenate([np.argwhere(agreed[kind]) for kind in (True, False)])
     kinds = agreed[True][tuple(places.T)]
@@ -89,7 +91,10 @@ def hit_or_miss(views: list[View]) -> Iterator[Step]:
         at = at[:: len(at) * len(found) // 12_000 + 1]
         flat = (labels > 0).ravel()
         steps = np.array([labels.shape[1], 1], np.int32)
-        rivals.append(flat[(at @ steps).astype(np.int32)[:, None] + (offsets @ steps).astype(np.int32)] != kinds)
+        rivals.append(
+            flat[(at @ steps).astype(np.int32)[:, None] + (offsets @ steps).astype(np.int32)]
+            != kinds
+        )
     refuted = np.concatenate(rivals)
     if not len(refuted):
         return

@@ -31,7 +31,9 @@ def outlined(view: View, levels: Array) -> View:
     Only unknown pixels change, and only if the levels tell the strokes from the background.
     """
     objects, background = view.truth == OBJECT, view.truth == BACKGROUND
-    if not background.any() or np.quantile(levels[objects], 0.25) <= np.quantile(levels[background], 0.9):
+    if not background.any() or np.quantile(levels[objects], 0.25) <= np.quantile(
+        levels[background], 0.9
+    ):
         return view
     strokes, truth = ndimage.label(objects, np.ones((3, 3)))[0], view.truth.copy()
     for number, box in enumerate(ndimage.find_objects(strokes)[:200], 1):

@@ -82,7 +82,9 @@ def _bent(view: View, rng: np.random.Generator) -> View:
     def moved(image: Array, method: int) -> Array:
         return cv2.remap(image, x + waves[0], y + waves[1], method, None, cv2.BORDER_REFLECT)
 
-    pixels = np.dstack([moved(plane.copy(), cv2.INTER_LINEAR) for plane in np.moveaxis(view.pixels, -1, 0)])
+    pixels = np.dstack(
+        [moved(plane.copy(), cv2.INTER_LINEAR) for plane in np.moveaxis(view.pixels, -1, 0)]
+    )
     return replace(view, pixels=pixels, truth=moved(view.truth, cv2.INTER_NEAREST))
 
 
@@ -178,7 +180,9 @@ def _stained(view: View, rng: np.random.Generator) -> View | None:
     """For a network of lines: mottled patches of the lines' colour in the meshes."""
     objects = view.truth == OBJECT
     count, labels = label(objects)
-    spread = shape_measure(tabulate(objects, labels, count, moments=True), "spread")[labels[objects]]
+    spread = shape_measure(tabulate(objects, labels, count, moments=True), "spread")[
+        labels[objects]
+    ]
     if objects.mean() <= 0.05 or np.median(spread) < 2.5:
         return None
     patches, mottle = (_blurred(rng.standard_normal(objects.shape, np.float32), s) for s in (14, 2))
@@ -237,7 +241,19 @@ def grey_variations(painted: list[View], rng: np.random.Generator) -> list[View]
     """Other sizes, shapes, light, noise, contrast and texture; many objects, few, none, and bare noise."""
     sources = [view for view in painted if not view.empty]
     views = []
-    kinds = "smaller", "larger", "lit", "noisy", "faint", "rough", "many", "few", "cluttered", "stained", "empty"
+    kinds = (
+        "smaller",
+        "larger",
+        "lit",
+        "noisy",
+        "faint",
+        "rough",
+        "many",
+        "few",
+        "cluttered",
+        "stained",
+        "empty",
+    )
     for number, kind in enumerate(kinds):
         source = sources[number % len(sources)]
         if not (finite := np.isfinite(source.pixels)).all():

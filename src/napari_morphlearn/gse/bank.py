@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
-from ..arrays import Lazy, as_image, as_overlay, brightness
+from ..arrays import Array, Lazy, as_image, as_overlay, brightness
 from ..errors import MorphLearnError
 from ..io.modelfile import FilePath, write_model
 from ..records import PixelSize, Record, as_pixel_size
@@ -25,7 +25,7 @@ from .matcher import RobustMatcher
 from .paper import PaperMatcher
 from .patches import MAX_PATCH, Picture, as_patch, centred
 from .settings import GseSettings
-from .template import Angles
+from .template import Angles, Fit
 
 MAX_EXAMPLES = 2000
 
@@ -64,7 +64,9 @@ class Bank(Record):
 
     @cached_property
     def matcher(self) -> PaperMatcher | RobustMatcher:
-        return RobustMatcher(self, self.band) if self.band else PaperMatcher(self.gses, self.settings)
+        return (
+            RobustMatcher(self, self.band) if self.band else PaperMatcher(self.gses, self.settings)
+        )
 
     @property
     def classes(self) -> list[Label]:
@@ -92,7 +94,12 @@ class Bank(Record):
         return pd.DataFrame(rows, columns=columns)
 
     def recognize(
-        self, patch: Any, *, channel_axis: int | None = None, shifts: bool = False, angles: Any = None,
+        self,
+        patch: Any,
+        *,
+        channel_axis: int | None = None,
+        shifts: bool = False,
+        angles: Any = None,
         pixel_size: Any = None,
     ) -> Match:
         """The class of the object in the middle of a patch, or with `shifts` anywhere in it.
@@ -108,7 +115,9 @@ class Bank(Record):
         fitted = centred(resampled(query, 0, scaled), self.query_shape)
         match = self.matcher.recognize(self, fitted, shifts, as_angles(angles))
         zoom = np.divide(query.shape, scaled)
-        return match.moved(zoom, (np.subtract(query.shape, 1) - zoom * np.subtract(fitted.shape, 1)) / 2)
+        return match.moved(
+            zoom, (np.subtract(query.shape, 1) - zoom * np.subtract(fitted.shape, 1)) / 2
+        )
 
     def find(
         self, scan: Any, *, channel_axis: int | None = None, angles: Any = None, where: Any = None,
@@ -125,7 +134,9 @@ class Bank(Record):
         tables = []
         for index in np.ndindex(pixels.shape[:-3]):
             inside = None if region is None else region[index]
-            table = self.scan(brightness(pixels[index]), angles, inside, tolerance, pixel_size).table
+            table = self.scan(
+                brightness(pixels[index]), angles, inside, tolerance, pixel_size
+            ).table
             if index:
                 table["plane"] = [index[0] if len(index) == 1 else index] * len(table)
             tables.append(table)
@@ -153,6 +164,14 @@ class Bank(Record):
             centres = np.rint([(fit.y, fit.x) for _, fit in found]).astype(int)
             found = list(compress(found, values_at(region, centres)))
         return Scan(table_of(found, self.gses), [fit for _, fit in found], response)
+
+    def match_of(self, number: int, fit: Fit, distances: Array) -> Match:
+        """One GSE's fit as a match, given the distance of every GSE."""
+        gse = self.gses[number]
+        label = gse.label if fit.distance <= gse.threshold else None
+        pose = fit.y, fit.x, fit.angle, fit.scale
+        details = lambda: distances, lambda: (fit.places, np.abs(fit.errors))
+        return Match(label, fit.distance, gse.threshold, number, *pose, self, *details)
 
     def confusions(self) -> pd.DataFrame:
         """The pairs of classes in which a GSE of `label` responds to an example of `other`."""

@@ -84,7 +84,11 @@ def spread_entries(band: Array, count: int) -> Array:
     """Up to `count` strong places, spread over the object."""
     strength = strength_of(band)
     floor = 0.2 * np.quantile(strength, 0.99)
-    spacing, free, places = spacing_for(strength, count, floor), np.ones(band.shape, bool), list[tuple[int, int]]()
+    spacing, free, places = (
+        spacing_for(strength, count, floor),
+        np.ones(band.shape, bool),
+        list[tuple[int, int]](),
+    )
     while len(places) < count and (place := place_entry(strength, free, spacing)):
         places.append(place)
     return np.array(places)

@@ -175,7 +175,9 @@ def fit(
             for i in range(count):
                 weights[i] = np.float32(1) / (np.float32(1) + (errors[i] * scale) ** 2) ** 2
             gain = _residuals(values, seen, weights, faint, errors)
-        if turn == rounds or (turn in (1, 3) and _distance(values, errors, seen) > hopeless + 0.3 / turn):
+        if turn == rounds or (
+            turn in (1, 3) and _distance(values, errors, seen) > hopeless + 0.3 / turn
+        ):
             break
         _step(basis, seen, errors, weights, gain, pose, rest, stiffness, largest)
     return _distance(values, errors, seen), errors, seen
@@ -183,7 +185,13 @@ def fit(
 
 @fast_kernel
 def correlate(
-    image: Array, margin: int, offsets: Array, values: Array, faint: float, best: Array, which: Array
+    image: Array,
+    margin: int,
+    offsets: Array,
+    values: Array,
+    faint: float,
+    best: Array,
+    which: Array,
 ) -> None:
     """For each pixel, the best correlation of a few probes over all poses, and that pose.
 

@@ -44,7 +44,8 @@ def distinct(found: list[tuple[int, Fit]], gses: Sequence[Gse]) -> list[tuple[in
     if not found:
         return []
     found = sorted(
-        found, key=lambda f: (f[1].distance > gses[f[0]].threshold, f[1].distance, f[0], f[1].y, f[1].x)
+        found,
+        key=lambda f: (f[1].distance > gses[f[0]].threshold, f[1].distance, f[0], f[1].y, f[1].x),
     )
     inside = {n: np.array([entry[3] for entry in gses[n].entries]) for n in {n for n, _ in found}}
     bodies = [fit.places[inside[n]] if inside[n].any() else fit.places for n, fit in found]
@@ -52,17 +53,22 @@ def distinct(found: list[tuple[int, Fit]], gses: Sequence[Gse]) -> list[tuple[in
     sides = np.array([max(gses[n].example.shape) * fit.scale for n, fit in found])
     tree, alive = KDTree(centres), np.ones(len(found), bool)
     for i in range(len(found)):
-        for j in tree.query_ball_point(centres[i], (sides[i] + sides.max()) / 2) if alive[i] else ():
+        for j in (
+            tree.query_ball_point(centres[i], (sides[i] + sides.max()) / 2) if alive[i] else ()
+        ):
             if j > i and alive[j]:
                 side = max(sides[i], sides[j])
                 same_place = np.hypot(*(centres[i] - centres[j])) < 0.08 * side
-                alive[j] = not same_place and _shared(bodies[i], bodies[j], max(1.5, side / 20)) < 0.3
+                alive[j] = (
+                    not same_place and _shared(bodies[i], bodies[j], max(1.5, side / 20)) < 0.3
+                )
     return [item for item, kept in zip(found, alive) if kept]
 
 
 def table_of(found: list[tuple[int, Fit]], gses: Sequence[Gse]) -> pd.DataFrame:
     rows = [
-        (f.y, f.x, gses[n].label, f.angle, f.distance, gses[n].threshold, n, f.scale) for n, f in found
+        (f.y, f.x, gses[n].label, f.angle, f.distance, gses[n].threshold, n, f.scale)
+        for n, f in found
     ]
     kinds = dict.fromkeys(COLUMNS, float) | {"label": object, "example": int}
     return pd.DataFrame(rows, columns=COLUMNS).astype(kinds)  # type: ignore[arg-type]

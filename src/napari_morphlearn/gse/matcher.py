@@ -1,6 +1,7 @@
 """Recognition and scanning by a bank of robust GSEs."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -43,14 +44,11 @@ class RobustMatcher:
         fits = spread(settle, self.templates)
         distances = np.array([fit.distance for fit in fits])
         number = int(distances.argmin())
-        fit, gse = fits[number], bank.gses[number]
-        y, x = (np.array([fit.y, fit.x]) - offset) % shape if shifts else (fit.y, fit.x)
-        places = (fit.places - offset) % shape if shifts else fit.places
-        label = gse.label if fit.distance <= gse.threshold else None
-        return Match(
-            label, fit.distance, gse.threshold, number, float(y), float(x), fit.angle, fit.scale,
-            bank, lambda: distances, lambda: (places, np.abs(fit.errors)),
-        )  # fmt: skip
+        fit = fits[number]
+        if shifts:
+            y, x = ((np.array([fit.y, fit.x]) - offset) % shape).tolist()
+            fit = replace(fit, y=y, x=x, places=(fit.places - offset) % shape)
+        return bank.match_of(number, fit, distances)
 
     def fits_in(
         self, plane: Lazy, angles: Angles | None, limits: list[float], side: int | None,

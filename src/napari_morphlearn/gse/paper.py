@@ -143,7 +143,14 @@ def _distances(
 
 @kernel
 def _at_shifts(
-    query: Array, places: Array, values: Array, kept: int, limit: float, varied: bool, cyclic: bool, exact_to: float
+    query: Array,
+    places: Array,
+    values: Array,
+    kept: int,
+    limit: float,
+    varied: bool,
+    cyclic: bool,
+    exact_to: float,
 ) -> Array:
     """The distance at each shift of the query, or a lower bound where that exceeds the limit."""
     height, width = query.shape
@@ -238,7 +245,10 @@ class PaperMatcher:
         centre = (np.array(self.shape) - 1) / 2
 
         def scan(window: Window) -> list[tuple[int, Fit]]:
-            spans = [np.arange(w.start - n // 2 - 8, w.stop + n // 2 + 8) for w, n in zip(window, self.shape)]
+            spans = [
+                np.arange(w.start - n // 2 - 8, w.stop + n // 2 + 8)
+                for w, n in zip(window, self.shape)
+            ]
             corner = np.array([span[0] for span in spans])
             pixels = cut(plane, [span.mean() for span in spans], (len(spans[0]), len(spans[1])))
             pixels, found = self.as_examples(np.nan_to_num(pixels)), []
@@ -250,13 +260,20 @@ class PaperMatcher:
                 best = (distances == lowest) & (distances <= limits[number])
                 _, parts, _, middles = cv2.connectedComponentsWithStats(best.view(np.uint8))
                 for part, box in enumerate(ndimage.find_objects(parts), 1):
-                    places = np.argwhere(parts[box] == part) + np.array([box[0].start, box[1].start])
+                    places = np.argwhere(parts[box] == part) + np.array(
+                        [box[0].start, box[1].start]
+                    )
                     at = places[np.abs(places - middles[part, ::-1]).sum(axis=1).argmin()]
                     y, x = (at + corner + centre).tolist()
-                    if window[0].start <= y < window[0].stop and window[1].start <= x < window[1].stop:
+                    if (
+                        window[0].start <= y < window[0].stop
+                        and window[1].start <= x < window[1].stop
+                    ):
                         errors = pixels[tuple((gse.places + at).T)] - gse.values
                         places = (gse.places + at + corner).astype(float)
-                        found.append((number, Fit(float(distances[tuple(at)]), y, x, 0, 1, places, errors)))
+                        found.append(
+                            (number, Fit(float(distances[tuple(at)]), y, x, 0, 1, places, errors))
+                        )
             return found
 
         return [fit for fits in spread(scan, Grid(plane.shape, side).windows) for fit in fits], None

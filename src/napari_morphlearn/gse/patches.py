@@ -19,7 +19,9 @@ def as_plane(data: Any, channel_axis: int | None, name: str) -> Lazy:
     """One grey plane. Colour becomes brightness."""
     pixels = as_image(data, channel_axis, name)
     if pixels.ndim != 3:
-        raise MorphLearnError(f"The {name} must be one plane, but its shape is {pixels.shape[:-1]}.")
+        raise MorphLearnError(
+            f"The {name} must be one plane, but its shape is {pixels.shape[:-1]}."
+        )
     return brightness(pixels)
 
 
@@ -39,13 +41,17 @@ def as_patch(data: Any, channel_axis: int | None, name: str) -> Array:
     return patch
 
 
+def corner_of(centre: Any, shape: tuple[int, ...]) -> Array:
+    """The pixel at the top left of the patch of this shape around `centre`."""
+    return np.floor(np.array(centre) - (np.array(shape) - 1) / 2 + 0.5).astype(int)
+
+
 def cut(plane: Lazy, centre: Any, shape: tuple[int, ...]) -> Array:
     """The grey patch of this shape around `centre`. Past the frame, the edge pixels repeat."""
-    spans = []
-    for middle, side, size in zip(centre, shape, plane.shape):
-        first = int(np.floor(middle - (side - 1) / 2 + 0.5))
-        spans.append(np.arange(first, first + side).clip(0, size - 1))
-    rows, columns = spans
+    rows, columns = (
+        np.arange(first, first + side).clip(0, size - 1)
+        for first, side, size in zip(corner_of(centre, shape), shape, plane.shape)
+    )
     part = read_window(plane, (slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)))
     part = brightness(part) if part.ndim == 3 else part
     return part[np.ix_(rows - rows[0], columns - columns[0])]

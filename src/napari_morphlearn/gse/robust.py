@@ -1,6 +1,7 @@
 """Training robust GSEs: the delta rule on band-passed examples, and thresholds that set themselves."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -37,7 +38,9 @@ def choose_band(patches: Sequence[Array]) -> Band:
     fine = round(max(2, side / 45, width / 3))
     # A solid object is compared whole: a narrow band would see the gaps between such as objects.
     broad = 1.25 * side if width >= side / 10 else 3 * width
-    return Band(fine=fine, broad=min(256, max(3 * fine, round(broad))), step=max(1, round(side / 28)))
+    return Band(
+        fine=fine, broad=min(256, max(3 * fine, round(broad))), step=max(1, round(side / 28))
+    )
 
 
 def _standard(band: Array, at: Array) -> Array:
@@ -71,7 +74,9 @@ def _grow(own: Array, rivals: Sequence[Array], count: int) -> Array:
     return np.array(places)
 
 
-def _gse(patch: Array, label: Label, own: Array, rivals: Sequence[Array], count: int, varied: bool) -> Gse:
+def _gse(
+    patch: Array, label: Label, own: Array, rivals: Sequence[Array], count: int, varied: bool
+) -> Gse:
     places = _grow(own, rivals, count)
     values = own[tuple(places.T)]
     weights = strength_of(np.ones_like(own)) ** 4
@@ -88,9 +93,17 @@ def variations(patch: Array, rng: np.random.Generator) -> Iterator[Array]:
     y, x = np.indices(patch.shape, np.float32)
     noise = max(0.6 * NOISE, 0.03 * float(np.ptp(levels)))
     for number in range(6):
-        turn = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), rng.uniform(-22, 22), rng.uniform(0.93, 1.07))
-        bends = [cv2.resize(rng.uniform(-1, 1, (5, 5)), (width, height), interpolation=cv2.INTER_CUBIC) for _ in "xy"]
-        maps = [(a * x + b * y + c + 0.022 * side * bend).astype(np.float32) for (a, b, c), bend in zip(turn, bends)]
+        turn = cv2.getRotationMatrix2D(
+            ((width - 1) / 2, (height - 1) / 2), rng.uniform(-22, 22), rng.uniform(0.93, 1.07)
+        )
+        bends = [
+            cv2.resize(rng.uniform(-1, 1, (5, 5)), (width, height), interpolation=cv2.INTER_CUBIC)
+            for _ in "xy"
+        ]
+        maps = [
+            (a * x + b * y + c + 0.022 * side * bend).astype(np.float32)
+            for (a, b, c), bend in zip(turn, bends)
+        ]
         varied = cv2.remap(levels, *maps, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
         if number % 2:
             top, left = (rng.uniform(0.25, 0.55, 2) * patch.shape).astype(int)
@@ -113,7 +126,9 @@ def _thumbnail(band: Array) -> Array:
     return small / (np.linalg.norm(small) + 1e-6)
 
 
-def nearest_background(gse: Gse, band: Band, background: Sequence[Lazy]) -> list[tuple[float, Array]]:
+def nearest_background(
+    gse: Gse, band: Band, background: Sequence[Lazy]
+) -> list[tuple[float, Array]]:
     """The distances and pixels of the background's few most responsive windows."""
     template, found = Template(gse, band), []
     for image in background:
@@ -121,7 +136,9 @@ def nearest_background(gse: Gse, band: Band, background: Sequence[Lazy]) -> list
             found.append((fit.distance, fit.y, fit.x, image))
     found.sort(key=lambda item: item[0])
     shape = gse.example.shape
-    return [(distance, as_patch(cut(image, (y, x), shape), None, "background")) for distance, y, x, image in found[:4]]
+    windows = ((distance, cut(image, (y, x), shape)) for distance, y, x, image in found)
+    known = ((d, window) for d, window in windows if np.isfinite(window).mean() > 0.5)
+    return [(d, as_patch(window, None, "background")) for d, window in islice(known, 4)]
 
 
 def threshold_for(own: float, sibling: float, decoy: float, background: float) -> float:
@@ -156,17 +173,23 @@ def train(
         gse = _gse(patch, label, own, rivals, count, bool(siblings))
         windows = nearest_background(gse, band, background)
         if windows:  # the paper's rule: what responds is one more example to silence
-            rivals = [Bands.of(window, band).fine.astype(np.float32) for _, window in windows] + rivals[:4]
+            rivals = [
+                Bands.of(window, band).fine.astype(np.float32) for _, window in windows
+            ] + rivals[:4]
             gse = _gse(patch, label, own, rivals, count, bool(siblings))
             windows = nearest_background(gse, band, background)
         template, rng = Template(gse, band), np.random.default_rng([settings.seed, number])
-        varied = [fit_to_patch(template, Bands.of(v, band)).distance for v in variations(patch, rng)]
+        varied = [
+            fit_to_patch(template, Bands.of(v, band)).distance for v in variations(patch, rng)
+        ]
         kin = min((fit_to_patch(template, bands[i]).distance for i in siblings[:4]), default=np.inf)
         decoys = [Bands.of(patch[flip], band) for flip in _FLIPS] + [bands[i] for i in others[:3]]
         decoy = min(fit_to_patch(template, each).distance for each in decoys)
         clear = windows[0][0] if windows else 0.7 if background else np.inf
         threshold = threshold_for(sorted(varied)[-2], kin, decoy, clear)
-        return gse.changed(threshold=threshold, varied=kin < _ALIKE), [window for _, window in windows]
+        return gse.changed(threshold=threshold, varied=kin < _ALIKE), [
+            window for _, window in windows
+        ]
 
     for first in range(0, len(patches), 2):
         yield from spread(one, range(first, min(first + 2, len(patches))))

@@ -16,7 +16,9 @@ DEFAULT_ANGLES: Angles = (-25.0, 25.0)
 _RESPONSE_SIDE = 4096
 
 
-def _peaks(response: Array, template: Template, limit: float, room: Callable[[Array], Array]) -> Array:
+def _peaks(
+    response: Array, template: Template, limit: float, room: Callable[[Array], Array]
+) -> Array:
     """Local maxima that could end under `limit`. Less is asked where the frame hides probes."""
     gate = np.clip(0.95 - 0.6 * limit, 0.3, 0.8)
     top = cv2.dilate(response, np.ones((5, 5), np.uint8))

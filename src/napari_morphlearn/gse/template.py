@@ -78,7 +78,11 @@ class Template:
     def _likeness(self, angle: float, scale: float) -> float:
         seen = self._coarse_at(self.probes @ fitting.pose_of(angle, scale, 1)[1:3])
         seen -= seen.mean()
-        return float(seen @ self.probe_values / (np.linalg.norm(seen) * np.linalg.norm(self.probe_values) + 1e-9))
+        return float(
+            seen
+            @ self.probe_values
+            / (np.linalg.norm(seen) * np.linalg.norm(self.probe_values) + 1e-9)
+        )
 
     def _poses(self, angles: Angles) -> tuple[list[tuple[float, float]], Array, Array]:
         """Angles and sizes so close that a probe set fits all between; and their probes."""
@@ -105,12 +109,16 @@ class Template:
         """How far from a hit's centre its pixels can lie."""
         return int(1.5 * self.radius * (2.4 if self.varied else 1.5)) + 8 * self.band.step
 
-    def response(self, coarse: Array, angles: Angles, window: tuple[slice, slice]) -> tuple[Array, Array]:
+    def response(
+        self, coarse: Array, angles: Angles, window: tuple[slice, slice]
+    ) -> tuple[Array, Array]:
         """The probes' best correlation in a window of the coarse band, and the pose that gives it."""
         _, offsets, values = self.poses(angles)
         margin = int(np.abs(offsets).max())
         rows, columns = (slice(s.start, s.stop + 2 * margin) for s in window)
-        padded = np.ascontiguousarray(cv2.copyMakeBorder(coarse, *[margin] * 4, cv2.BORDER_CONSTANT)[rows, columns])
+        padded = np.ascontiguousarray(
+            cv2.copyMakeBorder(coarse, *[margin] * 4, cv2.BORDER_CONSTANT)[rows, columns]
+        )
         best = np.zeros(np.subtract(padded.shape, 2 * margin), np.float32)
         which = np.zeros(best.shape, np.int32)
         flat = offsets @ np.array([padded.shape[1], 1])
@@ -159,7 +167,15 @@ class Template:
         distance += 0.02 * max(0, abs(angle - allowed) - 5)
         distance += np.log(scale) ** 2 * (0.12 if self.varied else 0.8) + 0.5 * stretch**2
         corner = np.array([top, left]) * step + origin
-        return Fit(float(distance), y + corner[0], x + corner[1], float(allowed), scale, places + corner, errors)
+        return Fit(
+            float(distance),
+            y + corner[0],
+            x + corner[1],
+            float(allowed),
+            scale,
+            places + corner,
+            errors,
+        )
 
     def _affine_part(self, places: Array) -> tuple[list[float], Array]:
         plane = self._to_affine @ places

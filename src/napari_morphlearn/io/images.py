@@ -72,7 +72,9 @@ def _open_tiff(tiff: Any, stored: bool) -> Opened:
     if any((series.shape, series.axes) != (first.shape, first.axes) for series in others):
         raise MorphLearnError("it holds several images of different shapes: save them one by one")
     sizes = dict(zip(first.axes, first.shape))
-    check_size((sizes.get("Y", 1), sizes.get("X", 1)), sizes.get("C", 1) * sizes.get("S", 1), "image")
+    check_size(
+        (sizes.get("Y", 1), sizes.get("X", 1)), sizes.get("C", 1) * sizes.get("S", 1), "image"
+    )
     if len(first) > _MAX_PLANES or prod(first.shape[:-3]) > _MAX_PLANES:
         raise MorphLearnError(f"it has more than the limit of {_MAX_PLANES:,} planes")
 
@@ -105,18 +107,24 @@ def _open_zarr(path: Path) -> Opened:
         if "bioformats2raw.layout" in attributes and "1" not in node:
             return _open_zarr(path / "0")
         if "multiscales" not in attributes:
-            raise MorphLearnError("it is a zarr group, but not one OME-Zarr image: give an array in it")
+            raise MorphLearnError(
+                "it is a zarr group, but not one OME-Zarr image: give an array in it"
+            )
         scales = attributes["multiscales"][0]
         level = scales["datasets"][0]
         axes = [a if isinstance(a, dict) else {"name": a} for a in scales.get("axes", "tczyx")]
         names = ["c" if axis.get("type") == "channel" else axis["name"] for axis in axes]
-        steps = level.get("coordinateTransformations", []) + scales.get("coordinateTransformations", [])
+        steps = level.get("coordinateTransformations", []) + scales.get(
+            "coordinateTransformations", []
+        )
         if factors := [step["scale"] for step in steps if step["type"] == "scale"]:
             scale = dict(zip(names, np.prod(factors, axis=0)))
             size = _size(scale.get("y", 0), scale.get("x", 0), axes[-1].get("unit"))
         node = node[level["path"]]
     else:
-        names = node.attrs.get("_ARRAY_DIMENSIONS") or getattr(node.metadata, "dimension_names", None)
+        names = node.attrs.get("_ARRAY_DIMENSIONS") or getattr(
+            node.metadata, "dimension_names", None
+        )
     letters = "".join(str(name)[0].upper() for name in names or ())
     if "Y" not in letters or "X" not in letters:
         if node.ndim > 2 and node.shape[-1] <= 4:

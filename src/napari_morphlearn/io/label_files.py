@@ -20,7 +20,9 @@ def write_labels(
     """`planes` fill the leading shape `stack`, whose axes are named in `axes`."""
     height, width = planes[0].shape
     kind = np.min_scalar_type(highest).newbyteorder("<")
-    axes = axes if axes in ("T", "Z", "TZ") else ["", "Z", "TZ"][len(axes)] if len(axes) < 3 else axes
+    axes = (
+        axes if axes in ("T", "Z", "TZ") else ["", "Z", "TZ"][len(axes)] if len(axes) < 3 else axes
+    )
     for_fiji = kind.itemsize < 4 and len(stack) < 3
     resolution = pixel_size and tuple((1 if for_fiji else 1e4) / side for side in pixel_size[::-1])
 

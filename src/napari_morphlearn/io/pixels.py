@@ -87,4 +87,6 @@ def for_model(pixels: Pixels, wanted: int, channel: int | None = None) -> Array:
         return sum_of_channels(data)
     if isinstance(data, np.ndarray) and colours(data).shape[-1] == 1:
         return data[..., :1]
-    raise MorphLearnError(f"The image has {have} channels. Choose one, 0 to {have - 1}, with --channel.")
+    raise MorphLearnError(
+        f"The image has {have} channels. Choose one, 0 to {have - 1}, with --channel."
+    )

@@ -20,7 +20,10 @@ from .mask_steps import Split, fused
 from .procedure import Chain, Procedure, restrict
 from .step import ObjectRule, Step, SurveyStep
 
-_PLAIN = {sweeps.compiled_shift_combine: sweeps.shift_combine, binary.run_padded: binary.run_with_scipy}
+_PLAIN = {
+    sweeps.compiled_shift_combine: sweeps.shift_combine,
+    binary.run_padded: binary.run_with_scipy,
+}
 _IMPORTS = {
     "np": "import numpy as np",
     "cv2": "import cv2",
@@ -30,7 +33,7 @@ _IMPORTS = {
     "cache": "from functools import cache",
     "NamedTuple": "from typing import NamedTuple",
 }
-_MAIN = '''
+_MAIN = """
 if __name__ == "__main__":
     if len(sys.argv) not in (3, 4):
         sys.exit(f"Usage: python {{sys.argv[0]}} INPUT OUTPUT.tif [CHANNEL]")
@@ -45,7 +48,7 @@ if __name__ == "__main__":
     stack = for_model(opened, {channels}, int(sys.argv[3]) if sys.argv[3:] else None)
     labels = np.array([apply(plane) for plane in stack.reshape(-1, *stack.shape[-3:])])
     tifffile.imwrite(target, labels.reshape(stack.shape[:-1]), photometric="minisblack")
-'''
+"""
 
 
 class _Library:
@@ -72,7 +75,9 @@ class _Library:
                 node.annotation = ast.Name("object")
         scope = vars(inspect.getmodule(thing))
         local = {n.arg for n in ast.walk(tree) if isinstance(n, ast.arg)} | {
-            n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(getattr(n, "ctx", None), ast.Store)
+            n.id
+            for n in ast.walk(tree)
+            if isinstance(n, ast.Name) and isinstance(getattr(n, "ctx", None), ast.Store)
         }
         for node in ast.walk(tree):
             if isinstance(node, ast.Name) and node.id in scope and node.id not in local:
@@ -136,11 +141,19 @@ def as_script(procedure: Procedure) -> str:
     body = [
         '"""Labels for one plane: (row, column), or (row, column, channel)."""',
         "pixels = np.atleast_3d(pixels)",
-        f"pixels = {library.use(colours)}(pixels)" if count == 1 else f"pixels = pixels[..., :{count}]",
+        f"pixels = {library.use(colours)}(pixels)"
+        if count == 1
+        else f"pixels = pixels[..., :{count}]",
         f"labels = np.zeros(pixels.shape[:2], np.{procedure.dtype})",
     ]
-    if any(chain.channel.index is not None or chain.channel.minus is not None for chain in procedure.chains):
-        body += [f"if pixels.shape[-1] < {count}:", f'    raise ValueError("It needs {count} channels.")']
+    if any(
+        chain.channel.index is not None or chain.channel.minus is not None
+        for chain in procedure.chains
+    ):
+        body += [
+            f"if pixels.shape[-1] < {count}:",
+            f'    raise ValueError("It needs {count} channels.")',
+        ]
     for chain in reversed(procedure.chains):
         body += _chain_lines(procedure, chain, library)
     for reader in pixels.tiff_pixels, pixels.picture_pixels, pixels.for_model:
@@ -150,14 +163,19 @@ def as_script(procedure: Procedure) -> str:
         '"""A learnt morphological procedure. Usage: python SCRIPT.py INPUT OUTPUT.tif [CHANNEL]',
         "",
         "It needs numpy, scipy, opencv-python-headless, pillow, tifffile and imagecodecs.",
-        *([f"It expects pixels of {size[0]:g} x {size[1]:g} um, and does not rescale."] if size else []),
+        *(
+            [f"It expects pixels of {size[0]:g} x {size[1]:g} um, and does not rescale."]
+            if size
+            else []
+        ),
         '"""',
         "",
         *sorted(library.imports, key=lambda line: (line.startswith("from"), line)),
     ]
     parts = [
         "\n".join(header),
-        "def apply(pixels):\n" + "\n".join(f"    {line}".rstrip() for line in [*body, "return labels"]),
+        "def apply(pixels):\n"
+        + "\n".join(f"    {line}".rstrip() for line in [*body, "return labels"]),
         "# The operators, and the reading of files.\n" + "\n".join(library.constants.values()),
         *library.sources.values(),
         _MAIN.format(tiffs=TIFFS, channels=count).strip(),

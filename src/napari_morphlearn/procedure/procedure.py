@@ -100,7 +100,12 @@ class Procedure(Record):
         return sorted({chain.label for chain in self.chains})
 
     def apply(
-        self, image: Any, *, channel_axis: int | None = None, where: Any = None, pixel_size: Any = None
+        self,
+        image: Any,
+        *,
+        channel_axis: int | None = None,
+        where: Any = None,
+        pixel_size: Any = None,
     ) -> Lazy:
         """Labels for an image, or for each plane of a stack; 0 is background.
 
@@ -117,7 +122,9 @@ class Procedure(Record):
         leading = len(shape) - 2
         inside = None if region is None else resampled(region, leading, scaled, nearest=True)
         labels = self._apply(resampled(pixels, leading, scaled), inside)
-        labels = restrict(resampled(labels, leading, shape[-2:], nearest=True), pixels[..., 0], region)
+        labels = restrict(
+            resampled(labels, leading, shape[-2:], nearest=True), pixels[..., 0], region
+        )
         return labels if is_lazy(pixels) else np.asarray(labels)
 
     def _apply(self, pixels: Lazy, region: Lazy | None) -> Lazy:

@@ -73,7 +73,9 @@ def _steps(steps: list[Step], read: Reader, grid: Grid) -> Reader:
         if isinstance(step, ObjectRule):
             read = _filter_objects(read, grid, step)
         elif isinstance(step, SurveyStep):
-            run = partial(type(step).function, whole=survey_in_tiles(read, grid), **step.arguments())
+            run = partial(
+                type(step).function, whole=survey_in_tiles(read, grid), **step.arguments()
+            )
             read = _local(read, grid, step.reach, run)
         else:
             read = _local(read, grid, step.reach, step.run)

@@ -8,7 +8,7 @@ from typing import Any
 
 from magicgui import widgets as w
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QComboBox, QFileDialog, QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QComboBox, QFileDialog, QGridLayout, QSizePolicy, QVBoxLayout, QWidget
 from superqt import QCollapsible
 
 from ..records import Record
@@ -86,6 +86,20 @@ def row(*widgets: Any) -> w.Container:
     return box
 
 
+def choice(*options: str, columns: int = 0) -> w.RadioButtons:
+    buttons = w.RadioButtons(choices=options, value=options[0], orientation="horizontal")
+    layout = buttons.native.layout()
+    layout.setContentsMargins(0, 0, 0, 0)
+    buttons.native.setStyleSheet("QGroupBox { border: none; margin: 0; padding: 0 }")
+    if columns:
+        grid = QGridLayout()
+        for number in range(len(options)):
+            grid.addWidget(layout.takeAt(0).widget(), *divmod(number, columns))
+        grid.setSpacing(2)
+        layout.addLayout(grid)
+    return buttons
+
+
 def holding(native: QWidget) -> w.Container:
     """A plain Qt widget as a magicgui one."""
     box = column()
@@ -113,7 +127,7 @@ class Fold(w.Container):
 
 
 class Form(w.Container):
-    """A control for each number, switch or choice of a record, with its range and description."""
+    """A control for each plain field of a record, with its range and description."""
 
     def __init__(self, record: Record, leave_out: Sequence[str] = ()) -> None:
         controls = []
@@ -126,23 +140,30 @@ class Form(w.Container):
                 if hasattr(rule, key)
             }
             low = limits.get("ge", limits.get("gt", 0))
-            high = limits.get("le", limits.get("lt", 10**9 + 1) - 1)
+            high = min(limits.get("le", limits.get("lt", 10**9 + 1) - 1), 10**9)
             if name in leave_out:
                 continue
             if typing.get_origin(field.annotation) is typing.Literal:
                 choices = typing.get_args(field.annotation)
                 controls.append(w.ComboBox(value=value, choices=choices, **options))
+            elif isinstance(value, str):
+                controls.append(w.LineEdit(**options))
             elif isinstance(value, bool):
                 controls.append(w.CheckBox(value=value, **options))
             elif isinstance(value, float) or field.annotation is float:
                 step = 0.01 if high <= 16 else 1
                 controls.append(w.FloatSpinBox(min=low, max=high, step=step, **options))
-                controls[-1].native.setDecimals(3)
+                controls[-1].native.setDecimals(5 if name == "pixel_size" else 3)
             elif isinstance(value, int):
                 controls.append(w.SpinBox(min=low, max=high, **options))
             else:
                 continue
             controls[-1].value = value
+            if (low, high > 16) in ((0, True), (-1, True)) and "for no" in (
+                field.description or ""
+            ):
+                controls[-1].native.setSpecialValueText("none")
+            shrinkable(controls[-1]).native.setMinimumWidth(90)
             if hasattr(controls[-1].native, "setKeyboardTracking"):
                 controls[-1].native.setKeyboardTracking(False)
         super().__init__(widgets=controls)

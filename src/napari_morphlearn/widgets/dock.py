@@ -12,7 +12,17 @@ from qtpy.QtWidgets import QFrame, QScrollArea, QSizePolicy
 from ..gse.bank import Bank
 from ..models import Model, load_bank, load_procedure
 from . import layers
-from .controls import Text, allow, ask_to_open, ask_to_save, button, column, holding, row, shrinkable
+from .controls import (
+    Text,
+    allow,
+    ask_to_open,
+    ask_to_save,
+    button,
+    column,
+    holding,
+    row,
+    shrinkable,
+)
 from .job import Job, Run, describe
 from .shelf import Item, shelf_of
 
@@ -214,6 +224,9 @@ class Dock(w.Container):
 
     def source(self) -> layers.Source:
         return layers.Source.of(self.viewer, self.image.value)
+
+    def is_open(self, layer: Layer | None) -> bool:
+        return any(layer is other for other in self.viewer.layers)
 
     def still_open(self, source: layers.Source) -> bool:
         """Whether the layer that a result belongs on is still there."""

@@ -9,10 +9,11 @@ from psygnal import Signal
 from qtpy.QtCore import QSize, Qt
 from qtpy.QtWidgets import QListWidget, QListWidgetItem
 
-from ..arrays import Array
+from ..arrays import Array, brightness
 from ..gse.match import Label
-from ..gse.patches import cut
+from ..gse.patches import corner_of, cut
 from ..overlays import to_bytes
+from ..tiles import read_window
 from .controls import as_tooltip
 from .layers import Source
 from .marks import Mark
@@ -39,10 +40,24 @@ class Example:
             return self.stored
         return cut(self.source.pixels[self.mark.plane], self.mark.centre, shape)
 
-    def corner(self, shape: tuple[int, int]) -> Array:
-        """The image's pixel at the patch's top left."""
-        assert self.mark is not None
-        return np.floor(np.array(self.mark.centre) - (np.array(shape) - 1) / 2 + 0.5)
+
+def unmarked_parts(examples: Sequence[Example], shapes: Sequence[tuple[int, int]]) -> list[Array]:
+    """Each marked plane, as far as 2000 px from its first mark, with the patches made missing."""
+    parts: dict[tuple[str, tuple[int, ...]], tuple[Array, Array]] = {}
+    for example, shape in zip(examples, shapes):
+        if (source := example.source) is None or (mark := example.mark) is None:
+            continue
+        if (key := (source.key, mark.plane)) not in parts:
+            first = np.maximum(np.array(mark.centre, int) - 2000, 0)
+            rows, columns = (slice(at, at + 4000) for at in first)
+            parts[key] = (
+                brightness(read_window(source.pixels[mark.plane], (rows, columns))).astype(float),
+                first,
+            )
+        plane, first = parts[key]
+        top, left = corner_of(mark.centre, shape) - first
+        plane[max(0, top) : max(0, top + shape[0]), max(0, left) : max(0, left + shape[1])] = np.nan
+    return [plane for plane, _ in parts.values()]
 
 
 class Thumbnails:

@@ -17,9 +17,7 @@ from . import layers, plots
 from .controls import Text, heading, holding, row
 from .dock import Dock
 from .job import Job, Run, describe
-from .queries import Findings
-
-LOOSEST = 1.3  # the slider's upper end, as a multiple of the bank's thresholds
+from .queries import LOOSEST, Findings
 
 
 class FindingsView(w.Container):
@@ -31,7 +29,9 @@ class FindingsView(w.Container):
             tooltip="Scales every threshold. Lower is stricter; 1 is what training chose.",
         )  # fmt: skip
         self.plot = plots.plot(84)
-        self.plot.setToolTip("Each result's distance against its threshold. Click one to select it.")
+        self.plot.setToolTip(
+            "Each result's distance against its threshold. Click one to select it."
+        )
         self.plot.scene().sigMouseClicked.connect(self._clicked)
         self.why = Text()
         table = self.distances = QTableWidget(0, 3)
@@ -49,8 +49,9 @@ class FindingsView(w.Container):
         self.margins = (0, 0, 0, 0)
         self.native.layout().setSpacing(3)
         self.current: Findings | None = None
+        self.rejected: set[int] = set()  # the table's rows that the user says are background
         self._drawn: list[int] = []  # the table's row for each box
-        self._boxes: Any = None
+        self.boxes: Any = None
         self._explaining = Job(self.native, self._explained)
         self._redraw = QTimer(self.native)
         self._redraw.setSingleShot(True)
@@ -58,16 +59,16 @@ class FindingsView(w.Container):
         self.slider.changed.connect(lambda: self._redraw.start(0))
 
     def show_findings(self, findings: Findings) -> None:
-        self.current, source = findings, findings.source
+        self.current, self.rejected, source = findings, set(), findings.source
         layers.drop(self.viewer, source, "response")
         if findings.response is not None:
             response, step = findings.response
-            style = {"colormap": "magma", "blending": "additive", "opacity": 0.5}
+            style = {"colormap": "magma", "blending": "additive", "opacity": 0.4, "gamma": 2}
             lifted = response[(None,) * len(source.plane)]
             corner = (*source.plane, 0, 0)
             layers.show(
                 self.viewer, source, "response", Image, lifted, corner, step,
-                contrast_limits=(0.3, 1), rgb=False, **style,
+                contrast_limits=(0.4, 1), rgb=False, **style,
             )  # fmt: skip
         self._draw()
         self.why.say("")
@@ -76,16 +77,25 @@ class FindingsView(w.Container):
         if self._drawn:
             here = [row for row in self._drawn if findings.planes[row] == source.plane]
             self.explain((here or self._drawn)[0])
+            self.viewer.layers.selection.active, self.boxes.mode = self.boxes, "select"
 
     def accepted(self) -> pd.Series:
         assert self.current is not None
-        return self.current.table.distance <= self.current.table.threshold * self.slider.value
+        table = self.current.table
+        return (table.distance <= table.threshold * self.slider.value) & ~table.index.isin(
+            self.rejected
+        )
+
+    def reject_selected(self) -> bool:
+        self.rejected |= (rows := set(self.selected()))
+        self._draw()
+        return bool(rows)
 
     def selected(self) -> list[int]:
         """The table's rows for the boxes that the user has selected."""
-        if self._boxes not in self.viewer.layers:
+        if not self.dock.is_open(self.boxes):
             return []
-        return sorted(int(self._boxes.features["id"].iloc[i]) for i in self._boxes.selected_data)
+        return sorted(int(self.boxes.features["id"].iloc[i]) for i in self.boxes.selected_data)
 
     def _draw(self) -> None:
         if self.current is None or not self.dock.still_open(self.current.source):
@@ -108,13 +118,13 @@ class FindingsView(w.Container):
             boxes.append(np.hstack([np.tile(findings.planes[row_], (4, 1)), corners]))
             colour = "#" + bytes(COLOURS[classes.index(hit["label"]) % len(COLOURS)]).hex()
             colours.append(colour if accepted[row_] else plots.GREY)
-        self._boxes = layers.show(
+        self.boxes = layers.show(
             self.viewer, findings.source, "hits" if findings.scanned else "matches", Shapes, boxes,
             features=features.reset_index(drop=True), face_color="transparent",
             edge_color=colours or "white", edge_width=1.5,
             text={"string": "{class}", "color": "white", "size": 9, "anchor": "upper_left"},
         )  # fmt: skip
-        self._boxes.selected_data.events.items_changed.connect(self._selection_changed)
+        self.boxes.selected_data.events.items_changed.connect(self._selection_changed)
         counts = ", ".join(f"{n} × {name}" for name, n in names.value_counts().items())
         self.dock.status.say(f"Found {counts}." if counts else "Found nothing.")
 
@@ -124,8 +134,8 @@ class FindingsView(w.Container):
 
     def _clicked(self, event: Any) -> None:
         row_ = round(self.plot.getViewBox().mapSceneToView(event.scenePos()).x()) - 1
-        if row_ in self._drawn and self._boxes in self.viewer.layers:
-            self._boxes.selected_data = {self._drawn.index(row_)}
+        if row_ in self._drawn and self.dock.is_open(self.boxes):
+            self.boxes.selected_data = {self._drawn.index(row_)}
         if self.current is not None and 0 <= row_ < len(self.current.table):
             self.explain(row_)
 
@@ -148,10 +158,16 @@ class FindingsView(w.Container):
         self.distances.setRowCount(len(ranked))
         self.distances.setVerticalHeaderLabels([f"GSE {number}" for number in ranked.example])
         for at, gse in enumerate(ranked.to_dict("records")):
-            cells = gse["label"], f"{gse['distance']:.3g}", f"{gse['threshold'] * self.slider.value:.3g}"
+            cells = (
+                gse["label"],
+                f"{gse['distance']:.3g}",
+                f"{gse['threshold'] * self.slider.value:.3g}",
+            )
             for column, cell in enumerate(cells):
                 self.distances.setItem(at, column, QTableWidgetItem(str(cell)))
-        verdict = f"'{hit.label}'" if self.accepted()[row_] else f"unknown; nearest is '{hit.label}'"
+        verdict = (
+            f"'{hit.label}'" if self.accepted()[row_] else f"unknown; nearest is '{hit.label}'"
+        )
         good = (match.entries.mismatch <= 1).sum()
         self.why.say(
             f"Result {row_ + 1} is {verdict}, turned {round(hit.angle)}°. {good} of "
@@ -168,5 +184,5 @@ class FindingsView(w.Container):
 
     def close_down(self) -> None:
         self._explaining.abandon()
-        if self._boxes is not None:
-            self._boxes.selected_data.events.items_changed.disconnect(self._selection_changed)
+        if self.boxes is not None:
+            self.boxes.selected_data.events.items_changed.disconnect(self._selection_changed)

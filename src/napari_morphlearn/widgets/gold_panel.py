@@ -11,7 +11,7 @@ from qtpy.QtCore import QTimer
 
 from ..arrays import Array, Lazy, is_lazy
 from . import layers
-from .controls import Fold, Text, allow, button, row, shrinkable
+from .controls import Fold, Text, allow, button, choice, row, shrinkable
 from .dock import Dock
 
 WHOLE, REGION, STROKES = "Whole image", "One region", "Strokes"
@@ -71,12 +71,12 @@ class GoldPanel(w.Container):
             "Give the gold layer the image's scale, position and rotation.",
         )
         self.brushes = [
-            button("Object", lambda: self.take_brush(False), "Paint objects. Each label is a class."),
+            button(
+                "Object", lambda: self.take_brush(False), "Paint objects. Each label is a class."
+            ),
             button("Background", lambda: self.take_brush(True), "Paint what is not an object."),
         ]
-        self.mode = w.RadioButtons(choices=list(MEANINGS), value=WHOLE, orientation="horizontal")
-        self.mode.native.layout().setContentsMargins(0, 0, 0, 0)
-        self.mode.native.setStyleSheet("QGroupBox { border: none; margin: 0; padding: 0 }")
+        self.mode = choice(*MEANINGS)
         self.meaning, self.region_row = Text(MEANINGS[WHOLE]), row("Region", self.region)
         self.kept: list[_Choice] = []
         self.kept_names = Text()
@@ -139,9 +139,11 @@ class GoldPanel(w.Container):
     def _fitting(self) -> list[Layer]:
         """Labels layers that lie on the image, and are not another image's gold."""
         image = self.dock.image.value
-        taken = [choice.gold for choice in self.kept if choice.image is not image]
+        taken = [kept.gold for kept in self.kept if kept.image is not image]
         offered = [x for x in self.gold.choices if isinstance(x, Labels) and x not in taken]
-        return [x for x in offered if image is not None and layers.shape_of(x) == layers.shape_of(image)]
+        return [
+            x for x in offered if image is not None and layers.shape_of(x) == layers.shape_of(image)
+        ]
 
     def _image_changed(self) -> None:
         """Each image comes back with its own gold layer. A new image never inherits another's."""
@@ -212,7 +214,10 @@ class GoldPanel(w.Container):
         if self._last_painting is not None and layers.shape_of(gold) == source.shape:
             self.follow_painting()
             if len(inside := np.argwhere(self._last_painting[source.plane])):
-                low, high = np.maximum(inside.min(0) - 4, 0), np.minimum(inside.max(0) + 4, size - 1)
+                low, high = (
+                    np.maximum(inside.min(0) - 4, 0),
+                    np.minimum(inside.max(0) + 4, size - 1),
+                )
         corners = [low, (low[0], high[1]), high, (high[0], low[1])]
         box = np.array([(*source.plane, *corner) for corner in corners])
         width = max(1, size.max() // 300)
@@ -227,7 +232,7 @@ class GoldPanel(w.Container):
 
     def _choices(self) -> list[_Choice]:
         current = self._current()
-        return [current] + [choice for choice in self.kept if choice.image is not current.image]
+        return [current] + [kept for kept in self.kept if kept.image is not current.image]
 
     def _keep(self) -> None:
         self.follow_painting()
@@ -242,20 +247,22 @@ class GoldPanel(w.Container):
         """The chosen image first, then the kept ones."""
         self.follow_painting()
         samples = []
-        for choice in self._choices():
-            source = layers.Source.of(self.viewer, choice.image)
-            if choice.gold is None:
-                samples.append(Sample(source, np.broadcast_to(np.uint8(0), source.shape), WHOLE, None))
+        for each in self._choices():
+            source = layers.Source.of(self.viewer, each.image)
+            if each.gold is None:
+                samples.append(
+                    Sample(source, np.broadcast_to(np.uint8(0), source.shape), WHOLE, None)
+                )
                 continue
-            region = layers.region_of(choice.region, choice.image, self.viewer, every_plane=False)
-            samples.append(Sample(source, layers.mask_of(choice.gold, choice.image), choice.mode, region))
+            region = layers.region_of(each.region, each.image, self.viewer, every_plane=False)
+            samples.append(Sample(source, layers.mask_of(each.gold, each.image), each.mode, region))
         return samples
 
     def missing(self) -> str | None:
         image, gold = self.dock.image.value, self.gold.value
         if image is None:
             return "Open an image, or try File > Open Sample > MorphLearn."
-        if gold is None and not any(choice.gold for choice in self._choices()):
+        if gold is None and not any(each.gold for each in self._choices()):
             return "Press New gold layer, then paint the objects."
         if self.mode.value == REGION and self.region.value is None:
             return "Pick the layer that marks the finished region."
@@ -277,6 +284,10 @@ class GoldPanel(w.Container):
         same_shape = bool(image and gold) and layers.shape_of(gold) == layers.shape_of(image)
         self.line_up.visible = same_shape and layers.misfit(gold, image) is not None
         self.region_row.visible = self.mode.value == REGION
-        names = [f"{c.image.name}: {c.mode.lower() if c.gold else 'object-free'}" for c in self.kept]
+        names = [
+            f"{c.image.name}: {c.mode.lower() if c.gold else 'object-free'}" for c in self.kept
+        ]
         self.kept_names.say("\n".join(names))
-        self.more.section.setText(f"Several samples ({len(self.kept)} kept)" if self.kept else "Several samples")
+        self.more.section.setText(
+            f"Several samples ({len(self.kept)} kept)" if self.kept else "Several samples"
+        )

@@ -8,8 +8,9 @@ from napari.layers import Image, Labels, Layer, Shapes
 from napari.utils import CyclicLabelColormap
 from skimage.draw import polygon2mask
 
-from ..arrays import Array, Lazy, as_array, brightness, is_lazy, labels_from_colours
+from ..arrays import Array, Lazy, as_array, is_lazy, labels_from_colours
 from ..errors import MorphLearnError
+from ..io.pixels import Pixels, for_model
 from ..overlays import COLOURS
 from ..records import PixelSize
 
@@ -58,7 +59,9 @@ class Source:
         geometry |= {"affine": layer.affine.affine_matrix.copy(), "units": layer.units}
         own = np.linalg.inv(layer.affine.linear_matrix) @ _to_world(layer)[:-1, :-1]
         pixels = data[..., :3] if layer.rgb else data[..., None]
-        return cls(layer.name, str(layer.unique_id), pixels, plane, geometry, own, pixel_size_of(layer))
+        return cls(
+            layer.name, str(layer.unique_id), pixels, plane, geometry, own, pixel_size_of(layer)
+        )
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -66,7 +69,7 @@ class Source:
 
     def for_channels(self, count: int) -> Lazy:
         """The pixels for a procedure: one that was learnt on grey sees colour as brightness."""
-        return brightness(self.pixels)[..., None] if count == 1 else self.pixels
+        return for_model(Pixels(self.pixels, "", colour=True), count)
 
 
 def _to_world(layer: Layer) -> Array:
@@ -174,7 +177,7 @@ def drop(viewer: Any, source: Source, role: str) -> None:
 
 def show(
     viewer: Any, source: Source, role: str, kind: type[Layer], data: Any,
-    corner: tuple[int, ...] | None = None, step: int = 1, **style: Any,
+    corner: tuple[int, ...] | None = None, step: float = 1, **style: Any,
 ) -> Layer:  # fmt: skip
     """Put a result over its source, in place of the last one with this role.
 
@@ -189,7 +192,7 @@ def show(
     raster = kind in (Image, Labels)
     if layer is not None and kind is Labels and not layer.multiscale and not isinstance(data, list):
         layer.data = data
-        for name, value in {**geometry, "features": style.get("features", {})}.items():
+        for name, value in {**geometry, "features": style.get("features")}.items():
             if name == "features" or not np.array_equal(getattr(layer, name), value):
                 setattr(layer, name, value)
         return layer
@@ -200,7 +203,9 @@ def show(
         place, name = viewer.layers.index(layer), layer.name
         viewer.layers.remove(layer)
     extra = {} if raster else {"ndim": len(source.shape)}
-    made = kind(data, name=name, metadata={TAG: f"{role} of {source.key}"}, **geometry, **extra, **style)
+    made = kind(
+        data, name=name, metadata={TAG: f"{role} of {source.key}"}, **geometry, **extra, **style
+    )
     viewer.layers.insert(place, made)
     if kind is Labels:  # once painted on, it is the user's
         made.events.paint.connect(lambda event: event.source.metadata.pop(TAG, None))
@@ -213,9 +218,18 @@ def show(
     return made
 
 
-def show_labels(viewer: Any, source: Source, labels: Any, corner: Any = None, **style: Any) -> Layer:
+def open_table(viewer: Any, layer: Layer) -> None:
+    viewer.layers.selection.active = layer
+    viewer.window.add_plugin_dock_widget("napari", "Features table widget")[0].show()
+
+
+def show_labels(
+    viewer: Any, source: Source, labels: Any, corner: Any = None, **style: Any
+) -> Layer:
     """In brighter colours than a gold layer's, so that the two can be told apart."""
-    colours = CyclicLabelColormap(colors=np.vstack([[0, 0, 0, 0], np.insert(COLOURS / 255, 3, 1, 1)]))
+    colours = CyclicLabelColormap(
+        colors=np.vstack([[0, 0, 0, 0], np.insert(COLOURS / 255, 3, 1, 1)])
+    )
     style = {"colormap": colours, "opacity": 0.5, **style}
     return show(viewer, source, "result", Labels, labels, corner, **style)
 

@@ -32,7 +32,8 @@ class GoldSampleOptimizer(Dock):
         self.panel = GoldPanel(self)
         self.settings = Form(SearchSettings(), leave_out=["instances"])
         self.instances = w.CheckBox(
-            text="Split touching objects", tooltip=SearchSettings.model_fields["instances"].description
+            text="Split touching objects",
+            tooltip=SearchSettings.model_fields["instances"].description,
         )
         self.live = w.CheckBox(text="Live", tooltip="Learn again after each stroke, undo or redo.")
         self.go_on = w.CheckBox(
@@ -46,7 +47,9 @@ class GoldSampleOptimizer(Dock):
         self.curve = self.plot.plot(pen=plots.GOOD)
         self.steps = StepsView(editable=True)
         self.errors = w.CheckBox(text="Errors", tooltip=layers.ERROR_KEY)
-        self.show_step = self.action("Show step", self._show_step, "Show the selected step's image.")
+        self.show_step = self.action(
+            "Show step", self._show_step, "Show the selected step's image."
+        )
         self.copy = self.action("Copy to gold", self._copy, "Copy the result to a new gold layer.")
         self.held_out = self.action(
             "Held-out score", self._held_out, "Score each sample by a search that does not see it."
@@ -271,7 +274,9 @@ class GoldSampleOptimizer(Dock):
             raise MorphLearnError("The result is for another image. Run on this one first.")
         painting = np.asarray(sample.painting)
         data = np.zeros(painting.shape, np.int32)
-        data[tuple(slice(a, a + n) for a, n in zip(preview.corner, preview.labels.shape))] = preview.labels
+        data[tuple(slice(a, a + n) for a, n in zip(preview.corner, preview.labels.shape))] = (
+            preview.labels
+        )
         if not preview.procedure.instances:
             data = np.where(painting > 0, painting, data).astype(np.int32)
         data[painting == background_label(painting)] = 0

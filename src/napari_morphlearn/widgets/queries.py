@@ -7,12 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array
+from ..arrays import Array, Lazy, brightness
 from ..gse.bank import Bank
+from ..gse.hits import COLUMNS
 from ..gse.match import Match
-from ..gse.patches import cut
+from ..gse.patches import corner_of, cut
+from ..gse.training import training
+from ..resampling import resampled, shape_for
+from .job import Run
 from .layers import Source
 from .marks import Mark
+
+LOOSEST = 1.3  # the threshold slider's upper end, as a multiple of the bank's thresholds
 
 
 @dataclass(frozen=True)
@@ -28,31 +34,103 @@ class Findings:
     planes: list[tuple[int, ...]]
     explain: Callable[[int], tuple[Match, Array]]
     scanned: bool = False
-    response: tuple[Array, int] | None = None  # for the plane in view, and its pixels' size
+    response: tuple[Array, float] | None = None  # for the plane in view, and its pixels' size
+
+
+def _shape_on(source: Source, bank: Bank, shape: tuple[int, ...]) -> tuple[int, ...]:
+    """A patch of the bank's, measured in the source's pixels."""
+    return shape_for(shape, bank.pixel_size, source.pixel_size) or shape
+
+
+def _query(bank: Bank, source: Source, mark: Mark, options: dict[str, Any]) -> tuple[Match, Array]:
+    shape = _shape_on(source, bank, bank.query_shape)
+    patch = cut(source.pixels[mark.plane], mark.centre, shape)
+    return bank.recognize(patch, pixel_size=source.pixel_size, **options), corner_of(
+        mark.centre, shape
+    )
 
 
 def recognise(
-    bank: Bank, source: Source, marks: list[Mark] | None, options: dict[str, Any]
+    bank: Bank, source: Source, marks: list[Mark] | None, options: dict[str, Any], run: Run
 ) -> Iterator[str | Findings]:
     """Recognise each mark or, without marks, each whole plane."""
-    height, width = source.shape[-2:]
-    whole = Mark(None, (), ((height - 1) / 2, (width - 1) / 2), None)
-    places = marks or [replace(whole, plane=plane) for plane in np.ndindex(source.shape[:-2])]
-    shape = bank.query_shape
+    planes = [mark.plane for mark in marks] if marks else list(np.ndindex(source.shape[:-2]))
     answers, rows = [], []
-    for number, mark in enumerate(places, 1):
-        plane, corner = source.pixels[mark.plane], np.zeros(2)
+    for number, plane in enumerate(run.until_stopped(planes)):
         if marks:
-            corner = np.floor(np.array(mark.centre) - (np.array(shape) - 1) / 2 + 0.5)
-            plane = cut(plane, mark.centre, shape)[..., None]
-        match = bank.recognize(plane, channel_axis=-1, **options)
+            match, corner = _query(bank, source, marks[number], options)
+        else:
+            sized = {"channel_axis": -1, "pixel_size": source.pixel_size}
+            match, corner = bank.recognize(source.pixels[plane], **sized, **options), np.zeros(2)
         answers.append((match, corner))
-        y, x = corner + np.array([match.y, match.x])
+        place, label = corner + np.array([match.y, match.x]), bank.gses[match.example].label
         rows.append(
-            (y, x, bank.gses[match.example].label, match.angle, match.distance, match.threshold,
-             match.example, match.scale)
-        )  # fmt: skip
-        yield f"Query {number} of {len(places)}…"
-    columns = ["y", "x", "label", "angle", "distance", "threshold", "example", "scale"]
-    table = pd.DataFrame(rows, columns=columns)
-    yield Findings(bank, source, table, [mark.plane for mark in places], answers.__getitem__)
+            (
+                *place,
+                label,
+                match.angle,
+                match.distance,
+                match.threshold,
+                match.example,
+                match.scale,
+            )
+        )
+        yield f"Query {number + 1} of {len(planes)}…"
+    yield Findings(bank, source, pd.DataFrame(rows, columns=COLUMNS), planes, answers.__getitem__)
+
+
+def scan(
+    bank: Bank, source: Source, region: Lazy | None, angles: Any, run: Run
+) -> Iterator[str | Findings]:
+    """Scan loosely, so that the threshold can then be moved either way without scanning again."""
+    scans, planes, response = [], list[tuple[int, ...]](), None
+    for number, plane in enumerate(np.ndindex(source.shape[:-2]), 1):
+        inside = None if region is None else np.broadcast_to(region, source.shape)[plane]
+        grey = brightness(source.pixels[plane])
+        found = bank.scan(
+            grey, angles, inside, LOOSEST, source.pixel_size, stopped=run.stopping.is_set
+        )
+        if run.stopping.is_set():
+            break
+        scans.append(replace(found, response=None))
+        planes += [plane] * len(found.table)
+        response = found.response if plane == source.plane else response
+        yield f"Plane {number} of {int(np.prod(source.shape[:-2]))}…"
+    if not scans:
+        return
+    tables, fits = [each.table for each in scans], [fit for each in scans for fit in each.fits]
+    table = pd.concat([t for t in tables if len(t)] or tables[:1], ignore_index=True)
+
+    def explain(row: int) -> tuple[Match, Array]:
+        """The hit's own fit, beside every other GSE's distance at that place."""
+        fit, hit = fits[row], table.iloc[row]
+        others = _query(
+            bank, source, Mark(None, planes[row], (fit.y, fit.x), None), {"angles": angles}
+        )[0]
+        distances = others.distances["distance"].to_numpy(copy=True)
+        distances[hit.example] = fit.distance
+        return bank.match_of(int(hit.example), fit, distances), np.zeros(2)
+
+    yield Findings(bank, source, table, planes, explain, True, response)
+
+
+def retrain(found: Findings, wrong: list[int], missed: list[Mark]) -> Iterator[Bank | None]:
+    """The bank's own examples and background, with the user's corrections."""
+    bank, source = found.bank, found.source
+
+    def patch_at(plane: tuple[int, ...], centre: Any, shape: tuple[int, ...]) -> Array:
+        patch = cut(source.pixels[plane], centre, _shape_on(source, bank, shape))
+        return patch if patch.shape == shape else resampled(patch, 0, shape)
+
+    patches, labels = [gse.example.array() for gse in bank.gses], [gse.label for gse in bank.gses]
+    for mark in missed:
+        like = next((gse for gse in bank.gses if str(gse.label) == mark.key), bank.gses[0])
+        patches.append(patch_at(mark.plane, mark.centre, like.example.shape))
+        labels.append(like.label if mark.key in (None, str(like.label)) else mark.key)
+    background = [picture.array() for picture in bank.background]
+    for row in wrong:
+        hit = found.table.iloc[row]
+        side = int(max(bank.gses[hit.example].example.shape) * max(1, hit.scale) * 1.2)
+        background.append(patch_at(found.planes[row], (hit.y, hit.x), (side, side)))
+    settings = bank.settings.model_dump()
+    return training(patches, labels, background=background, pixel_size=bank.pixel_size, **settings)

@@ -113,7 +113,9 @@ class StepsView(w.Container):
             return
         try:
             chains = [
-                chain.changed(steps=[s for p, s in self._steps.items() if p[0] == c and self._on(p)])
+                chain.changed(
+                    steps=[s for p, s in self._steps.items() if p[0] == c and self._on(p)]
+                )
                 for c, chain in enumerate(self._shown.chains)
             ]
             procedure = self._shown.changed(chains=chains)

@@ -12,15 +12,21 @@ from qtpy.QtCore import QTimer
 
 from ..gse.bank import Bank
 from ..gse.match import Label
-from ..gse.patches import MAX_PATCH
+from ..gse.patches import MAX_PATCH, Picture, corner_of
 from ..gse.settings import GseSettings
 from ..gse.training import training
 from . import layers, plots
 from .controls import Fold, Form, Text, allow, column, heading, holding, row
 from .dock import Dock
-from .examples import Example, Thumbnails
+from .examples import Example, Thumbnails, unmarked_parts
 from .job import Run
 from .marks import KINDS, Mark, marks_of, new_marks
+
+
+def _confusions(bank: Bank) -> str:
+    pairs = bank.confusions()[["label", "other"]].to_numpy()
+    lines = [f"'{label}' also responds to '{other}'." for label, other in pairs[:6]]
+    return "\n".join(lines) or "No class responds to another's examples."
 
 
 class GseTraining(Dock):
@@ -28,7 +34,9 @@ class GseTraining(Dock):
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer, "Train", "Learn one GSE for each example.")
-        self.marks = self.layer_picker(KINDS, "(none)", "The layer that marks this image's examples.")
+        self.marks = self.layer_picker(
+            KINDS, "(none)", "The layer that marks this image's examples."
+        )
         self.new = [
             self.action(text, partial(self._new_marks, kind), f"Make a layer, and {how}.")
             for text, kind, how in [
@@ -46,6 +54,10 @@ class GseTraining(Dock):
         self.side.native.setKeyboardTracking(False)
         self.thumbnails = Thumbnails()
         self.remove = self.action("Remove example", self._remove, "Leave out the selected example.")
+        self.clean = w.CheckBox(
+            text="The unmarked parts are clean",
+            tooltip="They hold no objects, so training can learn what must not respond.",
+        )
         self.settings = Form(GseSettings())
         self.stems = plots.plot(110)
         self.stems.hideAxis("left")
@@ -54,6 +66,7 @@ class GseTraining(Dock):
         self.notes = Text()
         self.results = column(holding(self.stems), self.notes)
         self._stored: list[Example] = []
+        self._background: tuple[Picture, ...] = ()  # of a loaded bank
         self._marked: dict[Any, list[Example]] = {}  # by the marks layer
         self._removed: set[tuple[Any, Mark]] = set()
         self._names: dict[Label, Label] = {}
@@ -74,6 +87,7 @@ class GseTraining(Dock):
             holding(self.thumbnails.list),
             row(self.remove),
             heading("2. Train"),
+            self.clean,
             Fold("Training settings", self.settings),
             heading("3. Check and save"),
             row(self.models, self.save_button, self.load_button),
@@ -112,7 +126,9 @@ class GseTraining(Dock):
         self.results.visible = self.model is not None
 
     def _new_marks(self, kind: type[Layer]) -> None:
-        self.marks.value = new_marks(self.viewer, self.source(), kind, "examples", self.class_name.value)
+        self.marks.value = new_marks(
+            self.viewer, self.source(), kind, "examples", self.class_name.value
+        )
 
     def _image_changed(self) -> None:
         """Marks that are examples of one image are not taken for another's."""
@@ -206,11 +222,22 @@ class GseTraining(Dock):
         sizes = [example.source.pixel_size for example in examples if example.source]
         size = self._own.pixel_size if self._stored and self._own else sizes[0] if sizes else None
 
-        def work(run: Run) -> Iterator[Bank | None]:
-            patches = [example.patch(shape) for example, shape in zip(examples, shapes)]
-            return run.until_stopped(training(patches, names, pixel_size=size, **options))
+        kept = [picture.array() for picture in self._background]
+        clean = self.clean.value
 
-        def show(bank: Bank) -> None:
+        def work(run: Run) -> Iterator[Bank | str | None]:
+            patches = [example.patch(shape) for example, shape in zip(examples, shapes)]
+            background = kept + (unmarked_parts(examples, shapes) if clean else [])
+            steps = training(patches, names, background=background, pixel_size=size, **options)
+            for bank in run.until_stopped(steps):
+                yield bank
+            if bank is not None and not run.stopping.is_set():
+                yield _confusions(bank)
+
+        def show(bank: Bank | str) -> None:
+            if isinstance(bank, str):
+                self.notes.say(bank)
+                return
             self._own, self._trained = bank, examples
             self.shelf.add(f"Bank of {len(bank.gses)}", bank)
             self._show_entries(bank, examples)
@@ -219,7 +246,7 @@ class GseTraining(Dock):
         self.run(work, show, "Training…")
 
     def _show_entries(self, bank: Bank, examples: list[Example]) -> None:
-        table = bank.entries.rename(columns={"label": "class", "value": "grey value"})
+        table = bank.entries.rename(columns={"label": "class", "grey": "grey value"})
         table["kind"] = np.where(table.pop("foreground"), "foreground", "background")
         for source in {e.source.key: e.source for e in examples if e.source}.values():
             own = [n for n, e in enumerate(examples) if e.source and e.source.key == source.key]
@@ -227,13 +254,17 @@ class GseTraining(Dock):
             for number in own:
                 gse, example = bank.gses[number], examples[number]
                 assert example.mark is not None
-                places = gse.places + example.corner(gse.example.shape)
+                places = gse.places + corner_of(example.mark.centre, gse.example.shape)
                 points += [(*example.mark.plane, *place) for place in places]
-            features = table[table.example.isin(own)].drop(columns=["y", "x"]).reset_index(drop=True)
+            features = (
+                table[table.example.isin(own)].drop(columns=["y", "x"]).reset_index(drop=True)
+            )
             colours = np.where(features.kind == "foreground", plots.BAD, plots.GOOD)
             if self.still_open(source):
                 style = {"face_color": colours, "border_width": 0, "size": 3, "features": features}
-                style["visible"] = any(x.visible for x in self.images() if str(x.unique_id) == source.key)
+                style["visible"] = any(
+                    x.visible for x in self.images() if str(x.unique_id) == source.key
+                )
                 layers.show(self.viewer, source, "entries", Points, np.array(points), **style)
 
     def load(self, path: Path) -> None:
@@ -246,7 +277,8 @@ class GseTraining(Dock):
         if bank is not None and bank is not self._own:
             self._own, self._names, self._marked = bank, {}, {}
             self._stored = [Example(gse.label, stored=gse.example.array()) for gse in bank.gses]
-            self._trained = list(self._stored)
+            self._trained, self._background = list(self._stored), bank.background
+            self.notes.say("")
             self.settings.show_record(bank.settings)
             self.marks.value = None
             self._show_examples()

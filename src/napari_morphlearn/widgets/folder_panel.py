@@ -1,0 +1,87 @@
+"""Running the dock's model on a folder. Apply Procedure and GSE Recognition share this."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from magicgui import widgets as w
+from qtpy.QtCore import QUrl
+from qtpy.QtGui import QDesktopServices
+
+from ..batch.report import summary
+from ..batch.run import Progress, batch
+from ..batch.settings import InputSettings, Rule
+from .controls import Fold, Form, button, row
+from .dock import Dock
+from .job import Run
+
+
+def _chosen(edit: w.FileEdit) -> Path | None:
+    """An empty box reads as the working folder, which is not what it means."""
+    return Path(edit.value) if edit.line_edit.value.strip() else None
+
+
+class FolderPanel(w.Container):
+    def __init__(self, dock: Dock, sizes: bool, extra: Callable[[], dict[str, Any]] = dict) -> None:
+        super().__init__(labels=False)
+        self.dock, self.extra = dock, extra
+        self.inputs = w.FileEdit(mode="d", tooltip="The images, at any depth under this folder.")
+        self.output = w.FileEdit(mode="d", tooltip="Where the tables and the report go.")
+        self.mask = w.FileEdit(tooltip="Optional: report objects only where this file is not 0.")
+        for edit in self.inputs, self.output, self.mask:
+            edit.choose_btn.text = "Choose…"
+            edit.line_edit.changed.connect(lambda: dock.refresh())
+        self.output.line_edit.native.setPlaceholderText("beside the images")
+        self.settings = Form(InputSettings())
+        self.rule = Form(Rule(), leave_out=[] if sizes else ["max_area", "max_length"])
+        self.progress = w.ProgressBar(value=0, max=1)
+        self.report = button("Open the report", self._open_report, "Review all the overlays.")
+        self.extend(
+            [
+                *(row("Images", self.inputs), row("Results", self.output)),
+                Fold("Channel, pixel size and region", self.settings, row("Region", self.mask)),
+                *(Fold("Pass or fail", self.rule), self.progress, self.report),
+            ]
+        )
+        self.margins = (0, 0, 0, 0)
+        self.native.layout().setSpacing(3)
+        self.progress.visible = self.report.visible = False
+        self._written: Path | None = None
+
+    def missing(self) -> str | None:
+        return None if _chosen(self.inputs) else "Choose the folder of images."
+
+    def start(self) -> None:
+        model, inputs = self.dock.model, _chosen(self.inputs)
+        assert inputs is not None
+        output = _chosen(self.output) or inputs.with_name(f"{inputs.name} results")
+        options = {
+            **self.settings.asdict(),
+            **self.rule.asdict(),
+            **self.extra(),
+            "where": _chosen(self.mask),
+        }
+
+        def work(run: Run) -> Iterator[Progress]:
+            return batch(model, inputs, output, stopped=run.stopping.is_set, **options)
+
+        def show(state: Progress) -> None:
+            self.progress.max, self.progress.value = state.total, state.done
+            self.progress.visible, self.report.visible = (
+                state.images is None,
+                state.images is not None,
+            )
+            if state.images is None:
+                self.dock.status.say(f"{state.done} of {state.total} files. A stopped run resumes.")
+                return
+            self._written, faults = output, state.images["message"][state.images["status"] != "ok"]
+            first = f" {faults.iloc[0]}" if len(faults) else ""
+            self.dock.status.say(
+                f"{summary(state.images)}.{first} Tables: {output.name}.", alert=bool(first)
+            )
+
+        self.dock.run(work, show, "Listing the files…")
+
+    def _open_report(self) -> None:
+        if self._written is not None:
+            QDesktopServices.openUrl(QUrl.fromLocalFile(str(self._written / "report.html")))
