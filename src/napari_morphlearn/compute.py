@@ -27,6 +27,11 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
         return numba.njit(nogil=True, error_model="numpy", **options)(function)
 
 
+def fast_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel whose floating-point sums may be reordered, which lets them use vectors."""
+    return kernel(function, fastmath={"reassoc", "contract", "nnan", "nsz"})
+
+
 def thread_count() -> int:
     """The cores that this process may use, or `MORPHLEARN_THREADS`."""
     return max(1, int(os.environ.get("MORPHLEARN_THREADS", CPU_COUNT)))

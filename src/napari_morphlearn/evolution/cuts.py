@@ -22,7 +22,7 @@ LEVELS = np.concatenate([[-15.9], -_POSITIVE[80::-4], [0], _POSITIVE])
 _EDGES = np.rint(LEVELS * UNIT).astype(np.int64)
 _BIN = (np.searchsorted(_EDGES, np.arange(-LIMIT - 1, LIMIT + 1), "right") - 1).clip(0)
 _BIN = _BIN.astype(np.uint8)
-_CLUTTER_SPREAD = 2.5
+_CLUTTER_SPREAD = 3
 AREAS = np.array([0, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90, 128, 180, 256, 360, 512, 724])
 
 

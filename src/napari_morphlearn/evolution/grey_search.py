@@ -82,7 +82,7 @@ _RECIPES: list[tuple[list[Step], str]] = [
     ([g.Smooth(radius=2), g.Spots(length=33), _DAMPED], "peak"),
     ([g.Smooth(radius=2), g.LocalContrast(radius=31), g.OpenLines(length=25), _DAMPED], "peak"),
     ([g.Smooth(radius=2), g.AboveMean(radius=31), g.Ridges(length=13, width=4)], "peak"),
-    ([g.Smooth(radius=2), g.AboveMean(radius=15), g.OpenLines(length=25)], "peak"),
+    ([g.Smooth(radius=2), g.AboveMean(radius=15), g.OpenLines(length=25), g.Smooth(radius=2)], "peak"),
     ([g.Gradient(radius=2), g.Smooth(radius=7)], "otsu"),
 ]
 
@@ -92,6 +92,9 @@ def _cost(steps: list[Step], score: float, painted: int) -> float:
     kinds = [type(step) for step in steps]
     price = 0.004 + 0.03 * (1 - score) * min(1, np.sqrt(2000 / painted))
     cost = price * sum(_SHARES.get(kind, 1) for kind in kinds)
+    # Openings on raw pixels tune themselves to this sample's noise and focus.
+    filters = [kind for kind in kinds if kind not in (g.Channel, g.Compress, g.Invert)]
+    cost += 0.015 * (bool(filters) and filters[0] not in (g.Smooth, g.Median))
     # A logarithm evens out light on dark objects. On a black ground it blows up the glow.
     return cost + 0.03 * (g.Compress in kinds and g.Invert not in kinds)
 

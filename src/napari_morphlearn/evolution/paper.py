@@ -4,8 +4,8 @@ A chromosome holds four elements, then K1, K2, K3 and the order of the three sta
 binary fraction of its range.
 """
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from .settings import SearchSettings
 from .variations import OBJECT, UNKNOWN, View
 
 _ERODE, _DILATE, _FILTER = 0, 1, 2
+_WORTH_A_THREAD = 400_000  # word operations; waking a thread costs about as much
+_REMEMBERED = 100_000
 ORDERS = np.array([[2, 0, 1], [2, 1, 0], [0, 2, 1], [0, 1, 2], [1, 2, 0], [1, 0, 2]])
 
 
@@ -57,97 +59,133 @@ def steps_of(elements: Array, counts: Array) -> tuple[Step, ...]:
 
 
 @kernel
-def _mismatches(elements: Array, counts: Array, orders: Array, images: Array, height: int) -> Array:
-    """Eqn 1 for each chromosome. `images` packs the input, the gold and the pixels that count."""
+def _assemble(elements: Array, counts: Array) -> tuple[Array, Array]:
+    """One chromosome as the two tables that `packed.run` reads."""
     side = elements.shape[-1]
-    result = np.empty(len(elements), np.int64)
     offsets = np.empty((8 * side * side, 2), np.int64)
+    spans, end = np.empty((4, 2, 2), np.int64), 0  # by element and erosion: first, stop
+    for e in range(4):
+        for erode in range(2):
+            spans[e, erode, 0], sign = end, 2 * erode - 1
+            for y in range(side):
+                for x in range(side):
+                    offsets[end, 0], offsets[end, 1] = sign * (y - side // 2), sign * (x - side // 2)
+                    end += elements[e, y, x]
+            spans[e, erode, 1] = end
+    stages, n = np.empty((2 + 4 * counts[2], 4), np.int64), 0
+    for stage in ORDERS[counts[3]]:
+        for k in range(4 * counts[2] if stage == _FILTER else 1):
+            if stage == _FILTER:
+                e, erode, repeats = k % 4 // 2, int(k % 4 == 0 or k % 4 == 3), 1
+            else:
+                e, erode, repeats = 2 + stage, 1 - stage, counts[stage]
+            stages[n, 0], stages[n, 1] = erode, repeats
+            stages[n, 2], stages[n, 3] = spans[e, erode, 0], spans[e, erode, 1]
+            n += 1
+    return stages, offsets[:end]
+
+
+@kernel
+def _growth(elements: Array, counts: Array) -> int:
+    """How far outside their own box any of these chains can ever put the objects' pixels."""
+    farthest = 0
     for i in range(len(elements)):
-        spans, end = np.empty((4, 2, 2), np.int64), 0  # by element and erosion: first, stop
-        for e in range(4):
-            for erode in range(2):
-                spans[e, erode, 0], sign = end, 2 * erode - 1
-                for y in range(side):
-                    for x in range(side):
-                        if elements[i, e, y, x]:
-                            offsets[end, 0] = sign * (y - side // 2)
-                            offsets[end, 1] = sign * (x - side // 2)
-                            end += 1
-                spans[e, erode, 1] = end
-        stages, n = np.empty((2 + 4 * counts[i, 2], 4), np.int64), 0
-        for stage in orders[counts[i, 3]]:
-            for k in range(4 * counts[i, 2] if stage == _FILTER else 1):
-                if stage == _FILTER:
-                    e, erode, repeats = k % 4 // 2, int(k % 4 == 0 or k % 4 == 3), 1
-                else:
-                    e, erode, repeats = 2 + stage, 1 - stage, counts[i, stage]
-                stages[n, 0], stages[n, 1] = erode, repeats
-                stages[n, 2], stages[n, 3] = spans[e, erode, 0], spans[e, erode, 1]
-                n += 1
-        found = packed.run(images[0], height, stages, offsets[:end])
+        stages, offsets = _assemble(elements[i], counts[i])
+        for axis in range(2):
+            before = after = 0
+            for erode, repeats, first, stop in stages:
+                low, high = offsets[first:stop, axis].min(), offsets[first:stop, axis].max()
+                before += repeats * (low if erode else high)
+                after -= repeats * (high if erode else low)
+                farthest = max(farthest, before, after)
+    return farthest
+
+
+@kernel
+def _mismatches(elements: Array, counts: Array, images: Array, height: int) -> Array:
+    """Eqn 1 for each chromosome. `images` packs the input, the gold and the pixels that count."""
+    result = np.empty(len(elements), np.int64)
+    for i in range(len(elements)):
+        found = packed.run(images[0], height, *_assemble(elements[i], counts[i]))
         result[i] = packed.count_differences(found, images[1], images[2])
     return result
 
 
 class _Sample:
-    """A view, packed on canvases just large enough for chains of a given reach."""
+    """A view, packed on canvases just large enough for the chains at hand."""
 
     def __init__(self, view: View) -> None:
         self.mask, self.truth = view.pixels > 0, view.truth
         inside = np.argwhere(self.mask)
         self.box = (inside.min(0), inside.max(0) + 1) if len(inside) else ([0, 0], [1, 1])
         self.cut = bool(self.mask[[0, -1]].any() or self.mask[:, [0, -1]].any())
-        self._canvases: dict[tuple[int, bool], tuple[Array, int, int]] = {}
+        self.canvas = lru_cache(32)(self._canvas)
 
-    def canvas(self, reach: int, edge: bool) -> tuple[Array, int, int]:
-        """The packed images, their height, and the gold pixels that lie off the canvas."""
-        reach = -(-reach // 8) * 8
-        if (reach, edge) not in self._canvases:
-            # Past the objects' reach all stays background. With background around the frame,
-            # what strays more than half the reach outside it cannot come back.
-            margin = reach if edge else reach // 2
-            low = np.maximum(np.subtract(self.box[0], reach), -margin) + margin
-            high = np.minimum(np.add(self.box[1], reach), np.add(self.mask.shape, margin)) + margin
-            window = np.s_[low[0] : high[0], low[1] : high[1]]
-            mask = np.pad(self.mask, margin, "edge" if edge else "constant")[window]
-            truth = np.pad(self.truth, margin, constant_values=UNKNOWN)[window]
-            images = mask.copy(), truth == OBJECT, truth != UNKNOWN
-            missed = np.count_nonzero(self.truth == OBJECT) - np.count_nonzero(images[1])
-            words = np.array([packed.pack(image) for image in images])
-            self._canvases[reach, edge] = words, len(mask), int(missed)
-        return self._canvases[reach, edge]
+    def _canvas(self, margin: int, edge: bool) -> tuple[Array, int, int]:
+        """The objects' box and a margin, packed; its height; and the gold pixels outside it."""
+        (top, left), (bottom, right) = self.box
+        window = np.s_[top : bottom + 2 * margin, left : right + 2 * margin]
+        mask = np.pad(self.mask, margin, "edge" if edge else "constant")[window]
+        truth = np.pad(self.truth, margin, constant_values=UNKNOWN)[window]
+        images = mask.copy(), truth == OBJECT, truth != UNKNOWN
+        missed = np.count_nonzero(self.truth == OBJECT) - np.count_nonzero(images[1])
+        return np.array([packed.pack(image) for image in images]), len(mask), int(missed)
+
+    def _on_canvas(self, elements: Array, counts: Array, margin: int, edge: bool) -> Array:
+        images, height, missed = self.canvas(-(-margin // 4) * 4, edge)
+        shares = min(thread_count(), images[0].size * int(counts[:, :2].sum()) // _WORTH_A_THREAD)
+        if shares < 2:
+            return missed + _mismatches(elements, counts, images, height)
+        parts = zip(np.array_split(elements, shares), np.array_split(counts, shares))
+        return missed + np.concatenate(spread(lambda p: _mismatches(*p, images, height), parts))
 
     def mismatches(self, elements: Array, counts: Array) -> Array:
+        if not self.cut:
+            return self._on_canvas(elements, counts, _growth(elements, counts), False)
         reach = (counts[:, 0] + counts[:, 1] + 4 * counts[:, 2]).max() * (elements.shape[-1] // 2)
-        edges = ((counts[:, 0] > 0) | (counts[:, 2] > 0)) & self.cut  # as `MorphRun` pads
+        edges = (counts[:, 0] > 0) | (counts[:, 2] > 0)  # as `MorphRun` pads
         result = np.empty(len(counts), np.int64)
         for edge in {*edges.tolist()}:
             some = edges == edge
-            images, height, missed = self.canvas(int(reach), edge)
-            result[some] = missed + _mismatches(
-                elements[some], counts[some], ORDERS, images, height
-            )
+            result[some] = self._on_canvas(elements[some], counts[some], int(reach), edge)
         return result
 
 
 def search_paper(
     views: list[View], settings: SearchSettings, rng: np.random.Generator
 ) -> Iterator[Candidate]:
-    """Yield the best chromosome ever seen, after each generation. Its fitness is η / 100."""
-    coding, samples = Coding(settings), [_Sample(view) for view in views]
+    samples, memory = [_Sample(view) for view in views], dict[bytes, int]()
+
+    def errors_of(elements: Array, counts: Array) -> Array:
+        """Chromosomes that differ only in elements which they do not use are scored once."""
+        used = elements & (counts[:, [2, 2, 0, 1], None, None] > 0)
+        rows = np.hstack([used.reshape(len(used), -1), counts.astype(np.uint8)])
+        keys = rows.view(f"V{rows.shape[1]}").ravel().tolist()
+        if len(memory) > _REMEMBERED:
+            memory.clear()
+        if new := {key: i for i, key in enumerate(keys) if key not in memory}:
+            at = list(new.values())
+            errors = sum(sample.mismatches(elements[at], counts[at]) for sample in samples)
+            memory.update(zip(new, np.asarray(errors).tolist()))
+        return np.array([memory[key] for key in keys])
+
     pixels = sum(np.count_nonzero(view.truth != UNKNOWN) for view in views)
-    size, threads = settings.population, thread_count()
+    return generations(errors_of, pixels, settings, rng)
 
-    def errors_of(elements: Array, counts: Array, part: slice) -> Array:
-        return np.sum([s.mismatches(elements[part], counts[part]) for s in samples], axis=0)
 
+def generations(
+    errors_of: Callable[[Array, Array], Array],
+    pixels: int,
+    settings: SearchSettings,
+    rng: np.random.Generator,
+) -> Iterator[Candidate]:
+    """Yield the best chromosome ever seen, after each generation. Its fitness is η / 100."""
+    coding, size = Coding(settings), settings.population
     bits = rng.random((size, coding.length)) < 0.5
-    parts = [slice(size * k // threads, size * (k + 1) // threads) for k in range(threads)]
-    parts = [part for part in parts if part.stop > part.start]
     best, champion = Candidate(-np.inf, ()), bits[0]
     for _ in range(settings.generations):
         elements, counts = coding.decode(bits)
-        errors = np.concatenate(spread(partial(errors_of, elements, counts), parts))
+        errors = errors_of(elements, counts)
         winner = errors.argmin()
         if (fitness := float(1 - errors[winner] / pixels)) > best.fitness:
             best = Candidate(fitness, steps_of(elements[winner], counts[winner]))

@@ -26,7 +26,7 @@ class View:
     @property
     def clutter(self) -> int:
         """For an empty view: by how many threshold steps unseen clutter may exceed its own."""
-        return 11 if self.painted else -1
+        return 8 if self.painted else -1
 
     @property
     def empty(self) -> bool:
@@ -43,16 +43,18 @@ def _blurred(pixels: Array, sigma: float) -> Array:
 
 
 def _cropped(view: View, side: int, rng: np.random.Generator) -> View:
-    """Of a few windows around object pixels, the one that holds most objects."""
+    """Of a few windows around object pixels, the most typical or, if objects are few, the fullest."""
     height, width = view.truth.shape
     rows = min(height, max(side, side * side // width))
     columns = min(width, side * side // rows)
     inside = np.argwhere(view.truth == OBJECT)
     windows = []
-    for y, x in inside[rng.integers(len(inside), size=4)]:
+    for y, x in inside[rng.integers(len(inside), size=6)]:
         top, left = np.clip([y - rows // 2, x - columns // 2], 0, [height - rows, width - columns])
         windows.append(np.s_[top : top + rows, left : left + columns])
-    best = max(windows, key=lambda window: np.count_nonzero(view.truth[window] == OBJECT))
+    usual = len(inside) / view.truth.size
+    wanted = usual if usual > 0.1 else 1
+    best = min(windows, key=lambda window: abs((view.truth[window] == OBJECT).mean() - wanted))
     pixels, truth = (np.ascontiguousarray(a[best]) for a in (view.pixels, view.truth))
     return replace(view, pixels=pixels, truth=truth, weight=1, painted=False)
 
@@ -76,6 +78,8 @@ def _scaled(view: View, scale: float) -> View:
 
 def _bent(view: View, rng: np.random.Generator) -> View:
     """Gentle waves: the next crack is not as straight as the painted one."""
+    if (view.truth == OBJECT).mean() > 0.1:  # so much is painted that it shows its own variety
+        return view
     y, x = np.indices(view.truth.shape, np.float32)
     waves = [4 * np.sin(along / 8 + np.float32(rng.uniform(0, 7))) for along in (y, x)]
 
@@ -177,7 +181,7 @@ def _cluttered(view: View, rng: np.random.Generator) -> View | None:
 
 
 def _stained(view: View, rng: np.random.Generator) -> View | None:
-    """For a network of lines: mottled patches of the lines' colour in the meshes."""
+    """For a network of lines: mottled patches of the lines' colour in the meshes, and shading."""
     objects = view.truth == OBJECT
     count, labels = label(objects)
     spread = shape_measure(tabulate(objects, labels, count, moments=True), "spread")[
@@ -186,7 +190,8 @@ def _stained(view: View, rng: np.random.Generator) -> View | None:
     if objects.mean() <= 0.05 or np.median(spread) < 2.5:
         return None
     patches, mottle = (_blurred(rng.standard_normal(objects.shape, np.float32), s) for s in (14, 2))
-    stain = (patches > 0.3 * patches.std()) * (0.6 + 0.25 * mottle / mottle.std()) * ~objects
+    stain = (patches > 0.3 * patches.std()) * (0.7 + 0.25 * mottle / mottle.std()) * ~objects
+    stain += 0.5 * patches[::-1, ::-1] / patches.std()
     added = _blurred(stain.astype(np.float32), 1)[..., None] * _contrast(view)
     return replace(view, pixels=view.pixels + added, weight=2)
 

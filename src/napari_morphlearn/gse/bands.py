@@ -29,7 +29,7 @@ class Band(Record):
     @property
     def coarse_radii(self) -> tuple[int, int]:
         """On the coarse grid: a last light blur, and the blur that is subtracted."""
-        return 2, max(7, min(63, self.broad // self.step))
+        return 2, max(5, min(63, self.broad // self.step))
 
     @property
     def reach(self) -> int:

@@ -81,8 +81,10 @@ def spacing_for(strength: Array, count: int, floor: float) -> int:
 
 
 def spread_entries(band: Array, count: int) -> Array:
-    """Up to `count` strong places, spread over the object."""
-    strength = strength_of(band)
+    """Up to `count` strong places, spread over the object. They keep off the patch's rim, where
+    a coarse band depends on pixels that the patch does not show."""
+    y, x = np.meshgrid(*(np.linspace(-1, 1, n) for n in band.shape), indexing="ij")
+    strength = strength_of(band) * ((1.25 - np.hypot(y, x)) / 0.6).clip(0.01, 1) ** 2
     floor = 0.2 * np.quantile(strength, 0.99)
     spacing, free, places = (
         spacing_for(strength, count, floor),

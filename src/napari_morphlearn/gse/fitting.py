@@ -4,16 +4,13 @@ An entry's place is `origin + basis @ pose`. The basis holds 1, the entry's offs
 in radii, and nine smooth bumps; the pose has a (y, x) pair of pixels for each of those.
 """
 
-from functools import partial
-
 import numpy as np
 
 from ..arrays import Array
-from ..compute import kernel
+from ..compute import fast_kernel
 
 AFFINE, ELASTIC = 3, 12  # rows of the basis
 KEPT = 0.75  # the paper's share of entries that count
-fast_kernel = partial(kernel, fastmath={"reassoc", "contract"})
 
 
 def basis_of(offsets: Array, radius: float) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..arrays import Array, Lazy
-from ..compute import kernel, spread
+from ..compute import fast_kernel, kernel, spread
 from ..errors import MorphLearnError
 from ..tiles import Grid, Window
 from .entries import Gse, foreground, place_entry
@@ -97,47 +97,56 @@ def _trimmed_mean(differences: Array, kept: int) -> float:
     return np.partition(np.abs(differences), kept - 1)[:kept].astype(np.float64).mean()
 
 
-@kernel
+@fast_kernel
 def _distances(
-    query: Array, at: Array, values: Array, starts: Array, kept: Array, limits: Array,
-    varied: Array, every: bool,
+    query: Array, at: Array, values: Array, head_at: Array, head_values: Array, rules: Array,
+    limits: Array, every: bool,
 ) -> tuple[Array, int]:  # fmt: skip
     """Each GSE's distance, and the nearest. Unless `every`, one that cannot win is skipped (inf).
 
-    For any cap, the sum of the k smallest of n differences is at least the sum of all the capped
-    ones less (n - k) caps. That bound takes no sorting.
+    A row of `rules` is (first entry, stop, entries kept, whether the brightness rule applies). For
+    any cap, the k smallest of n differences sum to at least the capped sum of any of them, less
+    n - k caps. That bound takes no sorting, and the first few entries mostly settle it. Those are
+    in the `head` tables, a column a GSE, so that one vector holds many GSEs.
     """
-    count = len(kept)
-    distances, bounds = np.full(count, np.inf), np.empty(count)
-    differences = np.empty(len(at), values.dtype)
-    for i in range(np.uint64(len(at))):
-        differences[i] = query[at[i]]
-    for i in range(np.uint64(len(at))):
-        differences[i] -= values[i]
-    for g in range(count):
-        own = differences[starts[g] : starts[g + 1]]
-        cap = values.dtype.type(2 * limits[g] + 1)
-        total, low, high = 0 * cap, own[0], own[0]
-        for i in range(np.uint64(len(own))):
-            total += min(abs(own[i]), cap)
-            low, high = min(low, own[i]), max(high, own[i])
-        bounds[g] = (total - (len(own) - kept[g]) * cap) / kept[g]
-        if varied[g] and high - low < limits[g]:
-            distances[g] = high - low
-    best = distances.min()
-    first = bounds.argmin()
+    count, kind = len(rules), head_values.dtype.type
+    heads, sums = np.empty_like(head_values), np.zeros(count, head_values.dtype)
+    flat, places, wanted = heads.ravel(), head_at.ravel(), head_values.ravel()
+    gathered = np.empty(len(flat), query.dtype)
+    for i in range(np.uint64(len(flat))):
+        gathered[i] = query[places[i]]
+    for i in range(np.uint64(len(flat))):
+        flat[i] = kind(gathered[i]) - wanted[i]
+    for k in range(min(len(heads), 8)):
+        for other in range(np.uint64(count)):
+            sums[other] += abs(heads[k, other])
+    likeliest, distances = sums.argmin(), np.full(count, np.inf)
+    best, least, nearest, cap = np.inf, np.inf, 0, kind(0)
     for turn in range(count):
-        g = first if turn == 0 else 0 if turn == first else turn
-        if every or bounds[g] <= best:
-            own = differences[starts[g] : starts[g + 1]]
-            distances[g] = min(distances[g], _trimmed_mean(own, kept[g]))
-            best = min(best, distances[g])
-    nearest, least = 0, np.inf
-    for g in range(count):  # the entries that trimming left out break a tie
-        if distances[g] == best:
-            untrimmed = np.abs(differences[starts[g] : starts[g + 1]]).astype(np.float64).mean()
-            if untrimmed < least:
-                nearest, least = g, untrimmed
+        g = likeliest if turn == 0 else 0 if turn == likeliest else turn
+        first, stop, kept = rules[g, 0], rules[g, 1], rules[g, 2]
+        enough = 1.0001 * (best * kept + (stop - first - kept) * cap)
+        skippable = False
+        for k in range(1, len(heads) if turn and not every else 0):
+            if abs(heads[k, g] - heads[0, g]) > best:  # the brightness rule cannot win either
+                skippable = True
+                break
+        if skippable and sums[g] > enough:
+            continue
+        own = query[at[first:stop]] - values[first:stop]
+        if skippable and np.minimum(np.abs(own), cap).sum() > enough:
+            continue
+        distances[g], spread = _trimmed_mean(own, kept), own.max() - own.min()
+        if rules[g, 3] and spread < limits[g]:
+            distances[g] = min(distances[g], spread)
+        untrimmed = np.abs(own).sum() / len(own)  # the entries that trimming left out break a tie
+        if (distances[g], untrimmed, g) < (best, least, nearest):
+            best, least, nearest = distances[g], untrimmed, g
+        if turn == 0:
+            cap, sums[:] = kind(2 * best + limits[g] / 2), 0
+            for k in range(len(heads)):
+                for other in range(np.uint64(count)):
+                    sums[other] += min(abs(heads[k, other]), cap)
     return distances, nearest
 
 
@@ -197,15 +206,17 @@ class PaperMatcher:
     def __init__(self, gses: Sequence[Gse], settings: GseSettings) -> None:
         self.gses, self.shape = gses, gses[0].example.shape
         sizes = np.array([len(gse.entries) for gse in gses])
-        self.starts = np.concatenate([[0], sizes.cumsum()])
+        starts = np.concatenate([[0], sizes.cumsum()])
         self.kept = np.ceil(sizes * settings.trim - 1e-9).astype(np.int64)
         self.limits = np.array([gse.threshold for gse in gses])
         self.varied = np.array([np.ptp(gse.values) >= gse.threshold for gse in gses])
+        self.rules = np.column_stack([starts[:-1], starts[1:], self.kept, self.varied])
         self.at = np.concatenate([g.places @ [self.shape[1], 1] for g in gses]).astype(np.uint32)
         self.values = np.concatenate([gse.values for gse in gses])
         self.levels = np.unique(self.values)
-        whole = np.array_equal(self.values, self.values.round().clip(0, 255))
-        self.bytes = self.values.astype(np.int32) if whole and self.limits.max() < 256 else None
+        heads = starts[:-1] + np.arange(min(sizes.min(), int(0.42 * sizes.max()) + 1))[:, None]
+        exact = np.array_equal(self.values, self.values.round().clip(0, 65535))
+        self.tables = self.at, self.values, self.at[heads], self.values[heads].astype(np.float32 if exact else float)
 
     def recognize(self, bank: "Bank", query: Array, shifts: bool, angles: Angles | None) -> Match:
         _check_upright(angles)
@@ -286,12 +297,10 @@ class PaperMatcher:
         return query
 
     def distances(self, query: Array, every: bool) -> tuple[Array, int]:
-        if query.dtype == np.uint8 and self.bytes is not None:
-            flat, values = query.ravel(), self.bytes
-        else:
-            flat, values = query.ravel().astype(np.float64), self.values
-        tables = self.starts, self.kept, self.limits, self.varied
-        return _distances(flat, self.at, values, *tables, every)
+        at, values, head_at, head_values = self.tables
+        if query.dtype != np.uint8:
+            query, head_values = query.astype(np.float64), head_values.astype(np.float64)
+        return _distances(query.ravel(), at, values, head_at, head_values, self.rules, self.limits, every)
 
     def shifted(self, query: Array, number: int, cyclic: bool, exact_to: float = 0) -> Array:
         """One GSE's distance for each place of its top-left corner in the query."""

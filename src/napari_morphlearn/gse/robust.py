@@ -141,17 +141,17 @@ def nearest_background(
     return [(d, as_patch(window, None, "background")) for d, window in islice(known, 4)]
 
 
-def threshold_for(own: float, sibling: float, decoy: float, background: float) -> float:
+def threshold_for(own: float, sibling: float, decoy: float, foe: float, background: float) -> float:
     """Past the example's own variations and its class, and short of what must not respond.
 
     The arguments are distances: of its variations, of the nearest other example of its class, of
-    the nearest thing that is surely something else, and of the nearest window of background.
+    its nearest mirror image, of the nearest example of another class, and of the nearest window of background.
     """
-    wanted = max(0.3, own + 0.05, min(0.5, own + 0.55 * (decoy - own)))
+    wanted = max(0.3, own + 0.05, min(0.5, own + 0.55 * (min(decoy, foe) - own)))
     if sibling < _ALIKE:
         wanted = max(wanted, 0.42, min(1.3 * sibling + 0.1, 0.58))
     if background < np.inf:
-        wanted = max(wanted, min(background - 0.08, 0.6))
+        wanted = max(wanted, min(background - 0.08, foe - 0.08, 0.58))
     return round(float(max(min(wanted, background - 0.02, 0.7), min(0.1, background / 2), 0.01)), 4)
 
 
@@ -183,10 +183,10 @@ def train(
             fit_to_patch(template, Bands.of(v, band)).distance for v in variations(patch, rng)
         ]
         kin = min((fit_to_patch(template, bands[i]).distance for i in siblings[:4]), default=np.inf)
-        decoys = [Bands.of(patch[flip], band) for flip in _FLIPS] + [bands[i] for i in others[:3]]
-        decoy = min(fit_to_patch(template, each).distance for each in decoys)
+        decoy = min(fit_to_patch(template, Bands.of(patch[f], band)).distance for f in _FLIPS)
+        foe = min((fit_to_patch(template, bands[i]).distance for i in others[:3]), default=np.inf)
         clear = windows[0][0] if windows else 0.7 if background else np.inf
-        threshold = threshold_for(sorted(varied)[-2], kin, decoy, clear)
+        threshold = threshold_for(sorted(varied)[-2], kin, decoy, foe, clear)
         return gse.changed(threshold=threshold, varied=kin < _ALIKE), [
             window for _, window in windows
         ]

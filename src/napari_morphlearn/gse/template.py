@@ -144,7 +144,7 @@ class Template:
                 bands.coarse, top, left, self.probe_basis, self.probe_values, rough, rough.copy(),
                 stiffness * step**2, self.probe_faint, 4, 1.0, hopeless,
             )[0]  # fmt: skip
-            if distance > hopeless + 0.05:
+            if distance > hopeless + 0.15:
                 return None
         moved = np.zeros_like(rest)
         moved[: fitting.AFFINE] = rough * step

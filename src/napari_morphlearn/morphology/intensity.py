@@ -127,7 +127,7 @@ def binarise(image: Array, whole: Survey, dark: bool) -> Array:
 
 def compress(image: Array, whole: Survey, softness: float) -> Array:
     """A logarithm counted from the darkest level: contrast becomes relative to the light."""
-    darkest = int(np.sort(whole.rows, axis=None, kind="stable")[whole.rows.size // 1000])
+    darkest = int(np.sort(whole.rows.astype(np.int32), axis=None)[whole.rows.size // 1000])
     reach = max(-darkest, 4 * NOISE) * (1 + softness)
     levels = np.arange(max(darkest, 1 - int(reach)), LIMIT + 1)
     table = np.rint(reach * np.log1p(levels / reach)).clip(-LIMIT, LIMIT).astype(np.int16)

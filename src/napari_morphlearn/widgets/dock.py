@@ -9,6 +9,7 @@ from napari.layers import Image, Layer
 from qtpy.QtCore import QEvent, QObject, QSize, Qt, QTimer
 from qtpy.QtWidgets import QFrame, QScrollArea, QSizePolicy
 
+from .. import warmup
 from ..gse.bank import Bank
 from ..models import Model, load_bank, load_procedure
 from . import layers
@@ -137,6 +138,7 @@ class Dock(w.Container):
         job = self.job
         self.native.destroyed.connect(lambda: job.abandon())
         self._attach()
+        warmup.in_background()
 
     def listen(self, emitter: Any, callback: Callable[..., Any]) -> None:
         """Connect for as long as the dock is open."""

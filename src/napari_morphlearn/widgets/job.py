@@ -2,6 +2,7 @@
 
 import atexit
 import logging
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -37,6 +38,11 @@ class Run:
             yield item
             if self.stopping.is_set():
                 return
+
+    def wait_until_shown(self) -> None:
+        """Leave the GIL to the GUI while it draws what was just yielded."""
+        while self.items and not self.stopping.is_set():
+            time.sleep(0.005)
 
     def drain(self, work: Callable[["Run"], Iterator[Any]]) -> None:
         try:
@@ -97,7 +103,8 @@ class Job:
         finished, error = run.finished.is_set(), None
         try:
             for _ in range(len(run.items)):
-                self._on_item(run.items.popleft())
+                self._on_item(run.items[0])
+                run.items.popleft()
         except Exception as failure:
             error = failure
         if (finished or error) and run is self._run:

@@ -98,6 +98,7 @@ def learn(samples: list[Sample], options: dict[str, Any], run: Run) -> Iterator[
         began = time.monotonic()
         if began >= due and (latest := preview(snapshot)) is not shown:
             yield (shown := latest)
+            run.wait_until_shown()
             due = time.monotonic() + max(0.25, 5 * (time.monotonic() - began))
     whole = not run.stopping.is_set() and all(sample.mode == WHOLE for sample in samples)
     yield replace(preview(snapshot), lookalikes=unpainted_lookalikes(snapshot) if whole else 0)

@@ -1,0 +1,89 @@
+"""What a user waits for, in a real viewer. On Linux without a screen, run it under xvfb-run."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import napari
+import numpy as np
+from common import DataSet, options, print_table, timed
+from qtpy.QtWidgets import QApplication
+
+import napari_morphlearn as ml
+from napari_morphlearn import warmup
+
+
+def spin(until):
+    """Run the event loop. Returns how long that took, and the longest single turn."""
+    start = last = time.perf_counter()
+    longest = 0
+    while not until():
+        QApplication.processEvents()
+        time.sleep(0.002)
+        now = time.perf_counter()
+        longest, last = max(longest, now - last), now
+    return last - start, longest
+
+
+def pause(seconds):
+    end = time.perf_counter() + seconds
+    return spin(lambda: time.perf_counter() > end)[1]
+
+
+def session(viewer, dock, image, mask):
+    viewer.layers.clear()
+    viewer.add_image(image, name="image")
+    gold = viewer.add_labels(mask.astype(np.uint8))
+    pause(1)
+    redraw = min(timed(viewer.screenshot, flash=False)[1] for _ in range(3))
+    click = timed(dock.main.native.click)[1]
+    first, stall = spin(lambda: "image result" in viewer.layers)
+    stall = max(stall, click, pause(1))
+    dock.stop.native.click()
+    stop, last = spin(lambda: not dock.job.busy)
+    assert gold in viewer.layers
+    return click + first, stop, max(stall, last), redraw
+
+
+def main():
+    args = options(__doc__)
+    data = DataSet(args.data, "nuclei")
+    image, mask = data.image(data.gold[0]), data.mask(data.gold[0])
+    viewer = napari.Viewer()
+    viewer.window.resize(1366, 768)
+    dock = viewer.window.add_plugin_dock_widget("napari-morphlearn", "Gold Sample Optimizer")[1]
+    dock.settings.patience.value = 10_000
+    spin(lambda: not warmup.in_background().is_alive())
+    rows, large = [], [np.tile(each, (4, 3))[:2048, :2048] for each in (image, mask)]
+    for pair in (image, mask), large:
+        runs = np.array([session(viewer, dock, *pair) for _ in range(5)]) * 1000
+        cells = [f"{np.median(c):.0f} ({c.min():.0f}–{c.max():.0f})" for c in runs.T]
+        rows.append(["×".join(map(str, pair[0].shape)), *cells])
+    viewer.close()
+    print_table(["Image; ms", "First preview", "Stop", "Longest stall", "napari's own redraw"], rows)
+
+    where = np.zeros((8192, 8192), bool)
+    where[:520, :696] = True
+    huge = [np.tile(each, (16, 12))[:8192, :8192] for each in (image, mask)]
+    small, big = (
+        timed(ml.evolve, *(a[:side, :side] for a in huge), where=where[:side, :side])[1]
+        for side in (1024, 8192)
+    )
+    command = [Path(sys.executable).with_name("morphlearn"), "--help"]
+    helps = [timed(subprocess.run, command, capture_output=True, check=True)[1] for _ in range(5)]
+    with tempfile.TemporaryDirectory() as empty:
+        command, cold = [sys.executable, "-m", warmup.__name__], {**os.environ, "NUMBA_CACHE_DIR": empty}
+        first, second = (timed(subprocess.run, command, env=cold, check=True)[1] for _ in range(2))
+    rows = [
+        ["Learning one region of an 8192² image, against a 1024² one", f"{big / small:.2f}×"],
+        ["`morphlearn --help`", f"{np.median(helps):.2f} s"],
+        ["Compiling every kernel, once; loading them later", f"{first:.0f} s; {second:.1f} s"],
+    ]
+    print_table(["Wait", "Result"], rows)
+
+
+if __name__ == "__main__":
+    main()
