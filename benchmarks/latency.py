@@ -63,7 +63,9 @@ def main():
         cells = [f"{np.median(c):.0f} ({c.min():.0f}–{c.max():.0f})" for c in runs.T]
         rows.append(["×".join(map(str, pair[0].shape)), *cells])
     viewer.close()
-    print_table(["Image; ms", "First preview", "Stop", "Longest stall", "napari's own redraw"], rows)
+    print_table(
+        ["Image; ms", "First preview", "Stop", "Longest stall", "napari's own redraw"], rows
+    )
 
     where = np.zeros((8192, 8192), bool)
     where[:520, :696] = True
@@ -75,7 +77,10 @@ def main():
     command = [Path(sys.executable).with_name("morphlearn"), "--help"]
     helps = [timed(subprocess.run, command, capture_output=True, check=True)[1] for _ in range(5)]
     with tempfile.TemporaryDirectory() as empty:
-        command, cold = [sys.executable, "-m", warmup.__name__], {**os.environ, "NUMBA_CACHE_DIR": empty}
+        command, cold = (
+            [sys.executable, "-m", warmup.__name__],
+            {**os.environ, "NUMBA_CACHE_DIR": empty},
+        )
         first, second = (timed(subprocess.run, command, env=cold, check=True)[1] for _ in range(2))
     rows = [
         ["Learning one region of an 8192² image, against a 1024² one", f"{big / small:.2f}×"],

@@ -26,14 +26,19 @@ def mosaic(tiles, shape):
 
 
 def peak_and_time(*arguments):
-    start, run = time.perf_counter(), subprocess.Popen([*APPLY, *arguments], stdout=subprocess.DEVNULL)
+    start, run = (
+        time.perf_counter(),
+        subprocess.Popen([*APPLY, *arguments], stdout=subprocess.DEVNULL),
+    )
     _, status, usage = os.wait4(run.pid, 0)
     assert status == 0
     return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), time.perf_counter() - start
 
 
 def large(models, tiles, side, folder):
-    store = zarr.create_array(folder / "large.zarr", shape=(side, side), chunks=(1024, 1024), dtype="u1")
+    store = zarr.create_array(
+        folder / "large.zarr", shape=(side, side), chunks=(1024, 1024), dtype="u1"
+    )
     band = mosaic(tiles, (2048, side))
     for top in range(0, side, 2048):
         store[top : top + 2048] = np.roll(band, top, axis=1)[: side - top]
@@ -47,8 +52,24 @@ def large(models, tiles, side, folder):
             for image in (mosaic(tiles, (2000, 2000)), mosaic(tiles, (6325, 6325)))
         )
         objects = pd.read_csv(out / "images.csv").objects[0]
-        rows.append([name, f"{peak / 1e9:.2f}", f"{seconds:.0f}", objects, f"{usual * 1e9:.0f}", f"{tenfold / usual:.2f}×"])
-    header = [f"{side:,}² zarr", "Peak GB", "Seconds", "Objects", "ms/MP at 4 MP", "Per pixel at 40 MP"]
+        rows.append(
+            [
+                name,
+                f"{peak / 1e9:.2f}",
+                f"{seconds:.0f}",
+                objects,
+                f"{usual * 1e9:.0f}",
+                f"{tenfold / usual:.2f}×",
+            ]
+        )
+    header = [
+        f"{side:,}² zarr",
+        "Peak GB",
+        "Seconds",
+        "Objects",
+        "ms/MP at 4 MP",
+        "Per pixel at 40 MP",
+    ]
     print_table(header, rows)
 
 
@@ -58,7 +79,7 @@ def resumed(procedure, tiles, folder):
         path = files / f"{number:04}.tif"
         tifffile.imwrite(path, np.roll(tiles[number % len(tiles)], number, axis=1))
         if number % 100 == 50:
-            path.write_bytes(path.read_bytes()[: number])
+            path.write_bytes(path.read_bytes()[:number])
     command = [*APPLY, procedure.save(folder / "m"), files, "-o"]
     _, seconds = timed(subprocess.run, [*command, folder / "unbroken"], capture_output=True)
     run = subprocess.Popen([*command, folder / "broken"], stderr=subprocess.DEVNULL)
@@ -71,7 +92,10 @@ def resumed(procedure, tiles, folder):
         for name in ("images.csv", "objects.csv")
     )
     failed = (pd.read_csv(folder / "broken/images.csv").status == "failed").sum()
-    print_table(["Files", "Failed", "Seconds", "Killed after", "Same tables"], [[1000, failed, f"{seconds:.0f}", done, same]])
+    print_table(
+        ["Files", "Failed", "Seconds", "Killed after", "Same tables"],
+        [[1000, failed, f"{seconds:.0f}", done, same]],
+    )
 
 
 def main():

@@ -74,7 +74,13 @@ def paper_on_opencv(image, gold):
         stages = [
             [(cv2.erode, third, counts[0])],
             [(cv2.dilate, fourth, counts[1])],
-            [(cv2.erode, first, 1), (cv2.dilate, first, 1), (cv2.dilate, second, 1), (cv2.erode, second, 1)] * counts[2],
+            [
+                (cv2.erode, first, 1),
+                (cv2.dilate, first, 1),
+                (cv2.dilate, second, 1),
+                (cv2.erode, second, 1),
+            ]
+            * counts[2],
         ]
         result = mask
         for operator, element, repeats in (s for at in paper.ORDERS[counts[3]] for s in stages[at]):
@@ -122,7 +128,12 @@ def learning(args):
         for predict in learnt[1]:
             predict(image[:32, :32])
         ours, theirs = iter(learnt[0]), iter(learnt[1])
-        row = race(f"`apply`, {name} / forest's features and prediction", lambda: next(ours)(image), lambda: next(theirs)(image), 3)  # noqa: B023
+        row = race(
+            f"`apply`, {name} / forest's features and prediction",
+            lambda: next(ours)(image),
+            lambda: next(theirs)(image),
+            3,
+        )  # noqa: B023
         yield row
 
 
@@ -159,13 +170,21 @@ def scanning(args):
     disc = np.hypot(*(np.indices((121, 121)) - 60)) < 60
     for number in range(10):
         y, x = 100 + 130 * number, int(rng.integers(100, 1300))
-        turned = ndimage.rotate(patches[number % 5], rng.uniform(-25, 25), reshape=False, mode="reflect")
+        turned = ndimage.rotate(
+            patches[number % 5], rng.uniform(-25, 25), reshape=False, mode="reflect"
+        )
         scan[y - 60 : y + 61, x - 60 : x + 61][disc] = turned[disc]
         placed.append((number % 5, y, x))
     bank = ml.train_gse(patches, range(5))
     hits = bank.find(scan)
-    found = sum(((hits.label == n) & (np.hypot(hits.y - y, hits.x - x) < 4)).any() for n, y, x in placed)
-    templates = [ndimage.rotate(p, a, reshape=False, mode="reflect") for p in patches for a in range(-25, 26, 5)]
+    found = sum(
+        ((hits.label == n) & (np.hypot(hits.y - y, hits.x - x) < 4)).any() for n, y, x in placed
+    )
+    templates = [
+        ndimage.rotate(p, a, reshape=False, mode="reflect")
+        for p in patches
+        for a in range(-25, 26, 5)
+    ]
     yield race(
         f"`find`, {scan.size / 1e6:.1f} MP, {found} of 10 in {len(hits)} hits / `cv2.matchTemplate`",
         lambda: bank.find(scan),
@@ -176,11 +195,19 @@ def scanning(args):
 
 def second_core(args):
     data = DataSet(args.data, "nuclei")
-    gold, drawing = (data.image(data.gold[0]), data.mask(data.gold[0])), DataSet(args.data, "subjective_circle")
-    bank, scan = ml.train_gse(crack_patches(args, 5), range(5)), np.tile(DataSet(args.data, "crackforest").image("001"), (4, 3))
+    gold, drawing = (
+        (data.image(data.gold[0]), data.mask(data.gold[0])),
+        DataSet(args.data, "subjective_circle"),
+    )
+    bank, scan = (
+        ml.train_gse(crack_patches(args, 5), range(5)),
+        np.tile(DataSet(args.data, "crackforest").image("001"), (4, 3)),
+    )
     works = {
         "`evolve`": lambda: ml.evolve(*gold),
-        "Paper's run": lambda: ml.evolve(drawing.image("gold"), drawing.mask("gold"), method="paper"),
+        "Paper's run": lambda: ml.evolve(
+            drawing.image("gold"), drawing.mask("gold"), method="paper"
+        ),
         "`find`": lambda: bank.find(scan),
     }
     for title, work in works.items():
@@ -203,12 +230,12 @@ def limits(args):
         lambda: [np.bitwise_or(words, out, out=out) for _ in range(12 * 240)],
         repeats=11,
     )
-    flat, ones = rng.integers(0, 9999, 2**20).astype(np.int16), np.ones(40, np.int64)
-    spare = flat.copy()
+    flat = rng.integers(0, 9999, 2**20).astype(np.int16)
+    moves, block, spare = np.ones((1, 80, 2), np.int64), flat[: 2**15], flat[: 2**15].copy()
     yield race(
-        "Grey sweep, 1 MP / a copy of the same bytes",
-        lambda: sweeps.compiled_shift_combine(flat, ones, ones),
-        lambda: [np.copyto(spare, flat) for _ in range(40)],
+        "A grey pass (two moves) / a copy of the same bytes",
+        lambda: sweeps.compiled_best_of(flat, moves, np.zeros(1, np.int64), 40, 2**20 - 80, 1),
+        lambda: [np.copyto(spare, block) for _ in range(40 * 32)],
         repeats=11,
     )
 

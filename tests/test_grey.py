@@ -34,13 +34,12 @@ def slow_opening(image, footprint, mode):
     return opened[margin:-margin, margin:-margin]
 
 
-@given(
-    seeds, st.lists(st.tuples(st.sampled_from([MIN, MAX, MEAN]), st.integers(0, 90)), max_size=6)
-)
-def test_the_compiled_sweep_equals_numpy(seed, moves):
-    flat, (ops, gaps) = levels(seed).ravel(), np.array(moves, np.int64).reshape(-1, 2).T.copy()
-    expected = sweeps.shift_combine(flat, ops, gaps)
-    assert np.array_equal(sweeps.compiled_shift_combine(flat, ops, gaps), expected)
+@given(seeds, st.sampled_from([MIN, MAX]), st.sampled_from([1, 500, 70_000]))
+def test_the_compiled_sweep_equals_numpy(seed, pick, size):
+    rng = np.random.default_rng(seed)
+    table, sides = rng.integers((3, 5), size=(3, 7, 2)) * [1, 2], rng.integers(3, size=3)
+    arguments = levels(seed, size + 100), table, sides, 50, size, pick
+    assert np.array_equal(sweeps.compiled_best_of(*arguments), sweeps.best_of(*arguments))
 
 
 @given(seeds, st.integers(1, 12))
@@ -98,7 +97,8 @@ def test_object_counts_equal_scipy(seed):
             truth[own], minlength=3
         )[:2]
     found = cuts._count_objects(image.copy(), truth, 900, cuts._BIN, len(cuts.LEVELS), cuts.AREAS)
-    assert np.array_equal(found, expected)
+    reaching = expected[:, ::-1, ::-1].cumsum(axis=1).cumsum(axis=2)[:, ::-1, ::-1]
+    assert np.array_equal(found, reaching)
 
 
 @given(seeds)

@@ -5,6 +5,7 @@ expect when new objects are somewhat fainter or smaller, and it leaves a margin 
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -37,26 +38,27 @@ _AREA_BLUR = _blur(len(AREAS), 2)
 
 
 @kernel
-def _count_levels(levels: Array, truth: Array, bins: Array, size: int) -> Array:
-    counts = np.zeros((4, 3, size), np.int64)  # four copies, so that increments do not wait
-    for y in range(levels.shape[0]):
-        row, wanted = levels[y], truth[y]
-        for x in range(np.uint64(len(row))):
-            counts[x & np.uint64(3), wanted[x], bins[np.uint64(row[x] + LIMIT + 1)]] += 1
-    return counts.sum(axis=0)
+def _count_levels(levels: Array, places: Array, bins: Array, size: int) -> Array:
+    counts = np.zeros((4, size), np.int64)  # four copies, so that increments do not wait
+    for i in range(np.uint64(len(places))):
+        counts[i & np.uint64(3), bins[np.uint64(levels[places[i]] + LIMIT + 1)]] += 1
+    return counts.sum(axis=0)[::-1].cumsum()[::-1]
 
 
 @kernel
 def _count_objects(
     levels: Array, truth: Array, cut: int, bins: Array, size: int, areas: Array
 ) -> Array:
-    """Pixels of each truth in the 8-connected objects above `cut`, by their peak and area."""
+    """Pixels of each truth in the 8-connected objects above `cut` that reach a peak and an area."""
     height, width = levels.shape
     runs = np.empty((height * (width // 2 + 1), 7), np.int32)  # parent, from, to, peak, 3 counts
     count = above = 0
     for y in range(height):
         row, wanted, begin, x = levels[y], truth[y], count, 0
-        while x < width:
+        highest = np.int16(-LIMIT)
+        for i in range(np.uint64(width)):
+            highest = max(highest, row[i])
+        while x < width and highest >= cut:
             if row[np.uint64(x)] < cut:
                 x += 1
                 continue
@@ -93,13 +95,30 @@ def _count_objects(
         area = np.searchsorted(areas, runs[run, 4] + runs[run, 5] + runs[run, 6], "right") - 1
         for value in range(2):
             counts[value, bins[runs[run, 3] + LIMIT + 1], area] += runs[run, 4 + value]
+    for value in range(2):
+        for peak in range(size - 1, -1, -1):
+            running = 0
+            for area in range(len(areas) - 1, -1, -1):
+                running += counts[value, peak, area]
+                counts[value, peak, area] = running + (
+                    counts[value, peak + 1, area] if peak + 1 < size else 0
+                )
     return counts
 
 
-def agreement(hits: Array, extra: Array, wanted: Array, typical: float) -> Array:
+@kernel
+def agreement(hits: Any, extra: Any, wanted: int, typical: float) -> Any:
     """Dice; or, for a view with nothing in it, half for staying empty and half for staying near."""
-    emptiness = 0.5 * (extra == 0) + 0.5 / (1 + 10 * extra / typical)
-    return np.where(wanted > 0, 2 * hits / np.maximum(hits + extra + wanted, 1), emptiness)
+    if wanted:
+        return 2 * hits / (hits + extra + wanted)
+    return 0.5 * (extra == 0) + 0.5 / (1 + 10 * extra / typical)
+
+
+def _some(mask: Array) -> tuple[Array, int]:
+    """The flat indices of every n-th pixel, and n. So many tell a histogram well enough."""
+    places = np.flatnonzero(mask)
+    step = min(len(places) // 12_000, 4) | 1
+    return places[::step].astype(np.uint32), step
 
 
 class Cuts:
@@ -109,6 +128,9 @@ class Cuts:
         self.truths = [view.truth for view in views]
         self.wanted = np.array([np.count_nonzero(truth == OBJECT) for truth in self.truths])
         self.typical = float(self.wanted[self.wanted > 0].mean())
+        self.places = [
+            [_some(truth == value) for value in (BACKGROUND, OBJECT)] for truth in self.truths
+        ]
         self.clutter = [view.clutter for view in views]
         sizes = [np.bincount(label(truth == OBJECT)[1].ravel())[1:] for truth in self.truths]
         areas = np.sort(np.concatenate(sizes))
@@ -119,11 +141,16 @@ class Cuts:
     def plain(self, results: Sequence[Array], margin: bool = True) -> tuple[int, float]:
         """The best single threshold for the views with objects: its index in LEVELS, its score."""
         full = np.flatnonzero(self.wanted)
-        counts = np.array(
-            [_count_levels(results[i], self.truths[i], _BIN, len(LEVELS)) for i in full]
+        above = np.array(
+            [
+                [
+                    n * _count_levels(results[i].ravel(), at, _BIN, len(LEVELS))
+                    for at, n in self.places[i]
+                ]
+                for i in full
+            ]
         )
-        above = counts[..., ::-1].cumsum(axis=-1)[..., ::-1]
-        dice = agreement(above[:, OBJECT], above[:, BACKGROUND], self.wanted[full, None], 1)
+        dice = 2 * above[:, OBJECT] / (above.sum(axis=1) + self.wanted[full, None])
         scores = np.average(dice, axis=0, weights=self.weights[full])
         scores = (_LOW_BLUR * scores).sum(axis=1) if margin else scores
         best = np.flatnonzero(scores >= scores.max() - 1e-3 * margin)
@@ -135,23 +162,28 @@ class Cuts:
 
     def hysteresis(self, results: Sequence[Array], low: int) -> tuple[int, int, float]:
         """For a low threshold: the best seed level's index, the best least area, their score."""
-        counts = np.array(
+        kept = np.array(
             [
                 _count_objects(result, truth, _EDGES[low], _BIN, len(LEVELS), AREAS)
                 for result, truth in zip(results, self.truths)
             ]
         )
-        kept = counts[..., ::-1, ::-1].cumsum(axis=-1).cumsum(axis=-2)[..., ::-1, ::-1]
-        wanted = self.wanted[:, None, None]
-        dice = agreement(kept[:, OBJECT], kept[:, BACKGROUND], wanted, self.typical)
+        dice = np.array(
+            [
+                agreement(k[OBJECT], k[BACKGROUND], n, self.typical)
+                for k, n in zip(kept, self.wanted)
+            ]
+        )
         for at in np.flatnonzero(self.wanted == 0):
             # One clean image understates the clutter of all: the higher the seeds, the safer.
-            peak = _BIN[int(results[at][self.truths[at] == BACKGROUND].max(initial=0)) + LIMIT + 1]
+            peak = _BIN[
+                max(0, int((results[at] * (self.truths[at] == BACKGROUND)).max())) + LIMIT + 1
+            ]
             clear = (np.arange(len(LEVELS)) - int(peak) - self.clutter[at]) / _CLUTTER_SPREAD
             dice[at] = 0.3 * dice[at] + 0.7 * expit(clear)[:, None]
         full = self.wanted > 0
-        scores = _FAINTER @ np.tensordot(self.weights * full, dice, 1)
-        scores = (scores + np.tensordot(self.weights * ~full, dice, 1)) @ _AREA_BLUR.T
+        scores = _FAINTER @ (dice.T @ (self.weights * full)).T
+        scores = (scores + (dice.T @ (self.weights * ~full)).T) @ _AREA_BLUR.T
         # Of nearly equal scores, take the mildest rule.
         scores = scores.round(9) - 1e-4 * np.arange(len(LEVELS))[:, None].clip(low) + 1e-4 * low
         scores -= 2e-4 * np.arange(len(AREAS)) + (self.largest_area < AREAS)

@@ -82,7 +82,10 @@ _RECIPES: list[tuple[list[Step], str]] = [
     ([g.Smooth(radius=2), g.Spots(length=33), _DAMPED], "peak"),
     ([g.Smooth(radius=2), g.LocalContrast(radius=31), g.OpenLines(length=25), _DAMPED], "peak"),
     ([g.Smooth(radius=2), g.AboveMean(radius=31), g.Ridges(length=13, width=4)], "peak"),
-    ([g.Smooth(radius=2), g.AboveMean(radius=15), g.OpenLines(length=25), g.Smooth(radius=2)], "peak"),
+    (
+        [g.Smooth(radius=2), g.AboveMean(radius=15), g.OpenLines(length=25), g.Smooth(radius=2)],
+        "peak",
+    ),
     ([g.Gradient(radius=2), g.Smooth(radius=7)], "otsu"),
 ]
 

@@ -61,8 +61,8 @@ class MaskSearch:
                 continue
             found = np.logical_and(self.prefixes.run(view, runs), self.known[i])
             hits = np.count_nonzero(found & self.objects[i])
-            counts = np.array([hits, np.count_nonzero(found) - hits, self.wanted[i]])
-            scores.append(float(agreement(*counts, self.wanted.max())))  # type: ignore[call-arg]
+            extra = np.count_nonzero(found) - hits
+            scores.append(agreement(hits, extra, self.wanted[i], float(self.wanted.max())))
             weights.append(view.weight)
             if i == 0 and leader and scores[0] < min(leader.fitness, leader.glance - 0.01):
                 break

@@ -69,7 +69,10 @@ def _assemble(elements: Array, counts: Array) -> tuple[Array, Array]:
             spans[e, erode, 0], sign = end, 2 * erode - 1
             for y in range(side):
                 for x in range(side):
-                    offsets[end, 0], offsets[end, 1] = sign * (y - side // 2), sign * (x - side // 2)
+                    offsets[end, 0], offsets[end, 1] = (
+                        sign * (y - side // 2),
+                        sign * (x - side // 2),
+                    )
                     end += elements[e, y, x]
             spans[e, erode, 1] = end
     stages, n = np.empty((2 + 4 * counts[2], 4), np.int64), 0

@@ -48,7 +48,7 @@ class Bands:
         fine = smooth(levels, band.fine) - smooth(levels, band.broad)
         if band.step > 1:
             moves = 2 * (line(MEAN, band.step - 1, 0) + line(MEAN, band.step - 1, 90))
-            levels = sweep(pad(levels, band.step, mirror=True), band.step, moves)
+            levels = sweep(pad(levels, band.step, mirror=True), band.step, (moves,))
         small = np.ascontiguousarray(levels[:: band.step, :: band.step])
         narrow, wide = band.coarse_radii
         return cls(fine, (smooth(small, narrow) - smooth(small, wide)).astype(np.float32))

@@ -216,7 +216,12 @@ class PaperMatcher:
         self.levels = np.unique(self.values)
         heads = starts[:-1] + np.arange(min(sizes.min(), int(0.42 * sizes.max()) + 1))[:, None]
         exact = np.array_equal(self.values, self.values.round().clip(0, 65535))
-        self.tables = self.at, self.values, self.at[heads], self.values[heads].astype(np.float32 if exact else float)
+        self.tables = (
+            self.at,
+            self.values,
+            self.at[heads],
+            self.values[heads].astype(np.float32 if exact else float),
+        )
 
     def recognize(self, bank: "Bank", query: Array, shifts: bool, angles: Angles | None) -> Match:
         _check_upright(angles)
@@ -300,7 +305,9 @@ class PaperMatcher:
         at, values, head_at, head_values = self.tables
         if query.dtype != np.uint8:
             query, head_values = query.astype(np.float64), head_values.astype(np.float64)
-        return _distances(query.ravel(), at, values, head_at, head_values, self.rules, self.limits, every)
+        return _distances(
+            query.ravel(), at, values, head_at, head_values, self.rules, self.limits, every
+        )
 
     def shifted(self, query: Array, number: int, cyclic: bool, exact_to: float = 0) -> Array:
         """One GSE's distance for each place of its top-left corner in the query."""

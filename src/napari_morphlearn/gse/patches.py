@@ -28,7 +28,9 @@ def as_plane(data: Any, channel_axis: int | None, name: str) -> Lazy:
 def as_patch(data: Any, channel_axis: int | None, name: str) -> Array:
     """A small plane in memory, whose missing values are filled with its median."""
     plain = type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "bui"
-    plane = data if plain and data.size and channel_axis is None else as_plane(data, channel_axis, name)
+    plane = (
+        data if plain and data.size and channel_axis is None else as_plane(data, channel_axis, name)
+    )
     if max(plane.shape) > MAX_PATCH:
         raise MorphLearnError(
             f"The {name} is {plane.shape[0]} × {plane.shape[1]} pixels; the limit for a patch is "

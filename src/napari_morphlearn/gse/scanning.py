@@ -20,7 +20,7 @@ def _peaks(
     response: Array, template: Template, limit: float, room: Callable[[Array], Array]
 ) -> Array:
     """Local maxima that could end under `limit`. Less is asked where the frame hides probes."""
-    gate = np.clip(0.85 - 0.6 * limit, 0.3, 0.8)
+    gate = np.clip(0.88 - 0.6 * limit, 0.3, 0.8)
     top = cv2.dilate(response, np.ones((5, 5), np.uint8))
     peaks = np.argwhere((response == top) & (response > 0.6 * gate))
     return peaks[response[tuple(peaks.T)] > gate * np.sqrt(room(peaks))]

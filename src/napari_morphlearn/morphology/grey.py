@@ -21,7 +21,7 @@ def pad(image: Array, margin: int, mirror: bool = False) -> Array:
 
 def run_moves(image: Array, moves: Moves, mirror: bool = False) -> Array:
     margin = moves_reach(moves)
-    return sweep(pad(image, margin, mirror), margin, moves)
+    return sweep(pad(image, margin, mirror), margin, (moves,))
 
 
 def minus(a: Array, b: Array) -> Array:
@@ -50,24 +50,20 @@ def directions(length: int) -> list[float]:
 
 
 @cache
-def lines(length: int, first: int, then: int) -> list[Moves]:
+def lines(length: int, first: int, then: int) -> tuple[Moves, ...]:
     """For each direction, two passes along a line of `length` pixels."""
     fans = []
     for degrees in directions(length):
         longer = max(abs(np.sin(np.radians(degrees))), abs(np.cos(np.radians(degrees))))
         span = max(1, round((length - 1) * longer / (2 if first == MEAN else 1)))
         fans.append(line(first, span, degrees) + line(then, span, degrees))
-    return fans
+    return tuple(fans)
 
 
 def best_line(image: Array, length: int, first: int, then: int, mirror: bool = True) -> Array:
     fans = lines(length, first, then)
     margin = max(map(moves_reach, fans))
-    padded = pad(image, margin, mirror)
-    best = sweep(padded, margin, fans[0]).copy()
-    for moves in fans[1:]:
-        (np.minimum if first == MAX else np.maximum)(best, sweep(padded, margin, moves), out=best)
-    return best
+    return sweep(pad(image, margin, mirror), margin, fans, MIN if first == MAX else MAX)
 
 
 def invert(image: Array) -> Array:
@@ -142,20 +138,12 @@ def spots(image: Array, length: int) -> Array:
 
 def ridges(image: Array, length: int, width: int) -> Array:
     """How far the best line stands above both of its sides. A step edge gives nothing."""
-    height, columns = image.shape
-    fans = lines(length, MEAN, MEAN)
-    margin = max(map(moves_reach, fans))
-    padded = pad(image, margin + width)
-    best = np.full(image.shape, -LIMIT, np.int16)
-    for degrees, moves in zip(directions(length), fans):
-        mean = sweep(padded, margin, moves)
-        dy = round(width * np.cos(np.radians(degrees)))
-        dx = round(-width * np.sin(np.radians(degrees)))
-        left, centre, right = (
-            mean[width + k * dy :, width + k * dx :][:height, :columns] for k in (-1, 0, 1)
-        )
-        np.maximum(best, centre - np.maximum(left, right), out=best)
-    return np.minimum(best, np.int16(LIMIT), out=best)
+    fans, turns = lines(length, MEAN, MEAN), np.radians(directions(length))
+    sides = np.rint(width * np.column_stack([np.cos(turns), -np.sin(turns)])).astype(np.int64)
+    margin = max(map(moves_reach, fans)) + width
+    return sweep(pad(image, margin), margin, fans, MAX, sides).clip(
+        np.int16(-LIMIT), np.int16(LIMIT)
+    )
 
 
 def against_texture(image: Array, radius: int) -> Array:

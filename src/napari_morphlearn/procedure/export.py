@@ -21,7 +21,7 @@ from .procedure import Chain, Procedure, restrict
 from .step import ObjectRule, Step, SurveyStep
 
 _PLAIN = {
-    sweeps.compiled_shift_combine: sweeps.shift_combine,
+    sweeps.compiled_best_of: sweeps.best_of,
     binary.run_padded: binary.run_with_scipy,
 }
 _IMPORTS = {
@@ -31,6 +31,7 @@ _IMPORTS = {
     "Image": "from PIL import Image",
     "ImageOps": "from PIL import ImageOps",
     "cache": "from functools import cache",
+    "lru_cache": "from functools import lru_cache",
     "NamedTuple": "from typing import NamedTuple",
 }
 _MAIN = """
