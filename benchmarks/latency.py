@@ -33,19 +33,23 @@ def pause(seconds):
     return spin(lambda: time.perf_counter() > end)[1]
 
 
-def session(viewer, dock, image, mask):
-    viewer.layers.clear()
-    viewer.add_image(image, name="image")
-    gold = viewer.add_labels(mask.astype(np.uint8))
-    pause(1)
-    redraw = min(timed(viewer.screenshot, flash=False)[1] for _ in range(3))
+def one_run(dock):
+    """Seconds to the first preview, and to stop; and the longest stall."""
     click = timed(dock.main.native.click)[1]
-    first, stall = spin(lambda: "image result" in viewer.layers)
+    first, stall = spin(lambda: dock.status.value.startswith("Generation"))
     stall = max(stall, click, pause(1))
     dock.stop.native.click()
     stop, last = spin(lambda: not dock.job.busy)
-    assert gold in viewer.layers
-    return click + first, stop, max(stall, last), redraw
+    return click + first, stop, max(stall, last)
+
+
+def session(viewer, dock, image, mask):
+    """The first run adds the result's layer. The second only updates it."""
+    viewer.layers.clear()
+    viewer.add_image(image)
+    adding = timed(viewer.add_labels, mask.astype(np.uint8))[1]
+    pause(1)
+    return *one_run(dock), one_run(dock)[2], adding
 
 
 def main():
@@ -64,7 +68,15 @@ def main():
         rows.append(["×".join(map(str, pair[0].shape)), *cells])
     viewer.close()
     print_table(
-        ["Image; ms", "First preview", "Stop", "Longest stall", "napari's own redraw"], rows
+        [
+            "Image; ms",
+            "First preview",
+            "Stop",
+            "Stall, first run",
+            "Later runs",
+            "`add_labels` alone",
+        ],
+        rows,
     )
 
     where = np.zeros((8192, 8192), bool)

@@ -111,30 +111,30 @@ def paper_search(args):
         yield race(title, lambda gold=gold: ml.evolve(*gold, method="paper"), peer, 1)
 
 
+def learning_one(data):
+    """Each turn takes another of the set's gold samples."""
+    golds = [(data.image(gold), data.mask(gold)) for gold in data.gold]
+    ours, theirs, procedures, forests = iter(golds[:1] + golds), iter(golds), [], []
+    yield race(
+        f"`evolve`, {data.name} / forest's features and fit",
+        lambda: procedures.append(ml.evolve(*next(ours)).apply),
+        lambda: forests.append(peers.forest(*next(theirs), 0, tuned=True)),
+        repeats=3,
+    )
+    images = [data.image(name) for name in data.test[::5]]
+    for predict in forests:
+        predict(images[0][:32, :32])
+    yield race(
+        f"`apply`, {data.name} / forest's features and prediction",
+        lambda: list(map(procedures.pop(0), images)),
+        lambda: list(map(forests.pop(0), images)),
+        repeats=3,
+    )
+
+
 def learning(args):
     for name in SETS:
-        data = DataSet(args.data, name)
-        golds = [(data.image(gold), data.mask(gold)) for gold in data.gold]
-        ml.evolve(*golds[0], generations=1)
-        ours, theirs = iter(golds[:1] + golds), iter(golds)
-        learnt = [], []
-        yield race(
-            f"`evolve`, {name} / forest's features and fit",
-            lambda: learnt[0].append(ml.evolve(*next(ours)).apply),  # noqa: B023
-            lambda: learnt[1].append(peers.forest(*next(theirs), 0, tuned=True)),  # noqa: B023
-            repeats=3,
-        )
-        image = data.image(data.test[0])
-        for predict in learnt[1]:
-            predict(image[:32, :32])
-        ours, theirs = iter(learnt[0]), iter(learnt[1])
-        row = race(
-            f"`apply`, {name} / forest's features and prediction",
-            lambda: next(ours)(image),
-            lambda: next(theirs)(image),
-            3,
-        )  # noqa: B023
-        yield row
+        yield from learning_one(DataSet(args.data, name))
 
 
 def crack_patches(args, count):
@@ -186,7 +186,7 @@ def scanning(args):
         for a in range(-25, 26, 5)
     ]
     yield race(
-        f"`find`, {scan.size / 1e6:.1f} MP, {found} of 10 in {len(hits)} hits / `cv2.matchTemplate`",
+        f"`find`, {scan.size / 1e6:.1f} MP, {found} of 10 in {len(hits)} hits / `matchTemplate`",
         lambda: bank.find(scan),
         lambda: [cv2.matchTemplate(scan, t, cv2.TM_CCOEFF_NORMED).max() for t in templates],
         repeats=5,

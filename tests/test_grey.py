@@ -7,7 +7,7 @@ from scipy import ndimage
 from napari_morphlearn.evolution import cuts
 from napari_morphlearn.morphology import grey, objects, sweeps, watershed
 from napari_morphlearn.morphology.intensity import LIMIT
-from napari_morphlearn.morphology.sweeps import MAX, MEAN, MIN
+from napari_morphlearn.morphology.sweeps import MAX, MIN
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -158,7 +158,7 @@ def test_the_scan_kernel_equals_correlation(seed):
     fitting.correlate(image, 4, offsets @ [29, 1], values.astype("f4"), 0.0, best, which)
     for y, x in rng.integers((11, 21), size=(10, 2)):
         scores = [
-            np.corrcoef(image[tuple((o + (y + 4, x + 4)).T)], v)[0, 1]
+            np.corrcoef(image[tuple(np.add(o, (y + 4, x + 4)).T)], v)[0, 1]
             for o, v in zip(offsets, values)
         ]
         assert best[y, x] == pytest.approx(max(0, *scores), abs=1e-3)

@@ -6,7 +6,7 @@ import napari_morphlearn as ml
 from napari_morphlearn import samples
 from napari_morphlearn.evolution import paper
 from napari_morphlearn.evolution.settings import SearchSettings
-from napari_morphlearn.evolution.variations import View
+from napari_morphlearn.evolution.views import View
 from napari_morphlearn.procedure.element import Element
 from napari_morphlearn.procedure.mask_steps import Close, Dilate, Erode, Open
 from napari_morphlearn.procedure.procedure import run_steps

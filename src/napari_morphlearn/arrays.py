@@ -28,7 +28,7 @@ def as_array(data: Any, name: str) -> Lazy:
 
         array = data if isinstance(data, da.Array) else da.from_array(data, chunks=data.chunks)
     elif np.ma.isMaskedArray(data):
-        array = data.astype(float).filled(np.nan)
+        array = np.ma.filled(data.astype(float), np.nan)
     else:
         try:
             array = np.asarray(data)

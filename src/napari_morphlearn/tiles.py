@@ -76,7 +76,7 @@ class Stored:
 
     @staticmethod
     def pack(tile: Array) -> bytes:
-        return bytes(imagecodecs.zstd_encode(np.ascontiguousarray(tile), level=1))
+        return bytes(imagecodecs.zstd_encode(tile.tobytes(), level=1))
 
     @classmethod
     def of(cls, read: Reader, grid: Grid) -> "Stored":
@@ -93,7 +93,7 @@ class Stored:
 
     def tile(self, index: int) -> Array:
         tile = np.empty([side.stop - side.start for side in self.grid.windows[index]], self.dtype)
-        imagecodecs.zstd_decode(self.tiles[index], out=tile.reshape(-1).view(np.uint8))
+        imagecodecs.zstd_decode(self.tiles[index], out=tile.reshape(-1).view(np.uint8).data)
         return tile
 
     def __getitem__(self, window: Window) -> Array:

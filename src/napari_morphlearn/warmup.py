@@ -44,7 +44,8 @@ def _prepare() -> None:
         with suppress(OSError):
             command = [sys.executable, "-P", "-m", __name__]
             subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    exercise()
+    with suppress(RuntimeError):  # the thread pool refuses work once Python is exiting
+        exercise()
 
 
 @cache

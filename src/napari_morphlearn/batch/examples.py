@@ -91,7 +91,7 @@ def recognise_files(
     bank: Bank, inputs: Sequence[Path], settings: InputSettings, **options: Any
 ) -> pd.DataFrame:
     """A row for each patch, or each plane of a stack."""
-    rows = []
+    rows: list[tuple[Any, ...]] = []
     for path in find_images(inputs):
         try:
             stack, size = _grey(path, settings)

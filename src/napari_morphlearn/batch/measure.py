@@ -27,8 +27,8 @@ def numbered(labels: Stored, instances: bool) -> Stored:
 def _skeleton_links(objects: Array, inner: Window) -> dict[str, Array]:
     """The pixels of `inner` from which the skeleton goes on down, across, or diagonally down."""
     apart = objects > 0
-    for a, b in [(np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:])]:
-        apart[a] &= (objects[b] == objects[a]) | (objects[b] == 0)
+    for mask, numbers in (apart, objects), (apart.T, objects.T):  # part touching objects
+        mask[:-1] &= (numbers[1:] == numbers[:-1]) | (numbers[1:] == 0)
     thin = np.pad(skeletonize(apart), 1)
 
     def at(dy: int, dx: int) -> Array:

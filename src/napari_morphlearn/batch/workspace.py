@@ -52,14 +52,15 @@ class Workspace:
         taken |= set(map(_folded, self.names.values()))
         inputs, tasks = {source.resolve() for source in sources}, []
         for source in (path.parent.resolve() / path.name for path in sources):
-            name = self.names.get(str(source))
-            if labelled and (name is None or self.folder / name in inputs):
+            name = self.names.get(str(source), "")
+            if labelled and (not name or self.folder / name in inputs):
                 names = (f"{source.stem}{f'-{n}' * (n > 1)}.labels.tif" for n in count(1))
-                name = self.names[str(source)] = next(n for n in names if _folded(n) not in taken)
+                name = next(n for n in names if _folded(n) not in taken)
+                self.names[str(source)] = name
                 taken.add(_folded(name))
             record = hashlib.sha256(ascii(str(source)).encode()).hexdigest()[:32] + ".json"
             tasks.append(
-                Task(source, self.folder / name if labelled and name else None, self.state / record)
+                Task(source, self.folder / name if labelled else None, self.state / record)
             )
         write_text(self.state / "names.json", json.dumps(self.names))
         return tasks

@@ -10,7 +10,7 @@ from ..procedure.grey_steps import Binarise
 from ..procedure.procedure import run_steps
 from .chain_search import plain_front
 from .search import Snapshot
-from .variations import BACKGROUND, OBJECT, UNKNOWN, View
+from .views import BACKGROUND, OBJECT, UNKNOWN, View
 
 
 def unpainted_lookalikes(snapshot: Snapshot) -> int:

@@ -17,7 +17,8 @@ from .mask_search import MaskSearch
 from .paper import search_paper
 from .settings import SearchSettings
 from .strokes import outlined, shows_outlines
-from .variations import BACKGROUND, OBJECT, View, grey_variations, mask_variations
+from .variations import grey_variations, mask_variations
+from .views import BACKGROUND, OBJECT, View
 
 
 def _drawing_front(views: list[View]) -> tuple[Step, ...] | None:

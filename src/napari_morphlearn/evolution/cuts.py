@@ -15,7 +15,7 @@ from ..arrays import Array
 from ..compute import kernel
 from ..morphology.intensity import LIMIT, UNIT
 from ..morphology.objects import label
-from .variations import BACKGROUND, OBJECT, View
+from .views import BACKGROUND, OBJECT, View
 
 _RATIO = 1.08
 _POSITIVE = np.unique(np.round(0.01 * _RATIO ** np.arange(96), 3))
@@ -140,7 +140,7 @@ class Cuts:
 
     def plain(self, results: Sequence[Array], margin: bool = True) -> tuple[int, float]:
         """The best single threshold for the views with objects: its index in LEVELS, its score."""
-        full = np.flatnonzero(self.wanted)
+        full = np.flatnonzero(self.wanted).tolist()
         above = np.array(
             [
                 [
@@ -174,7 +174,7 @@ class Cuts:
                 for k, n in zip(kept, self.wanted)
             ]
         )
-        for at in np.flatnonzero(self.wanted == 0):
+        for at in np.flatnonzero(self.wanted == 0).tolist():
             # One clean image understates the clutter of all: the higher the seeds, the safer.
             peak = _BIN[
                 max(0, int((results[at] * (self.truths[at] == BACKGROUND)).max())) + LIMIT + 1

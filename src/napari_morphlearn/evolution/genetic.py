@@ -42,7 +42,7 @@ class Ladder:
     values: Sequence[Any]
 
     def draw(self, rng: np.random.Generator) -> Any:
-        return self.values[rng.integers(len(self.values))]
+        return self.values[int(rng.integers(len(self.values)))]
 
     def nudge(self, value: Any, rng: np.random.Generator) -> Any:
         at = self.values.index(value)
@@ -64,7 +64,7 @@ class Choice:
     def draw(self, rng: np.random.Generator) -> Any:
         if rng.random() < self.skip:
             return None
-        return self.families[rng.integers(len(self.families))].draw(rng)
+        return self.families[int(rng.integers(len(self.families)))].draw(rng)
 
     def nudge(self, value: Any, rng: np.random.Generator) -> Any:
         if value is None or rng.random() < 0.3:

@@ -48,7 +48,7 @@ def as_samples(image: Any, gold: Any, where: Any) -> list[tuple[Any, Any, Any]]:
 def read_patches(
     samples: list[tuple[Any, Any, Any]], channel_axis: int | None, instances: bool
 ) -> list[Patch]:
-    patches = []
+    patches: list[Patch] = []
     for number, sample in enumerate(samples, 1):
         try:
             patches += _patches_of(*sample, channel_axis, instances)
@@ -108,7 +108,7 @@ def _patches_of(
     for index, cells in planes.items():
         for window in _windows(cells, shape[-2:]):
             part = colours(read_window(pixels[index], window))
-            known = np.isfinite(part).all(axis=-1)
+            known = np.asarray(np.isfinite(part).all(axis=-1))
             if region is not None:
                 known &= read_window(region[index], window) != 0
             values = as_labels(read_window(labels[index], window)) * known

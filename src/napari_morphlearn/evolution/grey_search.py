@@ -16,7 +16,7 @@ from .elements import Pattern
 from .genetic import Candidate, Choice, Family, Gene, Genome, Ladder, generations, genome_from
 from .prefixes import Prefixes
 from .settings import SearchSettings
-from .variations import View
+from .views import View
 
 # Steps that adapt to each image are cheap, and a free element, which fits anything, is dear.
 _SHARES: dict[type[Step], float] = {
@@ -91,7 +91,8 @@ _RECIPES: list[tuple[list[Step], str]] = [
 
 
 def _cost(steps: list[Step], score: float, painted: int) -> float:
-    """Steps pay for their place. The poorer the fit and the fewer the painted pixels, the more of a gain is luck."""
+    """Steps pay for their place: more if the fit is poor and little is painted, as gains are
+    then mostly luck."""
     kinds = [type(step) for step in steps]
     price = 0.004 + 0.03 * (1 - score) * min(1, np.sqrt(2000 / painted))
     cost = price * sum(_SHARES.get(kind, 1) for kind in kinds)
@@ -113,8 +114,8 @@ def channel_choices(count: int) -> list[g.Channel]:
 
 
 class GreySearch:
-    """A genome is (channel, compress, invert, denoise, flatten, enhance, shape, shape, damp, trim) as steps or
-    None, then the unit, the floor and the drop."""
+    """A genome is ten steps or None (channel, compress, invert, denoise, flatten, enhance, shape,
+    shape, damp, trim), then the unit, the floor and the drop."""
 
     def __init__(self, views: list[View]) -> None:
         self.views = views

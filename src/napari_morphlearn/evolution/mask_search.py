@@ -12,7 +12,7 @@ from .cuts import agreement
 from .genetic import Candidate, Choice, Family, Gene, Genome, Ladder, generations, genome_from
 from .prefixes import Prefixes
 from .settings import SearchSettings
-from .variations import OBJECT, UNKNOWN, View
+from .views import OBJECT, UNKNOWN, View
 
 _HOLES = Ladder([16, 64, 256, 1024, 4096, 65_536])
 _REPEATS = Ladder([1, 2, 3, 4, 6, 8, 10, 12, 16, 20])

@@ -17,7 +17,7 @@ from ..procedure.mask_steps import Close, Dilate, Erode, Open
 from ..procedure.step import Step
 from .genetic import Candidate
 from .settings import SearchSettings
-from .variations import OBJECT, UNKNOWN, View
+from .views import OBJECT, UNKNOWN, View
 
 _ERODE, _DILATE, _FILTER = 0, 1, 2
 _WORTH_A_THREAD = 400_000  # word operations; waking a thread costs about as much
@@ -172,7 +172,7 @@ def search_paper(
             memory.update(zip(new, np.asarray(errors).tolist()))
         return np.array([memory[key] for key in keys])
 
-    pixels = sum(np.count_nonzero(view.truth != UNKNOWN) for view in views)
+    pixels = sum(int(np.count_nonzero(view.truth != UNKNOWN)) for view in views)
     return generations(errors_of, pixels, settings, rng)
 
 

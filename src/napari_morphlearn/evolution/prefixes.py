@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..procedure.step import Step
-from .variations import View
+from .views import View
 
 MAX_BYTES = 192 * 2**20
 

@@ -22,7 +22,7 @@ from .genetic import Candidate
 from .gold import Patch, as_samples, classes_of, read_patches
 from .settings import SearchSettings
 from .split_search import search_split
-from .variations import BACKGROUND, OBJECT, UNKNOWN, View
+from .views import BACKGROUND, OBJECT, UNKNOWN, View
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,8 @@ def _chains(
         labels.sort(key=lambda label: -first[label].fitness)
         best = {label: first[label] for label in labels}
     for number, label in enumerate(labels):
-        for best[label] in searching(label, labels[:number]):
+        for candidate in searching(label, labels[:number]):
+            best[label] = candidate
             yield state()
     if settings.instances:
         chain = best[1]

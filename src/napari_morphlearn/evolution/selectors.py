@@ -9,7 +9,7 @@ from ..arrays import Array
 from ..morphology import objects
 from ..procedure.mask_steps import HitOrMiss, KeepObjects
 from ..procedure.step import Step
-from .variations import BACKGROUND, OBJECT, View
+from .views import BACKGROUND, OBJECT, View
 
 _MAX_RADIUS = 60
 
@@ -98,7 +98,8 @@ def hit_or_miss(views: list[View]) -> Iterator[Step]:
     refuted = np.concatenate(rivals)
     if not len(refuted):
         return
-    owed, chosen = np.full(len(refuted), 8), []  # often enough that a neighbour cannot fake a fit
+    # Each rival is refuted often enough that a neighbour cannot fake a fit.
+    owed, chosen = np.full(len(refuted), 8), list[int]()
     worth_trying = safety**2
     while len(chosen) < 96 and (gains := refuted[owed > 0].sum(axis=0) * worth_trying).any():
         chosen.append(best := int(gains.argmax()))

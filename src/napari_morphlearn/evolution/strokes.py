@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..arrays import Array
-from .variations import BACKGROUND, OBJECT, UNKNOWN, View
+from .views import BACKGROUND, OBJECT, UNKNOWN, View
 
 _REACH = 24  # how far from a stroke its object's outline is looked for
 _RIM = 5

@@ -1,220 +1,40 @@
 """Variations of the gold samples. A procedure that fits them all carries over to new images."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import cv2
 import numpy as np
 from scipy import ndimage
 
-from ..arrays import Array
-from ..morphology.objects import label, shape_measure, tabulate
+from . import retouch
+from .views import OBJECT, View
 
-BACKGROUND, OBJECT, UNKNOWN = 0, 1, 2
 _SIDE = 256  # a variation is cropped to about this many pixels a side
-
-
-@dataclass(frozen=True, eq=False)
-class View:
-    """Pixels (or a mask), what each should become, and how much this view counts."""
-
-    pixels: Array
-    truth: Array
-    weight: float = 1
-    painted: bool = True
-    scale: float = 1
-
-    @property
-    def clutter(self) -> int:
-        """For an empty view: by how many threshold steps unseen clutter may exceed its own."""
-        return 8 if self.painted else -1
-
-    @property
-    def empty(self) -> bool:
-        return not (self.truth == OBJECT).any()
-
-
-def _per_channel(pixels: Array, result: Array) -> Array:
-    """OpenCV drops a last axis of one."""
-    return result.reshape(result.shape[:2] + pixels.shape[2:])
-
-
-def _blurred(pixels: Array, sigma: float) -> Array:
-    return _per_channel(pixels, cv2.GaussianBlur(pixels, (0, 0), sigma))
-
-
-def _cropped(view: View, side: int, rng: np.random.Generator) -> View:
-    """Of a few windows around object pixels, the most typical or, if objects are few, the fullest."""
-    height, width = view.truth.shape
-    rows = min(height, max(side, side * side // width))
-    columns = min(width, side * side // rows)
-    inside = np.argwhere(view.truth == OBJECT)
-    windows = []
-    for y, x in inside[rng.integers(len(inside), size=6)]:
-        top, left = np.clip([y - rows // 2, x - columns // 2], 0, [height - rows, width - columns])
-        windows.append(np.s_[top : top + rows, left : left + columns])
-    usual = len(inside) / view.truth.size
-    wanted = usual if usual > 0.1 else 1
-    best = min(windows, key=lambda window: abs((view.truth[window] == OBJECT).mean() - wanted))
-    pixels, truth = (np.ascontiguousarray(a[best]) for a in (view.pixels, view.truth))
-    return replace(view, pixels=pixels, truth=truth, weight=1, painted=False)
-
-
-def _scaled(view: View, scale: float) -> View:
-    size = [max(1, round(side * scale)) for side in view.truth.shape[::-1]]
-    if view.pixels.dtype.kind != "f":
-        pixels, truth = (
-            cv2.resize(a.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT)
-            for a in (view.pixels, view.truth)
-        )
-        return replace(view, pixels=pixels, truth=truth, painted=False, scale=scale)
-    objects, unknown = (
-        cv2.resize((view.truth == value).astype(np.float32), size) > 0.5
-        for value in (OBJECT, UNKNOWN)
-    )
-    pixels = _per_channel(view.pixels, cv2.resize(view.pixels, size))
-    truth = np.where(unknown, UNKNOWN, objects).astype(np.uint8)
-    return replace(view, pixels=pixels, truth=truth, scale=scale)
-
-
-def _bent(view: View, rng: np.random.Generator) -> View:
-    """Gentle waves: the next crack is not as straight as the painted one."""
-    if (view.truth == OBJECT).mean() > 0.1:  # so much is painted that it shows its own variety
-        return view
-    y, x = np.indices(view.truth.shape, np.float32)
-    waves = [4 * np.sin(along / 8 + np.float32(rng.uniform(0, 7))) for along in (y, x)]
-
-    def moved(image: Array, method: int) -> Array:
-        return cv2.remap(image, x + waves[0], y + waves[1], method, None, cv2.BORDER_REFLECT)
-
-    pixels = np.dstack(
-        [moved(plane.copy(), cv2.INTER_LINEAR) for plane in np.moveaxis(view.pixels, -1, 0)]
-    )
-    return replace(view, pixels=pixels, truth=moved(view.truth, cv2.INTER_NEAREST))
-
-
-def _fill_smoothly(pixels: Array, kept: Array) -> Array:
-    """A local mean of the kept pixels, which widens until it reaches everywhere."""
-    weight = kept.astype(np.float32)[..., None]
-    total, count = _blurred(pixels * weight, 3), _blurred(weight, 3)
-    if min(kept.shape) < 8:
-        wide = pixels[kept].mean(axis=0) if kept.any() else pixels.mean(axis=(0, 1))
-    else:
-        coarse = _fill_smoothly((total / (count + 1e-6))[::2, ::2], count[::2, ::2, 0] > 0.1)
-        wide = _per_channel(pixels, cv2.resize(coarse, kept.shape[::-1]))
-    return ((total + 0.02 * wide) / (count + 0.02)).astype(np.float32)
-
-
-def _emptied(view: View, rng: np.random.Generator) -> tuple[Array, Array] | None:
-    """The pixels with the objects painted over by background, and where that was done."""
-    objects = (view.truth == OBJECT).view(np.uint8)
-    depth = cv2.distanceTransform(objects, cv2.DIST_L2, 3)
-    margin = 3 + min(float(np.quantile(depth[objects > 0], 0.9)), 20) / 2
-    near = cv2.distanceTransform(1 - objects, cv2.DIST_L2, 3) <= margin
-    covered = near | (view.truth == UNKNOWN)
-    if covered.mean() > 0.5:
-        return None
-    base = _fill_smoothly(view.pixels, ~covered)
-    grain, todo = view.pixels - base, covered.copy()
-    texture = np.where(covered[..., None], 0, grain)
-    for shift in rng.integers(-40, 41, (12, 2)):
-        usable = todo & ~np.roll(covered, shift, (0, 1))
-        texture[usable] = np.roll(grain, shift, (0, 1))[usable]
-        todo &= ~usable
-    return base + texture, covered
-
-
-def _contrast(view: View) -> Array:
-    """How far the objects stand out from what is beside them, in each channel."""
-    objects = view.truth == OBJECT
-    beside = (cv2.dilate(objects.view(np.uint8), np.ones((9, 9), np.uint8)) > 0) & ~objects
-    if not objects.any() or not beside.any():
-        return np.zeros(view.pixels.shape[-1], np.float32)
-    return view.pixels[objects].mean(axis=0) - view.pixels[beside].mean(axis=0)
-
-
-def _multiplied(view: View, signal: Array, covered: Array, rng: np.random.Generator) -> View | None:
-    """Copies of sparse objects, some fainter and some stronger, in the free places."""
-    objects = view.truth == OBJECT
-    if objects.mean() > 0.15:
-        return None
-    count, parts = cv2.connectedComponents(covered.view(np.uint8))
-    whole = np.bincount(parts[objects], minlength=count) > 0
-    whole[parts[view.truth == UNKNOWN]] = False
-    thick = cv2.distanceTransform(objects.view(np.uint8), cv2.DIST_L2, 3).max() > 7
-    pixels, truth = view.pixels.copy(), view.truth.copy()
-    for _ in range(40 if thick else 3):
-        shift = rng.integers(truth.shape)
-        moved, moved_objects = (np.roll(a, shift, (0, 1)) for a in (parts, objects))
-        free = whole.copy()
-        free[moved[moved_objects & (truth != BACKGROUND)]] = False
-        added = free[moved]
-        pixels[added] += np.float32(rng.uniform(0.5, 1.2)) * np.roll(signal, shift, (0, 1))[added]
-        truth[added & moved_objects] = OBJECT
-        if (truth == OBJECT).mean() > 0.35:
-            break
-    view = replace(view, pixels=pixels, truth=truth)
-    return _scaled(view, 0.5) if thick else view  # crowded objects tend to be small
-
-
-def _cluttered(view: View, rng: np.random.Generator) -> View | None:
-    """What the next image of a sparse scene may well hold: a rim, and marks unlike the objects."""
-    objects = view.truth == OBJECT
-    if objects.mean() > 0.05 or min(objects.shape) < 64:
-        return None
-    height, width = objects.shape
-    count, labels = label(objects)
-    table = tabulate(objects, labels, count, moments=True)
-    spread = shape_measure(table, "spread")[labels[objects]]
-    radius = cv2.distanceTransform(objects.view(np.uint8), cv2.DIST_L2, 3).max()
-    marks = np.zeros(objects.shape, np.float32)
-    rim = np.array([(0, 0), (width // 12, 0), (1, height), (0, height)], np.int32)
-    cv2.fillPoly(marks, [rim], 1.2)
-    for strength in 0.9, 0.6, -1:
-        start, end = (rng.integers((width, height)).tolist() for _ in range(2))
-        if strength < 0 or spread.max() < 2:  # a line, among round objects
-            cv2.line(marks, start, end, strength, max(1, round(radius / 2)))
-        if spread.min() > 2.5:  # a spot, among lines
-            cv2.circle(marks, start, round(radius) + 1, strength, -1)
-    away = cv2.distanceTransform((~objects).view(np.uint8), cv2.DIST_L2, 3) > 8
-    added = _blurred(marks * away, 1)[..., None] * _contrast(view)
-    return replace(view, pixels=(view.pixels + added).clip(view.pixels.min(), None))
-
-
-def _stained(view: View, rng: np.random.Generator) -> View | None:
-    """For a network of lines: mottled patches of the lines' colour in the meshes, and shading."""
-    objects = view.truth == OBJECT
-    count, labels = label(objects)
-    spread = shape_measure(tabulate(objects, labels, count, moments=True), "spread")[
-        labels[objects]
-    ]
-    if objects.mean() <= 0.05 or np.median(spread) < 2.5:
-        return None
-    patches, mottle = (_blurred(rng.standard_normal(objects.shape, np.float32), s) for s in (14, 2))
-    stain = (patches > 0.3 * patches.std()) * (0.7 + 0.25 * mottle / mottle.std()) * ~objects
-    stain += 0.5 * patches[::-1, ::-1] / patches.std()
-    added = _blurred(stain.astype(np.float32), 1)[..., None] * _contrast(view)
-    return replace(view, pixels=view.pixels + added, weight=2)
 
 
 def _vary(kind: str, view: View, rng: np.random.Generator) -> View | None:
     if kind in ("smaller", "larger"):
         scale = 0.65 if kind == "smaller" else 1.4
-        view = _cropped(view, int(_SIDE / max(scale, 1)), rng)
-        return _scaled(_bent(view, rng) if scale < 1 else view, scale)
-    view = _cropped(view, _SIDE, rng)
+        view = retouch.cropped(view, int(_SIDE / max(scale, 1)), rng)
+        return retouch.scaled(retouch.bent(view, rng) if scale < 1 else view, scale)
+    view = retouch.cropped(view, _SIDE, rng)
     pixels = view.pixels
     if kind == "noisy":
-        noise = rng.standard_normal(pixels.shape, np.float32) * np.abs(_contrast(view)).max() / 8
+        noise = (
+            rng.standard_normal(pixels.shape, np.float32)
+            * np.abs(retouch.contrast_of(view)).max()
+            / 8
+        )
         return replace(view, pixels=pixels + noise)
     if kind == "lit":
         y, x = np.meshgrid(*(np.linspace(-1, 1, n) for n in view.truth.shape), indexing="ij")
         light = (1 + 0.15 * x + 0.1 * y).astype(np.float32)[..., None]
-        return _bent(replace(view, pixels=_blurred(pixels * light, 0.6)), rng)
+        return retouch.bent(replace(view, pixels=retouch.blurred(pixels * light, 0.6)), rng)
     if kind == "cluttered":
-        return _cluttered(view, rng)
+        return retouch.cluttered(view, rng)
     if kind == "stained":
-        return _stained(view, rng)
-    emptied = _emptied(view, rng)
+        return retouch.stained(view, rng)
+    emptied = retouch.without_objects(view, rng)
     if emptied is None:
         return None
     background, covered = emptied
@@ -230,9 +50,11 @@ def _vary(kind: str, view: View, rng: np.random.Generator) -> View | None:
     if kind == "rough":  # the texture grows stronger away from the objects
         away = cv2.distanceTransform((~covered).view(np.uint8), cv2.DIST_L2, 3)
         gain = (away / 60).clip(0, 1)[..., None]
-        return replace(view, pixels=pixels + 0.8 * gain * (background - _blurred(background, 8)))
+        return replace(
+            view, pixels=pixels + 0.8 * gain * (background - retouch.blurred(background, 8))
+        )
     if kind == "many":
-        return _multiplied(view, pixels - background, covered, rng)
+        return retouch.multiplied(view, pixels - background, covered, rng)
     count, parts = cv2.connectedComponents(covered.view(np.uint8))
     if count < 5:
         return None
@@ -243,7 +65,7 @@ def _vary(kind: str, view: View, rng: np.random.Generator) -> View | None:
 
 
 def grey_variations(painted: list[View], rng: np.random.Generator) -> list[View]:
-    """Other sizes, shapes, light, noise, contrast and texture; many objects, few, none, and bare noise."""
+    """Each kind of variation that suits the samples, and bare noise."""
     sources = [view for view in painted if not view.empty]
     views = []
     kinds = (
@@ -275,10 +97,10 @@ def mask_variations(painted: list[View], rng: np.random.Generator) -> list[View]
     """For drawings: other sizes, and pieces missing from the inside of the objects."""
     views = []
     for view in [view for view in painted if not view.empty][:2]:
-        views += [_scaled(view, 0.7), _scaled(view, 1.5)]
+        views += [retouch.scaled(view, 0.7), retouch.scaled(view, 1.5)]
         depth = cv2.distanceTransform((view.truth == OBJECT).view(np.uint8), cv2.DIST_L2, 3)
         if (view.pixels[depth > 3] == 0).any():
-            blotches = _blurred(rng.standard_normal(depth.shape, np.float32), 2.5) > 0
+            blotches = retouch.blurred(rng.standard_normal(depth.shape, np.float32), 2.5) > 0
             pixels = view.pixels & ~(blotches & (depth > 3))
             views.append(replace(view, pixels=pixels, painted=False))
     return views

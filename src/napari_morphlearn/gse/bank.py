@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from itertools import compress
 from pathlib import Path
@@ -21,13 +22,14 @@ from .bands import Band
 from .entries import Gse
 from .hits import Scan, distinct, table_of
 from .match import Label, Match
-from .matcher import RobustMatcher
-from .paper import PaperMatcher
+from .paper_matcher import PaperMatcher
 from .patches import MAX_PATCH, Picture, as_patch, centred
+from .robust_matcher import RobustMatcher
 from .settings import GseSettings
 from .template import Angles, Fit
 
 MAX_EXAMPLES = 2000
+MAX_PIXELS = 200_000_000  # in all the pictures of a bank
 
 
 def as_angles(angles: Any) -> Angles | None:
@@ -53,6 +55,17 @@ class Bank(Record):
     band: Band | None = None
     gses: tuple[Gse, ...] = Field(min_length=1, max_length=MAX_EXAMPLES, repr=False)
     background: tuple[Picture, ...] = Field((), max_length=4 * MAX_EXAMPLES, repr=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _small_enough_to_unpack(cls, values: Any) -> Any:
+        with suppress(
+            TypeError, KeyError, OverflowError
+        ):  # then the fields' own checks name the fault
+            pictures = [gse["example"] for gse in values["gses"]] + values.get("background", [])
+            if sum(abs(float(p["height"]) * float(p["width"])) for p in pictures) > MAX_PIXELS:
+                raise ValueError(f"its pictures exceed the limit of {MAX_PIXELS:,} pixels")
+        return values
 
     @model_validator(mode="after")
     def _fits_its_method(self) -> Self:
@@ -144,7 +157,8 @@ class Bank(Record):
 
     def scan(
         self, plane: Lazy, angles: Any = None, region: Lazy | None = None, tolerance: float = 1,
-        pixel_size: Any = None, side: int | None = None, stopped: Callable[[], bool] = lambda: False,
+        pixel_size: Any = None, side: int | None = None,
+        stopped: Callable[[], bool] = lambda: False,
     ) -> Scan:  # fmt: skip
         """`find` for one checked grey plane, with all that explains the hits."""
         if not 0 < tolerance <= 10:

@@ -71,4 +71,4 @@ def table_of(found: list[tuple[int, Fit]], gses: Sequence[Gse]) -> pd.DataFrame:
         for n, f in found
     ]
     kinds = dict.fromkeys(COLUMNS, float) | {"label": object, "example": int}
-    return pd.DataFrame(rows, columns=COLUMNS).astype(kinds)  # type: ignore[arg-type]
+    return pd.DataFrame(rows, columns=COLUMNS).astype(kinds)

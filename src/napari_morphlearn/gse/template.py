@@ -112,7 +112,7 @@ class Template:
     def response(
         self, coarse: Array, angles: Angles, window: tuple[slice, slice]
     ) -> tuple[Array, Array]:
-        """The probes' best correlation in a window of the coarse band, and the pose that gives it."""
+        """The probes' best correlation in a window of the coarse band, and its pose."""
         _, offsets, values = self.poses(angles)
         margin = int(np.abs(offsets).max())
         rows, columns = (slice(s.start, s.stop + 2 * margin) for s in window)

@@ -9,8 +9,8 @@ import numpy as np
 from ..arrays import Array
 from ..errors import MorphLearnError
 from ..records import PixelSize, as_pixel_size
-from . import paper, robust
-from .bank import MAX_EXAMPLES, Bank
+from . import paper_training, robust_training
+from .bank import MAX_EXAMPLES, MAX_PIXELS, Bank
 from .match import Label
 from .patches import Picture, as_patch, as_plane
 from .settings import GseSettings
@@ -38,6 +38,10 @@ def _as_examples(
         raise MorphLearnError(f"Give 1 to {MAX_EXAMPLES} examples, not {len(patches)}.")
     labels = [_as_label(value) for value in classes]
     examples = [as_patch(p, channel_axis, f"example {i}") for i, p in enumerate(patches)]
+    if sum(example.size for example in examples) > MAX_PIXELS // 5:
+        raise MorphLearnError(
+            f"The examples exceed the limit of {MAX_PIXELS // 5:,} pixels in all."
+        )
     first: dict[tuple[tuple[int, ...], bytes], int] = {}
     for number, (example, label) in enumerate(zip(examples, labels)):
         if min(example.shape) < MIN_PATCH:
@@ -69,11 +73,11 @@ def training(
         one = np.ndim(background) == (2 if channel_axis is None else 3)
         background = [background] if one else list(background)
     images = [as_plane(b, channel_axis, f"background {i}") for i, b in enumerate(background or [])]
-    band = None if chosen.method == "paper" else robust.choose_band(examples)
+    band = None if chosen.method == "paper" else robust_training.choose_band(examples)
     if band is None:
-        learning = paper.train(examples, labels, images, chosen)
+        learning = paper_training.train(examples, labels, images, chosen)
     else:
-        learning = robust.train(examples, labels, images, band, chosen)
+        learning = robust_training.train(examples, labels, images, band, chosen)
     gses, windows = [], dict[Picture, None]()
     for gse, nearest in learning:
         gses.append(gse)

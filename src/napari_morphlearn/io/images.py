@@ -122,10 +122,9 @@ def _open_zarr(path: Path) -> Opened:
             size = _size(scale.get("y", 0), scale.get("x", 0), axes[-1].get("unit"))
         node = node[level["path"]]
     else:
-        names = node.attrs.get("_ARRAY_DIMENSIONS") or getattr(
-            node.metadata, "dimension_names", None
-        )
-    letters = "".join(str(name)[0].upper() for name in names or ())
+        named = getattr(node.metadata, "dimension_names", None)
+        names = list(node.attrs.get("_ARRAY_DIMENSIONS") or named or ())
+    letters = "".join(str(name)[0].upper() for name in names)
     if "Y" not in letters or "X" not in letters:
         if node.ndim > 2 and node.shape[-1] <= 4:
             raise MorphLearnError(f"its shape is {node.shape}, and it does not name its axes")

@@ -36,7 +36,8 @@ def write_labels(
         tifffile.imwrite(
             partial, strips(), shape=(*stack, height, width), dtype=kind, byteorder="<",
             photometric="minisblack", compression="zlib", rowsperstrip=SIDE, imagej=for_fiji,
-            resolution=resolution, resolutionunit="CENTIMETER" if resolution and not for_fiji else None,
+            resolution=resolution,
+            resolutionunit="CENTIMETER" if resolution and not for_fiji else None,
             metadata={"axes": axes + "YX", **({"unit": "um"} if resolution else {})},
             software="napari-morphlearn",
         )  # fmt: skip

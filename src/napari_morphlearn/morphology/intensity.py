@@ -48,7 +48,7 @@ def pick_channel(image: Array, index: int | None, minus: int | None) -> Array:
     if image.shape[-1] == 1 or index is not None:
         first = image[..., index or 0]
         return first if minus is None else first.astype(np.float64) - image[..., minus]
-    total = image[..., 0].astype(np.uint16 if image.dtype == np.uint8 else np.float64)
+    total: Array = image[..., 0].astype(np.uint16 if image.dtype == np.uint8 else np.float64)
     for channel in range(1, image.shape[-1]):
         total += image[..., channel]
     return total if minus is None else total - image.shape[-1] * image[..., minus].astype(float)

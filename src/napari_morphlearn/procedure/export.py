@@ -20,7 +20,7 @@ from .mask_steps import Split, fused
 from .procedure import Chain, Procedure, restrict
 from .step import ObjectRule, Step, SurveyStep
 
-_PLAIN = {
+_PLAIN: dict[Any, Any] = {
     sweeps.compiled_best_of: sweeps.best_of,
     binary.run_padded: binary.run_with_scipy,
 }
@@ -105,7 +105,8 @@ def _literal(value: Any) -> str:
         radius = len(value) // 2
         y, x = np.mgrid[-radius : radius + 1, -radius : radius + 1]
         if radius > 2 and np.array_equal(value, y * y + x * x <= radius * (radius + 0.7)):
-            return f"(np.mgrid[-{radius}:{radius + 1}, -{radius}:{radius + 1}] ** 2).sum(0) <= {radius} * {radius + 0.7}"
+            span = f"-{radius}:{radius + 1}"
+            return f"(np.mgrid[{span}, {span}] ** 2).sum(0) <= {radius} * {radius + 0.7}"
         return f"np.array({value.astype(int).tolist()}, bool)"
     if isinstance(value, list):
         return "[\n" + "".join(f"        {_literal(item)},\n" for item in value) + "    ]"

@@ -97,7 +97,8 @@ def fused(steps: Sequence[Step]) -> list[Step]:
     """The steps as they run: consecutive `Morph` steps become one `MorphRun`."""
     result: list[Step] = []
     for is_morph, group in groupby(steps, lambda step: isinstance(step, Morph)):
-        result += [MorphRun.model_construct(parts=tuple(group))] if is_morph else group  # type: ignore[arg-type]
+        run: list[Any] = list(group)
+        result += [MorphRun.model_construct(parts=tuple(run))] if is_morph else run
     return result
 
 

@@ -20,13 +20,14 @@ from .step import Step
 
 MAX_CLASSES = 16
 MAX_REACH = 2048
+MAX_READS = 60_000  # of a pixel's neighbours, over all of a chain's erosions and dilations
 
 AnyStep: TypeAlias = Annotated[
     g.Channel | g.Binarise | g.Normalise | g.Compress | g.Invert | g.Smooth | g.Median | g.TopHat
-    | g.LocalContrast | g.AboveMean | g.Gradient | g.AgainstTexture | g.OpenDisc | g.CloseDisc | g.TrimFlanks
-    | g.OpenLines | g.CloseLines | g.AverageLines | g.Spots | g.Ridges | g.ByElement | g.Rescale
-    | g.Threshold | m.Erode | m.Dilate | m.Open | m.Close | m.KeepSeeded | m.KeepObjects
-    | m.FillHoles | m.HitOrMiss | m.Split,
+    | g.LocalContrast | g.AboveMean | g.Gradient | g.AgainstTexture | g.OpenDisc | g.CloseDisc
+    | g.TrimFlanks | g.OpenLines | g.CloseLines | g.AverageLines | g.Spots | g.Ridges
+    | g.ByElement | g.Rescale | g.Threshold | m.Erode | m.Dilate | m.Open | m.Close
+    | m.KeepSeeded | m.KeepObjects | m.FillHoles | m.HitOrMiss | m.Split,
     Field(discriminator="step"),
 ]  # fmt: skip
 
@@ -54,6 +55,9 @@ class Chain(Record):
             raise ValueError("the steps must include a threshold")
         if sum(step.reach for step in self.steps) > MAX_REACH:
             raise ValueError(f"together, the steps reach past the limit of {MAX_REACH} px")
+        stages = (stage for s in self.steps if isinstance(s, m.Morph) for stage in s.stages())
+        if sum(footprint.sum() * repeats for _, footprint, repeats in stages) > MAX_READS:
+            raise ValueError(f"the elements' sizes times their repeats exceed {MAX_READS:,}")
         return self
 
     @property

@@ -1,6 +1,7 @@
 """Joining the objects of neighbouring tiles."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -36,7 +37,7 @@ def join(
 
     links = [np.stack([np.zeros(len(counts), int), starts[:-1]])]
     for bands, near, far in (tiles, 0, 1), (tiles.T, 2, 3):
-        for before, after in zip(bands[:-1], bands[1:]):
+        for before, after in pairwise(bands):
             a = np.concatenate([named(edges, tile, far) for tile in before])
             b = np.concatenate([named(edges, tile, near) for tile in after])
             if rings is None:

@@ -6,7 +6,7 @@ from typing import Any
 from napari.layers import Image, Labels, Shapes
 
 from ..procedure.procedure import Procedure
-from . import layers
+from . import layers, results
 from .applying import Applied, apply_to_layer
 from .controls import allow, ask_to_save, choice, column, heading, row
 from .dock import Dock
@@ -83,24 +83,24 @@ class ApplyProcedure(Dock):
         if not self.still_open(source):
             return
         if item.table is not None and not procedure.instances:
-            layers.show_labels(self.viewer, source, item.labels)
+            results.show_labels(self.viewer, source, item.labels)
             style = {"features": item.table, "visible": False}
-            self._measured = layers.show(
+            self._measured = results.show(
                 self.viewer, source, "objects", Labels, item.objects, **style
             )
         else:
-            layers.drop(self.viewer, source, "objects")
+            results.drop(self.viewer, source, "objects")
             data = item.labels if item.objects is None else item.objects
-            result = layers.show_labels(self.viewer, source, data, features=item.table)
+            result = results.show_labels(self.viewer, source, data, features=item.table)
             self._measured = None if item.table is None else result
         if item.errors is None:
-            layers.drop(self.viewer, source, "errors")
+            results.drop(self.viewer, source, "errors")
         else:
-            layers.show_errors(self.viewer, source, item.errors)
+            results.show_errors(self.viewer, source, item.errors)
         self.status.say(item.report)
 
     def _show_table(self) -> None:
-        layers.open_table(self.viewer, self._measured)
+        results.open_table(self.viewer, self._measured)
 
     def _export(self) -> None:
         if path := ask_to_save(self.native, "Export a script", "procedure.py"):

@@ -10,7 +10,7 @@ from ..arrays import Array, Lazy, is_lazy
 from ..batch.analysis import Subject, analyse, plane_name
 from ..procedure.procedure import Procedure
 from ..scores import overall, score
-from . import layers
+from . import layers, results
 from .gold_panel import background_label
 from .job import Run
 
@@ -37,11 +37,13 @@ def _compare(labels: Lazy, painting: Lazy, by_class: bool) -> tuple[Array, str]:
             continue
         found, strokes = np.asarray(labels[index]), painted == background_label(painted)
         gold, where = painted * ~strokes, painted != 0 if strokes.any() else None
-        errors[index] = layers.errors_of(found, gold, by_class) * (True if where is None else where)
+        errors[index] = results.errors_of(found, gold, by_class) * (
+            True if where is None else where
+        )
         scores.append(score(found, gold, where, by_class=by_class))
     if not scores:
         return errors, "The gold layer is empty."
-    return errors, f"{overall(scores) if len(scores) > 1 else scores[0]}. {layers.ERROR_KEY}"
+    return errors, f"{overall(scores) if len(scores) > 1 else scores[0]}. {results.ERROR_KEY}"
 
 
 def _lazily(procedure: Procedure, subject: Subject, plane: tuple[int, ...]) -> Lazy:

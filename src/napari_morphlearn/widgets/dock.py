@@ -12,7 +12,7 @@ from qtpy.QtWidgets import QFrame, QScrollArea, QSizePolicy
 from .. import warmup
 from ..gse.bank import Bank
 from ..models import Model, load_bank, load_procedure
-from . import layers
+from . import layers, results
 from .controls import (
     Text,
     allow,
@@ -47,6 +47,8 @@ class _CloseWatch(QObject):
 
 class Picker(w.ComboBox):
     """A choice among things that come and go. It keeps its choice as long as it can."""
+
+    value: Any
 
     def __init__(self, offer: Callable[[], list[Any]], none: str | None, tooltip: str) -> None:
         self._offer, self._none = offer, none
@@ -101,7 +103,7 @@ class Dock(w.Container):
     def images(self) -> list[Layer]:
         """The user's images before any results, top of the layer list first."""
         found = [layer for layer in self.viewer.layers if isinstance(layer, Image)][::-1]
-        return sorted(found, key=lambda layer: (layers.is_result(layer), not layer.visible))
+        return sorted(found, key=lambda layer: (results.is_result(layer), not layer.visible))
 
     def picker(self, offer: Callable[[], list[Any]], none: str | None, tooltip: str) -> Picker:
         self._pickers.append(Picker(offer, none, tooltip))
@@ -111,7 +113,7 @@ class Dock(w.Container):
     def layer_picker(self, kinds: tuple[type[Layer], ...], none: str, tooltip: str) -> Picker:
         def offer() -> list[Layer]:
             own = [layer for layer in self.viewer.layers if isinstance(layer, kinds)][::-1]
-            return [x for x in own if not layers.is_result(x) and x is not self.image.value]
+            return [x for x in own if not results.is_result(x) and x is not self.image.value]
 
         return self.picker(offer, none, tooltip)
 

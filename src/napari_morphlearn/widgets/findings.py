@@ -13,7 +13,7 @@ from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableW
 from ..arrays import Array
 from ..gse.match import Match
 from ..overlays import COLOURS, turned_box
-from . import layers, plots
+from . import plots, results
 from .controls import Text, heading, holding, row
 from .dock import Dock
 from .job import Job, Run, describe
@@ -60,20 +60,20 @@ class FindingsView(w.Container):
 
     def show_findings(self, findings: Findings) -> None:
         self.current, self.rejected, source = findings, set(), findings.source
-        layers.drop(self.viewer, source, "response")
+        results.drop(self.viewer, source, "response")
         if findings.response is not None:
             response, step = findings.response
             style = {"colormap": "magma", "blending": "additive", "opacity": 0.4, "gamma": 2}
             lifted = response[(None,) * len(source.plane)]
             corner = (*source.plane, 0, 0)
-            layers.show(
+            results.show(
                 self.viewer, source, "response", Image, lifted, corner, step,
                 contrast_limits=(0.4, 1), rgb=False, **style,
             )  # fmt: skip
         self._draw()
         self.why.say("")
         self.distances.setRowCount(0)
-        layers.drop(self.viewer, source, "matched entries")
+        results.drop(self.viewer, source, "matched entries")
         if self._drawn:
             here = [row for row in self._drawn if findings.planes[row] == source.plane]
             self.explain((here or self._drawn)[0])
@@ -118,7 +118,7 @@ class FindingsView(w.Container):
             boxes.append(np.hstack([np.tile(findings.planes[row_], (4, 1)), corners]))
             colour = "#" + bytes(COLOURS[classes.index(hit["label"]) % len(COLOURS)]).hex()
             colours.append(colour if accepted[row_] else plots.GREY)
-        self.boxes = layers.show(
+        self.boxes = results.show(
             self.viewer, findings.source, "hits" if findings.scanned else "matches", Shapes, boxes,
             features=features.reset_index(drop=True), face_color="transparent",
             edge_color=colours or "white", edge_width=1.5,
@@ -177,7 +177,7 @@ class FindingsView(w.Container):
             points = np.hstack([np.tile(findings.planes[row_], (len(places), 1)), places])
             share = (match.entries.mismatch.to_numpy()[:, None] - 0.5).clip(0, 1)
             colours = (1 - share) * [0.18, 0.61, 1, 1] + share * [1, 0.3, 0.15, 1]
-            layers.show(
+            results.show(
                 self.viewer, findings.source, "matched entries", Points, points, size=3,
                 features=match.entries[["value", "mismatch"]], face_color=colours, border_width=0,
             )  # fmt: skip

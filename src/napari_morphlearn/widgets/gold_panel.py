@@ -17,7 +17,7 @@ from .dock import Dock
 WHOLE, REGION, STROKES = "Whole image", "One region", "Strokes"
 MEANINGS = {
     WHOLE: "Paint every object. Unpainted pixels are background.",
-    REGION: "Paint every object in the box. Unpainted pixels in it are background; outside, unknown.",
+    REGION: "Paint every object in the box. Unpainted is background inside it, unknown outside.",
     STROKES: "Paint a few objects and some background. Unpainted pixels are unknown.",
 }
 _LAZY_GOLD = 2**27  # a new gold layer with more pixels is kept compressed

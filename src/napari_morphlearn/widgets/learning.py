@@ -15,7 +15,8 @@ from ..scores import Score, score
 from ..tiles import Window, read_window
 from .gold_panel import WHOLE, Sample
 from .job import Run
-from .layers import Source, errors_of
+from .layers import Source
+from .results import errors_of
 
 _PREVIEW_SIDE = 3000  # of a larger plane, only the part around the painting is previewed
 

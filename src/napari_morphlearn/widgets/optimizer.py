@@ -14,7 +14,7 @@ from ..evolution.search import held_out_folds
 from ..evolution.settings import SearchSettings
 from ..procedure.procedure import Procedure
 from ..scores import overall
-from . import layers, plots
+from . import plots, results
 from .controls import Fold, Form, Text, allow, button, column, heading, holding, row
 from .dock import Dock
 from .gold_panel import REGION, STROKES, GoldPanel, background_label
@@ -46,7 +46,7 @@ class GoldSampleOptimizer(Dock):
         self.plot.setToolTip("Fitness by generation: the mean Dice over variations of the gold.")
         self.curve = self.plot.plot(pen=plots.GOOD)
         self.steps = StepsView(editable=True)
-        self.errors = w.CheckBox(text="Errors", tooltip=layers.ERROR_KEY)
+        self.errors = w.CheckBox(text="Errors", tooltip=results.ERROR_KEY)
         self.show_step = self.action(
             "Show step", self._show_step, "Show the selected step's image."
         )
@@ -200,12 +200,12 @@ class GoldSampleOptimizer(Dock):
         if preview is None or not self.still_open(preview.source):
             return
         source, corner = preview.source, preview.corner
-        result = layers.show_labels(self.viewer, source, preview.labels, corner)
+        result = results.show_labels(self.viewer, source, preview.labels, corner)
         result.visible = not self.errors.value
         if self.errors.value:
-            layers.show_errors(self.viewer, source, preview.errors, corner)
+            results.show_errors(self.viewer, source, preview.errors, corner)
         else:
-            layers.drop(self.viewer, source, "errors")
+            results.drop(self.viewer, source, "errors")
 
     def model_changed(self) -> None:
         if not self._learning:
@@ -261,8 +261,8 @@ class GoldSampleOptimizer(Dock):
         def show(item: Any) -> None:
             step, image, view = item
             kind, style = (Labels, {}) if step.gives == "objects" else (Image, {"rgb": False})
-            layers.drop(self.viewer, view.source, "step")
-            layers.show(self.viewer, view.source, "step", kind, image, view.corner, **style)
+            results.drop(self.viewer, view.source, "step")
+            results.show(self.viewer, view.source, "step", kind, image, view.corner, **style)
             self.status.say(f"Showing the image after: {step}.")
 
         self.run(work, show, "Running the steps…")
@@ -283,7 +283,7 @@ class GoldSampleOptimizer(Dock):
         if self.panel.gold.value is not None:
             self.panel.gold.value.visible = False
         self.panel.new_gold(data)
-        layers.drop(self.viewer, preview.source, "result")
+        results.drop(self.viewer, preview.source, "result")
         self.status.say("Correct the new gold layer, then press Run. Your earlier one is hidden.")
 
     def _held_out(self) -> None:

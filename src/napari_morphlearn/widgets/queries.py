@@ -60,7 +60,7 @@ def recognise(
         if marks:
             match, corner = _query(bank, source, marks[number], options)
         else:
-            sized = {"channel_axis": -1, "pixel_size": source.pixel_size}
+            sized: dict[str, Any] = {"channel_axis": -1, "pixel_size": source.pixel_size}
             match, corner = bank.recognize(source.pixels[plane], **sized, **options), np.zeros(2)
         answers.append((match, corner))
         place, label = corner + np.array([match.y, match.x]), bank.gses[match.example].label

@@ -11,7 +11,7 @@ from napari.layers import Labels, Points, Shapes
 from ..errors import MorphLearnError
 from ..gse.bank import Bank
 from ..gse.scanning import DEFAULT_ANGLES
-from . import layers
+from . import layers, results
 from .controls import Fold, Text, allow, choice, column, heading, row, shrinkable
 from .dock import Dock
 from .findings import FindingsView
@@ -162,7 +162,7 @@ class GseRecognition(Dock):
             self.findings.show_findings(item)
 
     def _show_table(self) -> None:
-        layers.open_table(self.viewer, self.findings.boxes)
+        results.open_table(self.viewer, self.findings.boxes)
 
     def _mark_wrong(self) -> None:
         if not self.findings.reject_selected():

@@ -15,7 +15,7 @@ from ..gse.match import Label
 from ..gse.patches import MAX_PATCH, Picture, corner_of
 from ..gse.settings import GseSettings
 from ..gse.training import training
-from . import layers, plots
+from . import layers, plots, results
 from .controls import Fold, Form, Text, allow, column, heading, holding, row
 from .dock import Dock
 from .examples import Example, Thumbnails, unmarked_parts
@@ -265,7 +265,7 @@ class GseTraining(Dock):
                 style["visible"] = any(
                     x.visible for x in self.images() if str(x.unique_id) == source.key
                 )
-                layers.show(self.viewer, source, "entries", Points, np.array(points), **style)
+                results.show(self.viewer, source, "entries", Points, np.array(points), **style)
 
     def load(self, path: Path) -> None:
         super().load(path)

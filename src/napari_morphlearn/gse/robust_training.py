@@ -1,4 +1,4 @@
-"""Training robust GSEs: the delta rule on band-passed examples, and thresholds that set themselves."""
+"""Training robust GSEs: the delta rule on band-passed examples, and their thresholds."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -145,7 +145,8 @@ def threshold_for(own: float, sibling: float, decoy: float, foe: float, backgrou
     """Past the example's own variations and its class, and short of what must not respond.
 
     The arguments are distances: of its variations, of the nearest other example of its class, of
-    its nearest mirror image, of the nearest example of another class, and of the nearest window of background.
+    its nearest mirror image, of the nearest example of another class, and of the nearest window
+    of background.
     """
     wanted = max(0.3, own + 0.05, min(0.5, own + 0.55 * (min(decoy, foe) - own)))
     if sibling < _ALIKE:

@@ -53,5 +53,5 @@ class RobustMatcher:
     def fits_in(
         self, plane: Lazy, angles: Angles | None, limits: list[float], side: int | None,
         stopped: Callable[[], bool],
-    ) -> tuple[list[tuple[int, Fit]], tuple[Array, int]]:  # fmt: skip
+    ) -> tuple[list[tuple[int, Fit]], tuple[Array, float]]:  # fmt: skip
         return fits_in(plane, self.templates, angles or DEFAULT_ANGLES, limits, side, stopped)

@@ -1,0 +1,101 @@
+"""Layers out: results that sit on their source, and take the place of the last ones."""
+
+from typing import Any
+
+import numpy as np
+from napari.layers import Image, Labels, Layer
+from napari.utils import CyclicLabelColormap
+
+from ..arrays import Array
+from ..overlays import COLOURS
+from .layers import Source
+
+TAG = "morphlearn"  # the metadata key of a layer that a dock made and may replace
+
+
+def is_result(layer: Layer) -> bool:
+    return TAG in layer.metadata
+
+
+def result_layer(viewer: Any, source: Source, role: str) -> Layer | None:
+    tag = f"{role} of {source.key}"
+    return next((layer for layer in viewer.layers if layer.metadata.get(TAG) == tag), None)
+
+
+def drop(viewer: Any, source: Source, role: str) -> None:
+    if (layer := result_layer(viewer, source, role)) is not None:
+        viewer.layers.remove(layer)
+
+
+def show(
+    viewer: Any, source: Source, role: str, kind: type[Layer], data: Any,
+    corner: tuple[int, ...] | None = None, step: float = 1, **style: Any,
+) -> Layer:  # fmt: skip
+    """Put a result over its source, in place of the last one with this role.
+
+    `corner` is the source's pixel at which `data` starts, and `step` its spacing in the plane.
+    The user's selection, and so their brush, stays as it was.
+    """
+    geometry = dict(source.geometry)
+    if corner is not None:
+        geometry["translate"] = geometry["translate"] + source.linear @ corner
+    geometry["scale"] = geometry["scale"] * ([1] * (len(source.shape) - 2) + [step, step])
+    layer = result_layer(viewer, source, role)
+    raster = kind in (Image, Labels)
+    if layer is not None and kind is Labels and not layer.multiscale and not isinstance(data, list):
+        layer.data = data
+        for name, value in {**geometry, "features": style.get("features")}.items():
+            if name == "features" or not np.array_equal(getattr(layer, name), value):
+                setattr(layer, name, value)
+        return layer
+    selected, place = list(viewer.layers.selection), len(viewer.layers)
+    mode = getattr(viewer.layers.selection.active, "mode", None)
+    name = f"{source.name[:40]} {role}"
+    if layer is not None:
+        place, name = viewer.layers.index(layer), layer.name
+        viewer.layers.remove(layer)
+    extra = {} if raster else {"ndim": len(source.shape)}
+    made = kind(
+        data, name=name, metadata={TAG: f"{role} of {source.key}"}, **geometry, **extra, **style
+    )
+    viewer.layers.insert(place, made)
+    if kind is Labels:  # once painted on, it is the user's
+        made.events.paint.connect(lambda event: event.source.metadata.pop(TAG, None))
+    selected = [made if old is layer else old for old in selected]
+    if selected:
+        viewer.layers.selection.clear()
+        viewer.layers.selection.update(selected)
+        if mode is not None and len(selected) == 1 and selected[0] is not made:
+            selected[0].mode = mode
+    return made
+
+
+def open_table(viewer: Any, layer: Layer) -> None:
+    viewer.layers.selection.active = layer
+    viewer.window.add_plugin_dock_widget("napari", "Features table widget")[0].show()
+
+
+def show_labels(
+    viewer: Any, source: Source, labels: Any, corner: Any = None, **style: Any
+) -> Layer:
+    """In brighter colours than a gold layer's, so that the two can be told apart."""
+    colours = CyclicLabelColormap(
+        colors=np.vstack([[0, 0, 0, 0], np.insert(COLOURS / 255, 3, 1, 1)])
+    )
+    style = {"colormap": colours, "opacity": 0.5, **style}
+    return show(viewer, source, "result", Labels, labels, corner, **style)
+
+
+def show_errors(viewer: Any, source: Source, errors: Array, corner: Any = None) -> Layer:
+    colours = {None: "transparent", 0: "transparent", 1: "#1f8fff", 2: "#ff3df0", 3: "#f0e442"}
+    return show(viewer, source, "errors", Labels, errors, corner, colormap=colours, opacity=0.9)
+
+
+ERROR_KEY = "Blue is missed, pink is extra, yellow has the wrong class."
+
+
+def errors_of(result: Array, gold: Array, by_class: bool) -> Array:
+    """1 where a pixel is missed, 2 where it is extra, 3 where it has the wrong class."""
+    found, wanted = result > 0, gold > 0
+    confused = found & wanted & (result != gold) & by_class
+    return (wanted & ~found) + np.uint8(2) * (found & ~wanted) + np.uint8(3) * confused
