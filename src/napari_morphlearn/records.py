@@ -12,6 +12,14 @@ PixelSize = tuple[Micrometres, Micrometres]
 """The height and width of a pixel."""
 
 
+def optional(default: float, meaning: str, description: str, le: float) -> Any:
+    """A number whose default, its lowest value, stands for `meaning`."""
+    text = f"{description} {default:g} means {meaning}."
+    return Field(
+        default, ge=default, le=le, description=text, json_schema_extra={"lowest": meaning}
+    )
+
+
 class Record(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True

@@ -91,6 +91,7 @@ def test_docks_fit_a_small_screen_with_long_names_and_a_5d_layer(viewer, open_do
     viewer.add_labels(GOLD, name="another very long name " * 20)
     for name in DOCKS:
         dock = open_dock(name)
+        qtbot.wait(50)
         size = dock.native.minimumSizeHint()
         assert size.width() <= 360 and size.height() <= 400
         assert dock.body.native.minimumSizeHint().width() <= 330

@@ -2,27 +2,21 @@
 
 from pydantic import Field
 
-from ..records import Record
+from ..records import Record, optional
 
 
 class InputSettings(Record):
-    channel: int = Field(-1, ge=-1, le=63, description="The channel to use, from 0; -1 for none.")
-    pixel_size: float = Field(
-        0, ge=0, le=1e9, description="A pixel's side in µm; 0 takes it from each file."
-    )
+    channel: int = optional(-1, "none chosen", "The channel to use, counted from 0.", le=63)
+    pixel_size: float = optional(0, "from each file", "A pixel's side in µm.", le=1e9)
 
 
 class Rule(Record):
     """An image fails if it breaks any part that is set."""
 
     fail_classes: str = Field("", description="Fail if one of these classes is present: a, b, c.")
-    max_objects: int = Field(
-        -1, ge=-1, le=10**9, description="Fail above this count; -1 for no limit."
-    )
-    max_area: float = Field(
-        0, ge=0, le=1e15, description="Fail on a larger object; 0 for no limit."
-    )
-    max_length: float = Field(0, ge=0, le=1e15, description="Fail on a longer one; 0 for no limit.")
+    max_objects: int = optional(-1, "no limit", "Fail if there are more objects.", le=10**9)
+    max_area: float = optional(0, "no limit", "Fail if an object is larger.", le=1e15)
+    max_length: float = optional(0, "no limit", "Fail if an object is longer.", le=1e15)
 
     @property
     def classes(self) -> list[str]:

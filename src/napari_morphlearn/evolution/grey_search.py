@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..morphology.intensity import measure_contrast, survey, to_units
+from ..morphology.intensity import NOISE, measure_contrast, survey, to_units
 from ..procedure import grey_steps as g
 from ..procedure.mask_steps import KeepSeeded
 from ..procedure.step import Step
@@ -16,7 +16,7 @@ from .elements import Pattern
 from .genetic import Candidate, Choice, Family, Gene, Genome, Ladder, generations, genome_from
 from .prefixes import Prefixes
 from .settings import SearchSettings
-from .views import View
+from .views import BACKGROUND, OBJECT, View
 
 # Steps that adapt to each image are cheap, and a free element, which fits anything, is dear.
 _SHARES: dict[type[Step], float] = {
@@ -124,6 +124,13 @@ class GreySearch:
         self.first = next(view for view in views if not view.empty)
         self.cuts, self.first_cuts = Cuts(views), Cuts([self.first])
         self.painted = sum(int(n) for n, view in zip(self.cuts.wanted, views) if view.painted)
+        # Objects far above the noise are best measured by their own kind: noise varies more.
+        levels = self.prefixes.run(self.first, [g.Channel(), g.Normalise()])
+        inside, outside = (levels[self.first.truth == value] for value in (OBJECT, BACKGROUND))
+        spread = np.ptp(np.quantile(outside, [0.1, 0.5])) + NOISE / 4 if len(outside) else np.inf
+        self.glaring = (
+            abs(np.median(inside) - np.median(levels[self.first.truth != OBJECT])) > 10 * spread
+        )
         self.slots: list[Gene] = [
             Choice([Ladder(self.channels)], 0.3 if self.channels else 1),
             Choice([_family(g.Compress, softness=[0.1, 0.3, 1.0])], 0.4),
@@ -168,6 +175,7 @@ class GreySearch:
             by == "otsu" and LEVELS[low] > 0.9
         ):  # Otsu's split is in the background, so it is erratic
             cost += 0.05
+        cost += 0.03 * (by != "otsu" and self.glaring)
         steps = [*front, rescale, trim, g.Threshold(low=LEVELS[low], high=LEVELS[high])]
         if high > low or area:
             steps.append(KeepSeeded(min_area=area))

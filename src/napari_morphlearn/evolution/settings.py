@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from ..records import Record
+from ..records import Record, optional
 
 
 class SearchSettings(Record):
@@ -13,9 +13,7 @@ class SearchSettings(Record):
     )
     seed: int = Field(0, ge=0, lt=2**31, description="The same seed gives the same procedure.")
     instances: bool = Field(False, description="Number each object, and split touching ones.")
-    time_limit: float = Field(
-        0, ge=0, le=86_400, description="Stop after this many seconds; 0 means no limit."
-    )
+    time_limit: float = optional(0, "no limit", "Stop after this many seconds.", le=86_400)
     patience: int = Field(
         120, ge=1, le=100_000, description="Robust: stop after this many tries without a gain."
     )

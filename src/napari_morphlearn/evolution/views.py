@@ -20,7 +20,7 @@ class View:
     @property
     def clutter(self) -> int:
         """For an empty view: by how many threshold steps unseen clutter may exceed its own."""
-        return 8 if self.painted else -1
+        return 9 if self.painted else -1
 
     @property
     def empty(self) -> bool:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from ..records import Record
+from ..records import Record, optional
 
 MAX_ENTRIES = 4096
 
@@ -14,9 +14,7 @@ class GseSettings(Record):
         "robust", description="robust works on real surfaces; paper is the published algorithm."
     )
     seed: int = Field(0, ge=0, lt=2**31, description="The same seed gives the same bank.")
-    entries: int = Field(
-        0, ge=0, le=MAX_ENTRIES, description="Entries in a GSE; 0 lets the method choose."
-    )
+    entries: int = optional(0, "automatic", "The entries in a GSE.", le=MAX_ENTRIES)
     sparsity: int = Field(
         10, ge=1, le=1024, description="Paper: R, the least distance between entries, in pixels."
     )

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from magicgui import widgets as w
+from pydantic.fields import FieldInfo
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QComboBox, QFileDialog, QGridLayout, QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QComboBox, QFileDialog, QSizePolicy, QVBoxLayout, QWidget
 from superqt import QCollapsible
 
 from ..records import Record
@@ -86,17 +87,10 @@ def row(*widgets: Any) -> w.Container:
     return box
 
 
-def choice(*options: str, columns: int = 0) -> w.RadioButtons:
+def choice(*options: str) -> w.RadioButtons:
     buttons = w.RadioButtons(choices=options, value=options[0], orientation="horizontal")
-    layout = buttons.native.layout()
-    layout.setContentsMargins(0, 0, 0, 0)
+    buttons.native.layout().setContentsMargins(0, 0, 0, 0)
     buttons.native.setStyleSheet("QGroupBox { border: none; margin: 0; padding: 0 }")
-    if columns:
-        grid = QGridLayout()
-        for number in range(len(options)):
-            grid.addWidget(layout.takeAt(0).widget(), *divmod(number, columns))
-        grid.setSpacing(2)
-        layout.addLayout(grid)
     return buttons
 
 
@@ -126,47 +120,39 @@ class Fold(w.Container):
         self.section.expand(animate=False)
 
 
+def _control(name: str, field: FieldInfo, value: Any) -> Any:
+    """For a choice, a switch, a text or a number; None for any other kind of field."""
+    options = {"name": name, "tooltip": field.description, "value": value}
+    if typing.get_origin(field.annotation) is typing.Literal:
+        return w.ComboBox(choices=typing.get_args(field.annotation), **options)
+    if isinstance(value, bool | str):
+        return (w.CheckBox if isinstance(value, bool) else w.LineEdit)(**options)
+    if not isinstance(value, int | float):
+        return None
+    limits = {k: getattr(r, k) for r in field.metadata for k in ("ge", "le") if hasattr(r, k)}
+    low, high = limits.get("ge", 0), min(limits.get("le", 10**9), 10**9)
+    if isinstance(value, int):
+        box = w.SpinBox(min=low, max=max(high, value), **options)
+    else:
+        box = w.FloatSpinBox(min=low, max=high, step=0.01 if high <= 16 else 1, **options)
+        box.native.setDecimals(5 if name == "pixel_size" else 3)
+        box.value = value
+    box.native.setKeyboardTracking(False)
+    box.native.setMinimum(low)
+    if isinstance(field.json_schema_extra, dict):  # what the lowest value stands for
+        box.native.setSpecialValueText(field.json_schema_extra["lowest"])
+    return box
+
+
 class Form(w.Container):
     """A control for each plain field of a record, with its range and description."""
 
     def __init__(self, record: Record, leave_out: Sequence[str] = ()) -> None:
-        controls = []
-        for name, field in type(record).model_fields.items():
-            value, options = getattr(record, name), {"name": name, "tooltip": field.description}
-            limits = {
-                key: getattr(rule, key)
-                for rule in field.metadata
-                for key in ("ge", "gt", "le", "lt")
-                if hasattr(rule, key)
-            }
-            low = limits.get("ge", limits.get("gt", 0))
-            high = min(limits.get("le", limits.get("lt", 10**9 + 1) - 1), 10**9)
-            if name in leave_out:
-                continue
-            if typing.get_origin(field.annotation) is typing.Literal:
-                choices = typing.get_args(field.annotation)
-                controls.append(w.ComboBox(value=value, choices=choices, **options))
-            elif isinstance(value, str):
-                controls.append(w.LineEdit(**options))
-            elif isinstance(value, bool):
-                controls.append(w.CheckBox(value=value, **options))
-            elif isinstance(value, float) or field.annotation is float:
-                step = 0.01 if high <= 16 else 1
-                controls.append(w.FloatSpinBox(min=low, max=high, step=step, **options))
-                controls[-1].native.setDecimals(5 if name == "pixel_size" else 3)
-            elif isinstance(value, int):
-                controls.append(w.SpinBox(min=low, max=high, **options))
-            else:
-                continue
-            controls[-1].value = value
-            if (low, high > 16) in ((0, True), (-1, True)) and "for no" in (
-                field.description or ""
-            ):
-                controls[-1].native.setSpecialValueText("none")
-            shrinkable(controls[-1]).native.setMinimumWidth(90)
-            if hasattr(controls[-1].native, "setKeyboardTracking"):
-                controls[-1].native.setKeyboardTracking(False)
-        super().__init__(widgets=controls)
+        fields = type(record).model_fields.items()
+        made = (_control(n, f, getattr(record, n)) for n, f in fields if n not in leave_out)
+        super().__init__(widgets=[shrinkable(control) for control in made if control is not None])
+        for control in self:
+            control.native.setMinimumWidth(90)
         self.margins = (0, 0, 0, 0)
         self.native.layout().setSpacing(2)
 

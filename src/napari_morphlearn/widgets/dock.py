@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from magicgui import widgets as w
 from napari.layers import Image, Layer
 from qtpy.QtCore import QEvent, QObject, QSize, Qt, QTimer
-from qtpy.QtWidgets import QFrame, QScrollArea, QSizePolicy
+from qtpy.QtWidgets import QDockWidget, QFrame, QMainWindow, QScrollArea, QSizePolicy
 
 from .. import warmup
 from ..gse.bank import Bank
@@ -43,6 +43,20 @@ class _CloseWatch(QObject):
         if event.type() == QEvent.Type.Close:
             self._action()
         return False
+
+
+def _share_a_tab(dock: Any) -> None:
+    """Two of these docks, one above the other, would each be too low to use."""
+    window = dock.parent()
+    if isinstance(dock, QDockWidget) and isinstance(window, QMainWindow):
+        open_ = [
+            d for d in window.findChildren(QDockWidget) if d.isVisible() and not d.isFloating()
+        ]
+        if others := [
+            d for d in open_ if d is not dock and d.widget() and d.widget().property("morphlearn")
+        ]:
+            window.tabifyDockWidget(others[-1], dock)
+            dock.raise_()
 
 
 class Picker(w.ComboBox):
@@ -133,6 +147,7 @@ class Dock(w.Container):
         self.native.layout().setSpacing(4)
         self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self.margins = (6, 2, 4, 4)
+        self.native.setProperty("morphlearn", True)
         self._later = QTimer(self.native)
         self._later.setSingleShot(True)
         self._later.timeout.connect(lambda: self.refresh())
@@ -176,6 +191,7 @@ class Dock(w.Container):
     def _watch_window(self) -> None:
         if self._attached:
             self._watch = _CloseWatch(self.native.window(), self.native, self.job.stop)
+            _share_a_tab(self.native.parent())
 
     def _layer_event(self, event: Any) -> None:
         if event.type in ("name", "scale", "translate", "rotate", "shear", "affine", "data"):

@@ -77,7 +77,8 @@ class FolderPanel(w.Container):
             self._written, faults = output, state.images["message"][state.images["status"] != "ok"]
             first = f" {faults.iloc[0]}" if len(faults) else ""
             self.dock.status.say(
-                f"{summary(state.images)}.{first} Tables: {output.name}.", alert=bool(first)
+                f"{summary(state.images)}.{first} The tables are in '{output.name}'.",
+                alert=bool(first),
             )
 
         self.dock.run(work, show, "Listing the files…")

@@ -12,7 +12,7 @@ from ..errors import MorphLearnError
 from ..gse.bank import Bank
 from ..gse.scanning import DEFAULT_ANGLES
 from . import layers, results
-from .controls import Fold, Text, allow, choice, column, heading, row, shrinkable
+from .controls import Fold, Text, allow, column, heading, row, shrinkable
 from .dock import Dock
 from .findings import FindingsView
 from .folder_panel import FolderPanel
@@ -34,7 +34,7 @@ class GseRecognition(Dock):
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer, "Recognize", "Compare with the bank's GSEs.")
-        self.mode, self.meaning = choice(*MEANINGS, columns=2), Text()
+        self.mode, self.meaning = shrinkable(w.ComboBox(choices=list(MEANINGS))), Text()
         self.places = self.layer_picker(KINDS, "(none)", "The layer that marks the places.")
         self.region = self.layer_picker(
             (Shapes, Labels), "(everywhere)", "Keep only hits inside this layer's area."
@@ -71,7 +71,7 @@ class GseRecognition(Dock):
             row(self.models, self.save_button, self.load_button),
             heading("2. Choose where to look"),
             *(
-                self.mode,
+                row("Look at", self.mode),
                 self.meaning,
                 self.image_row,
                 self.region_row,

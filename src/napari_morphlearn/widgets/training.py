@@ -241,7 +241,7 @@ class GseTraining(Dock):
             self._own, self._trained = bank, examples
             self.shelf.add(f"Bank of {len(bank.gses)}", bank)
             self._show_entries(bank, examples)
-            self.status.say(f"Trained {len(bank.gses)} GSEs. Use them in GSE Recognition.")
+            self.status.say(f"Trained {len(bank.gses)} GSE(s). Use the bank in GSE Recognition.")
 
         self.run(work, show, "Training…")
 
@@ -261,7 +261,12 @@ class GseTraining(Dock):
             )
             colours = np.where(features.kind == "foreground", plots.BAD, plots.GOOD)
             if self.still_open(source):
-                style = {"face_color": colours, "border_width": 0, "size": 3, "features": features}
+                style = {
+                    "face_color": colours,
+                    "border_width": 0,
+                    "size": 3 if bank.band is None else 1.5,
+                    "features": features,
+                }
                 style["visible"] = any(
                     x.visible for x in self.images() if str(x.unique_id) == source.key
                 )
