@@ -67,7 +67,15 @@ def test_other_numbers_sizes_and_contrasts(blob_procedure, scene):
 def test_an_image_with_nothing_in_it_gives_nothing(blob_procedure, rng):
     shape = (600, 600)
     speckle = rng.random(shape) < 0.02
-    for empty in blobs(3, count=0)[0], rng.normal(size=shape), np.zeros(shape), speckle, [[7]]:
+    shaded = rng.normal(size=shape) + np.linspace(0, 12, 600)
+    for empty in (
+        blobs(3, count=0)[0],
+        shaded,
+        rng.normal(size=shape),
+        np.zeros(shape),
+        speckle,
+        [[7]],
+    ):
         assert not blob_procedure.apply(empty).any()
 
 
@@ -78,6 +86,28 @@ def test_missing_pixels_do_not_spread(blob_procedure, rng):
     assert not found[missing].any()
     assert ml.score(found, blob_procedure.apply(NEW), ~missing).dice > 0.98
     assert dice_on_new(ml.evolve(np.where(missing, np.nan, IMAGE), GOLD, **QUICK)) > 0.9
+
+
+@pytest.mark.parametrize("value", [1e9, -3e38])
+def test_an_absurd_pixel_changes_little(blob_procedure, value):
+    image = NEW.astype(np.float32)
+    image[7, 7] = value
+    assert ml.score(blob_procedure.apply(image), NEW_OBJECTS).dice > 0.93
+
+
+def test_a_black_surround_does_not_make_the_field_an_object(blob_procedure):
+    found = blob_procedure.apply(np.pad(NEW, 40))[40:-40, 40:-40]
+    assert ml.score(found[:, 40:-40], NEW_OBJECTS[:, 40:-40]).dice > 0.9
+
+
+def test_the_background_may_be_painted_as_a_class():
+    where = np.zeros_like(GOLD)
+    where[60:63] = where[100:103] = True
+    found = ml.evolve(IMAGE, (GOLD + 1) * where, where=where, **QUICK).apply(NEW)
+    assert (
+        ml.score(found == 2, NEW_OBJECTS).dice > 0.9
+        and ml.score(found == 1, NEW_OBJECTS == 0).dice > 0.9
+    )
 
 
 def test_dark_objects():

@@ -20,8 +20,9 @@ def bank():
 
 
 def test_a_procedure_comes_back_whole(blob_procedure, tmp_path):
+    (tmp_path / "cells").mkdir()
     path = blob_procedure.save(tmp_path / "cells")
-    assert path.name == "cells.morph.json" and ml.load(path) == blob_procedure
+    assert path.name == "cells.morph.json" and ml.load(tmp_path / "cells") == blob_procedure
     assert np.array_equal(ml.load(path).apply(blobs(1)[0]), blob_procedure.apply(blobs(1)[0]))
 
 

@@ -14,6 +14,8 @@ Model: TypeAlias = Procedure | Bank
 def load(path: FilePath) -> Model:
     """Read a `*.morph.json` or `*.gse.json` file. Reading never runs code from the file."""
     kinds: dict[str, type[Model]] = {Procedure.FORMAT: Procedure, Bank.FORMAT: Bank}
+    named = (Path(f"{path}{model.SUFFIX}") for model in kinds.values())  # as `save` names it
+    path = path if Path(path).is_file() else next(filter(Path.is_file, named), path)
     kind, body = read_model(path, list(kinds))
     return kinds[kind].checked(body, f"{Path(path).name} is damaged")
 

@@ -184,8 +184,10 @@ class Cuts:
         full = self.wanted > 0
         scores = _FAINTER @ (dice.T @ (self.weights * full)).T
         scores = (scores + (dice.T @ (self.weights * ~full)).T) @ _AREA_BLUR.T
-        # Of nearly equal scores, take the mildest rule.
+        # Of nearly equal scores, take the lowest seed level, and an area that drops specks.
         scores = scores.round(9) - 1e-4 * np.arange(len(LEVELS))[:, None].clip(low) + 1e-4 * low
-        scores -= 2e-4 * np.arange(len(AREAS)) + (self.largest_area < AREAS)
+        scores -= 2e-4 * np.abs(np.log2(3 * (AREAS + 1) / (self.largest_area + 1))) + (
+            self.largest_area < AREAS
+        )
         high, area = np.unravel_index(scores[low:].argmax(), scores[low:].shape)
         return low + int(high), int(AREAS[area]), float(scores[low + high, area])

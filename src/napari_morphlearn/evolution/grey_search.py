@@ -75,7 +75,7 @@ _RECIPES: list[tuple[list[Step], str]] = [
     ([g.Smooth(radius=2), g.Ridges(length=13, width=4)], "noise"),
     ([g.Smooth(radius=2), g.Spots(length=17)], "peak"),
     ([g.Smooth(radius=2), g.TrimFlanks(radius=5, share=0.375)], "otsu"),
-    ([g.Smooth(radius=3), g.TopHat(radius=32)], "otsu"),
+    ([g.Smooth(radius=3), g.TopHat(radius=45), g.TrimFlanks(radius=5, share=0.375)], "otsu"),
     ([g.Smooth(radius=2), g.LocalContrast(radius=23), g.OpenLines(length=17)], "noise"),
     ([g.Smooth(radius=1), g.TopHat(radius=4), g.AverageLines(length=13)], "peak"),
     ([g.Smooth(radius=3), g.Ridges(length=9, width=8), _DAMPED], "peak"),
@@ -124,7 +124,8 @@ class GreySearch:
         self.first = next(view for view in views if not view.empty)
         self.cuts, self.first_cuts = Cuts(views), Cuts([self.first])
         self.painted = sum(int(n) for n, view in zip(self.cuts.wanted, views) if view.painted)
-        # Objects far above the noise are best measured by their own kind: noise varies more.
+        # Objects far above the noise are best measured by their own kind, as noise varies more.
+        # They also need no filter for spots, which would drop them once they touch.
         levels = self.prefixes.run(self.first, [g.Channel(), g.Normalise()])
         inside, outside = (levels[self.first.truth == value] for value in (OBJECT, BACKGROUND))
         spread = np.ptp(np.quantile(outside, [0.1, 0.5])) + NOISE / 4 if len(outside) else np.inf
@@ -175,7 +176,7 @@ class GreySearch:
             by == "otsu" and LEVELS[low] > 0.9
         ):  # Otsu's split is in the background, so it is erratic
             cost += 0.05
-        cost += 0.03 * (by != "otsu" and self.glaring)
+        cost += 0.03 * self.glaring * ((by != "otsu") + any(type(s) is g.Spots for s in chosen))
         steps = [*front, rescale, trim, g.Threshold(low=LEVELS[low], high=LEVELS[high])]
         if high > low or area:
             steps.append(KeepSeeded(min_area=area))

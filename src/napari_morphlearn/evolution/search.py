@@ -84,7 +84,10 @@ def _chains(
     best: dict[int, Candidate] = {}
     if len(labels) > 1:  # a first look at each class: the most distinct one goes first
         first = {label: next(searching(label, [])) for label in labels}
-        labels.sort(key=lambda label: -first[label].fitness)
+        painted = np.concatenate([patch.gold[patch.known] for patch in patches])
+        # The error, against that of claiming every pixel: a class that fills the image looks easy.
+        shares = {label: np.mean(painted == label) for label in labels}
+        labels.sort(key=lambda n: (1 - first[n].fitness) * (1 + shares[n]) / (1 - shares[n]))
         best = {label: first[label] for label in labels}
     for number, label in enumerate(labels):
         for candidate in searching(label, labels[:number]):

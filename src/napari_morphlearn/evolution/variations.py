@@ -65,7 +65,7 @@ def _vary(kind: str, view: View, rng: np.random.Generator) -> View | None:
 
 
 def grey_variations(painted: list[View], rng: np.random.Generator) -> list[View]:
-    """Each kind of variation that suits the samples, and bare noise."""
+    """Each kind of variation that suits the samples, and shaded noise."""
     sources = [view for view in painted if not view.empty]
     views = []
     kinds = (
@@ -90,6 +90,7 @@ def grey_variations(painted: list[View], rng: np.random.Generator) -> list[View]
         if view is not None and view.empty == (kind == "empty"):
             views.append(view)
     noise = rng.standard_normal((160, 160, painted[0].pixels.shape[-1]), np.float32)
+    noise += np.linspace(-6, 6, 160, dtype=np.float32)[:, None]  # an empty field is seldom even
     return [*views, View(noise, np.zeros((160, 160), np.uint8), painted=False)]
 
 

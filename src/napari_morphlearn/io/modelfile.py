@@ -16,7 +16,7 @@ FilePath: TypeAlias = str | PathLike[str]
 def write_model(path: FilePath, suffix: str, kind: str, body: dict[str, Any]) -> Path:
     """Write the file, adding `suffix` to a name that does not end in .json. Returns the path."""
     target = Path(path)
-    if target.is_dir():
+    if not target.name:
         raise MorphLearnError(f"Cannot write {target}: it is a folder. Give a file name.")
     if target.suffix.lower() != ".json":
         target = target.with_name(target.name.removesuffix(suffix.removesuffix(".json")) + suffix)

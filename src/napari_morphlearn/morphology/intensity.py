@@ -54,27 +54,34 @@ def pick_channel(image: Array, index: int | None, minus: int | None) -> Array:
     return total if minus is None else total - image.shape[-1] * image[..., minus].astype(float)
 
 
-def grey_steps(whole: Survey) -> int:
-    """How many of its own grey steps the image spans. This does not depend on the unit."""
-    rows = whole.rows if whole.rows.itemsize > 2 else whole.rows.astype(np.float32)
-    values = np.sort(rows[np.isfinite(rows)])
-    values = values[np.flatnonzero(values[1:] != values[:-1])]
-    gaps = np.diff(np.concatenate([[whole.low], values, [whole.high]]).astype(np.float64))
-    gaps = gaps[gaps > 1e-6 * (whole.high - whole.low)]
-    return round((whole.high - whole.low) / gaps[gaps < 1.5 * gaps.min()].mean())
+def grey_scale(whole: Survey) -> tuple[float, float]:
+    """A low value of the image, and its own grey step. Outliers change neither."""
+    values = np.sort(whole.rows[np.isfinite(whole.rows)].astype(np.float64))
+    cut = len(values) // 1000
+    values = values[cut : len(values) - cut]
+    if not len(values) or values[0] == values[-1]:
+        values = np.concatenate([[whole.low], values[:1], [whole.high]])
+    span, gaps = float(values[-1] - values[0]), np.diff(values)
+    gaps = gaps[gaps > 1e-6 * span]
+    return float(values[0]), span / round(span / gaps[gaps < 1.5 * gaps.min()].mean())
 
 
-def to_codes(image: Array, whole: Survey, steps: int) -> Array:
+def to_codes(image: Array, scale: tuple[float, float]) -> Array:
     """Whole numbers, 16 to a grey step. Rounding removes the last trace of the unit."""
-    return np.rint((image.astype(np.float64) - whole.low) * (16 * steps / (whole.high - whole.low)))
+    codes = np.rint((image.astype(np.float64) - scale[0]) * (16 / scale[1]))
+    return (
+        np.where(np.isinf(image), np.nan, codes.clip(-1e12, 1e12))
+        if image.dtype.kind == "f"
+        else codes
+    )
 
 
 def normalise(image: Array, whole: Survey) -> Array:
     """Put the median at 0, and measure in pixel noise, so that an empty image stays faint."""
     if not whole.high > whole.low:
         return np.zeros(image.shape, np.int16)
-    steps = grey_steps(whole)
-    rows = to_codes(whole.rows, whole, steps).astype(np.float32)
+    scale = grey_scale(whole)
+    rows = to_codes(whole.rows, scale).astype(np.float32)
     values = np.sort(rows[np.isfinite(rows)])
     with np.errstate(invalid="ignore"):
         jumps = np.abs(np.diff(rows, axis=1))
@@ -83,13 +90,15 @@ def normalise(image: Array, whole: Survey) -> Array:
         values = jumps = np.zeros(1, np.float32)
     count = len(values)
     median = float(values[count // 2])
-    span = float(values[-1 - count // 1000] - values[count // 1000]) or 16 * steps
+    span = float(values[-1 - count // 1000] - values[count // 1000]) or round(
+        16 * (whole.high - whole.low) / scale[1]
+    )
     noise = max(2 * jumps[: len(jumps) * 4 // 5 + 1].mean(dtype=np.float64), span / 256)
     if np.count_nonzero(jumps) > 0.8 * np.count_nonzero(values != median):
         noise = max(noise, 16)  # speckle, not a drawing: noise is at least one grey step
 
     def to_levels(pixels: Array) -> Array:
-        levels = (to_codes(pixels, whole, steps) - median) * (NOISE / noise)
+        levels = (to_codes(pixels, scale) - median) * (NOISE / noise)
         return np.rint(levels.clip(-LIMIT, LIMIT))
 
     if image.dtype == np.uint8:
