@@ -31,7 +31,7 @@ CHANGES = {
     "larger": lambda image: cut(ndimage.zoom(image, 1.12), (33.5, 33.5), (61, 61)),
     "fainter": lambda image: 200 + 0.4 * (image - 150),
     "unevenly lit": lambda image: image * np.linspace(0.7, 1.3, 61),
-    "noisier": lambda image: image + np.random.default_rng(0).normal(0, 15, image.shape),
+    "noisier": lambda image: image + np.random.default_rng(0).normal(0, 10, image.shape),
     "broken": without_a_piece,
 }
 

@@ -127,3 +127,14 @@ def test_the_core_imports_neither_qt_nor_napari():
         "print({m.split('.')[0] for m in sys.modules} & {'napari', 'qtpy', 'PyQt6', 'PySide6'})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_files_of_format_version_1_open_whole_and_still_work(tmp_path):
+    saved = {path.name: path for path in (Path(__file__).parent / "models").glob("v1-*")}
+    for path in saved.values():
+        again = ml.load(path).save(tmp_path / path.name)
+        assert json.loads(again.read_bytes()) == json.loads(path.read_bytes())
+    assert ml.load(saved["v1-cells.morph.json"]).apply(blobs(1)[0]).max() == 12
+    for bank in ml.load(saved["v1-robust.gse.json"]), ml.load(saved["v1-paper.gse.json"]):
+        labels = [bank.recognize(noisy(glyph(n, 41), 9)).label for n in range(3)]
+        assert labels == ["fork", "hook", 3]

@@ -147,7 +147,7 @@ def _distance(values: Array, errors: Array, seen: Array) -> float:
     trimmed = np.partition(squares[:count], kept)[:kept].mean()
     usual = max(np.partition(blank[:count], kept)[:kept].mean(), 0.25 * blank[:count].mean(), 0.1)
     whole = squares[:count].mean() / max(blank[:count].mean(), 0.4)
-    return float(0.8 * np.sqrt(trimmed / usual) + 0.2 * np.sqrt(whole) + 0.4 * (1 - inside) ** 2)
+    return float(0.8 * np.sqrt(trimmed / usual) + 0.2 * np.sqrt(whole) + 0.6 * (1 - inside) ** 2)
 
 
 @fast_kernel

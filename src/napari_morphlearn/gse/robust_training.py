@@ -148,6 +148,7 @@ def threshold_for(own: float, sibling: float, decoy: float, foe: float, backgrou
     its nearest mirror image, of the nearest example of another class, and of the nearest window
     of background.
     """
+    own = min(own, 0.4)  # a variation that fits worse than this has lost the object
     wanted = max(0.3, own + 0.05, min(0.5, own + 0.55 * (min(decoy, foe) - own)))
     if sibling < _ALIKE:
         wanted = max(wanted, 0.42, min(1.3 * sibling + 0.1, 0.58))

@@ -166,6 +166,12 @@ class Template:
             allowed = min(max(angle, angles[0]), angles[1])
         distance += 0.02 * max(0, abs(angle - allowed) - 5)
         distance += np.log(scale) ** 2 * (0.12 if self.varied else 0.8) + 0.5 * stretch**2
+        bend = (
+            np.mean((places - self.basis[: fitting.AFFINE].T @ (self._to_affine @ places)) ** 2)
+            * 2
+            / (scale * self.radius) ** 2
+        )
+        distance += bend * (5 if self.varied else 40)
         corner = np.array([top, left]) * step + origin
         return Fit(
             float(distance),
