@@ -181,6 +181,12 @@ def test_several_samples_with_an_object_free_one():
     assert 0.85 < ml.held_out_score(images, golds, **QUICK).dice < 1
 
 
+def test_a_clean_sample_never_makes_the_search_give_up():
+    clean = blobs(3, count=1, contrast=75)[0]
+    procedure = ml.evolve([IMAGE, clean, clean.T], [GOLD, 0 * clean, 0 * clean.T], **QUICK)
+    assert ml.score(procedure.apply(IMAGE), GOLD).dice > 0.8
+
+
 def test_going_on_starts_from_the_earlier_result():
     image, gold = samples.pellet(0, pits=0)
     first = list(ml.search(image, gold, patience=48))[-1]

@@ -23,7 +23,9 @@ LEVELS = np.concatenate([[-15.9], -_POSITIVE[80::-4], [0], _POSITIVE])
 _EDGES = np.rint(LEVELS * UNIT).astype(np.int64)
 _BIN = (np.searchsorted(_EDGES, np.arange(-LIMIT - 1, LIMIT + 1), "right") - 1).clip(0)
 _BIN = _BIN.astype(np.uint8)
+_HIGHEST_SEED = len(LEVELS) - 8  # nearer the top, saturated objects would seem to have a margin
 _CLUTTER_SPREAD = 3
+_CLEAN_MARGIN = 5  # LEVELS by which unseen clutter may exceed a clean sample's
 AREAS = np.array([0, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90, 128, 180, 256, 360, 512, 724])
 
 
@@ -131,12 +133,13 @@ class Cuts:
         self.places = [
             [_some(truth == value) for value in (BACKGROUND, OBJECT)] for truth in self.truths
         ]
-        self.clutter = [view.clutter for view in views]
+        self.clean = np.array([view.painted and view.empty for view in views])
         sizes = [np.bincount(label(truth == OBJECT)[1].ravel())[1:] for truth in self.truths]
         areas = np.sort(np.concatenate(sizes))
         usual = areas[np.searchsorted(areas.cumsum(), areas.sum() / 3)]  # of most object pixels
         self.largest_area = usual / 10  # new objects may be far smaller
-        self.weights = np.array([view.weight for view in views]) / sum(v.weight for v in views)
+        self.weights = np.array([view.weight for view in views]) * ~self.clean
+        self.weights = self.weights / self.weights.sum()
 
     def plain(self, results: Sequence[Array], margin: bool = True) -> tuple[int, float]:
         """The best single threshold for the views with objects: its index in LEVELS, its score."""
@@ -179,11 +182,19 @@ class Cuts:
             peak = _BIN[
                 max(0, int((results[at] * (self.truths[at] == BACKGROUND)).max())) + LIMIT + 1
             ]
-            clear = (np.arange(len(LEVELS)) - int(peak) - self.clutter[at]) / _CLUTTER_SPREAD
-            dice[at] = 0.3 * dice[at] + 0.7 * expit(clear)[:, None]
+            margin = _CLEAN_MARGIN if self.clean[at] else -1
+            clear = (np.arange(len(LEVELS)) - int(peak) - margin) / _CLUTTER_SPREAD
+            share = 0.1 if self.clean[at] else 0.3
+            dice[at] = share * dice[at] + (1 - share) * expit(clear)[:, None]
         full = self.wanted > 0
         scores = _FAINTER @ (dice.T @ (self.weights * full)).T
-        scores = (scores + (dice.T @ (self.weights * ~full)).T) @ _AREA_BLUR.T
+        emptiness = (dice.T @ (self.weights * ~full)).T
+        if self.clean.any():  # as factors, so that finding nothing anywhere never pays
+            scores *= (1 + emptiness) * (0.2 + 0.8 * dice[self.clean].min(axis=0))
+        else:
+            scores += emptiness
+        scores[max(low + 1, _HIGHEST_SEED) :] = -1
+        scores = scores @ _AREA_BLUR.T
         # Of nearly equal scores, take the lowest seed level, and an area that drops specks.
         scores = scores.round(9) - 1e-4 * np.arange(len(LEVELS))[:, None].clip(low) + 1e-4 * low
         scores -= 2e-4 * np.abs(np.log2(3 * (AREAS + 1) / (self.largest_area + 1))) + (

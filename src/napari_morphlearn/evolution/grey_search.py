@@ -100,7 +100,9 @@ def _cost(steps: list[Step], score: float, painted: int) -> float:
     filters = [kind for kind in kinds if kind not in (g.Channel, g.Compress, g.Invert)]
     cost += 0.015 * (bool(filters) and filters[0] not in (g.Smooth, g.Median))
     # A logarithm evens out light on dark objects. On a black ground it blows up the glow.
-    return cost + 0.03 * (g.Compress in kinds and g.Invert not in kinds)
+    return cost + (g.Compress in kinds) * (
+        -0.025 * (1 - score) - 0.003 if g.Invert in kinds else 0.03
+    )
 
 
 def channel_choices(count: int) -> list[g.Channel]:

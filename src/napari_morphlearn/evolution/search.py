@@ -57,7 +57,7 @@ def _views(patches: list[Patch], label: int | None, taken: Sequence[int]) -> lis
             truth[(cv2.erode(others, np.ones((3, 3), np.uint8)) > 0) & ~objects] = UNKNOWN
         truth[~patch.known] = UNKNOWN
         views.append(
-            View(np.ascontiguousarray(patch.pixels), truth, weight=2 if objects.any() else 3)
+            View(np.ascontiguousarray(patch.pixels), truth, weight=2 if objects.any() else 1)
         )
     return sorted(views, key=lambda view: view.empty)
 

@@ -18,10 +18,5 @@ class View:
     scale: float = 1
 
     @property
-    def clutter(self) -> int:
-        """For an empty view: by how many threshold steps unseen clutter may exceed its own."""
-        return 9 if self.painted else -1
-
-    @property
     def empty(self) -> bool:
         return not (self.truth == OBJECT).any()
