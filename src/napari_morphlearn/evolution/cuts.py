@@ -24,6 +24,7 @@ _EDGES = np.rint(LEVELS * UNIT).astype(np.int64)
 _BIN = (np.searchsorted(_EDGES, np.arange(-LIMIT - 1, LIMIT + 1), "right") - 1).clip(0)
 _BIN = _BIN.astype(np.uint8)
 _HIGHEST_SEED = len(LEVELS) - 8  # nearer the top, saturated objects would seem to have a margin
+_SPARE = 3
 _CLUTTER_SPREAD = 3
 _CLEAN_MARGIN = 5  # LEVELS by which unseen clutter may exceed a clean sample's
 AREAS = np.array([0, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90, 128, 180, 256, 360, 512, 724])
@@ -200,5 +201,9 @@ class Cuts:
         scores -= 2e-4 * np.abs(np.log2(3 * (AREAS + 1) / (self.largest_area + 1))) + (
             self.largest_area < AREAS
         )
-        high, area = np.unravel_index(scores[low:].argmax(), scores[low:].shape)
-        return low + int(high), int(AREAS[area]), float(scores[low + high, area])
+        above, area = np.unravel_index(scores[low:].argmax(), scores[low:].shape)
+        high, score = low + int(above), float(scores[low + above, area])
+        if self.clean.any():  # the search fits its few clean samples, so leave further room
+            found = dice[full][0, high : high + _SPARE + 1, area]
+            high += int(np.count_nonzero(found >= 0.9 * found[0])) - 1
+        return high, int(AREAS[area]), score

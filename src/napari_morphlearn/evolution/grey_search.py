@@ -16,7 +16,7 @@ from .elements import Pattern
 from .genetic import Candidate, Choice, Family, Gene, Genome, Ladder, generations, genome_from
 from .prefixes import Prefixes
 from .settings import SearchSettings
-from .views import BACKGROUND, OBJECT, View
+from .views import OBJECT, View
 
 # Steps that adapt to each image are cheap, and a free element, which fits anything, is dear.
 _SHARES: dict[type[Step], float] = {
@@ -129,11 +129,9 @@ class GreySearch:
         # Objects far above the noise are best measured by their own kind, as noise varies more.
         # They also need no filter for spots, which would drop them once they touch.
         levels = self.prefixes.run(self.first, [g.Channel(), g.Normalise()])
-        inside, outside = (levels[self.first.truth == value] for value in (OBJECT, BACKGROUND))
-        spread = np.ptp(np.quantile(outside, [0.1, 0.5])) + NOISE / 4 if len(outside) else np.inf
-        self.glaring = (
-            abs(np.median(inside) - np.median(levels[self.first.truth != OBJECT])) > 10 * spread
-        )
+        inside, rest = levels[self.first.truth == OBJECT], levels[self.first.truth != OBJECT]
+        low, middle = np.quantile(rest, [0.1, 0.5]) if len(rest) else (-np.inf, 0)
+        self.glaring = bool(abs(np.median(inside) - middle) > 10 * (middle - low + NOISE / 4))
         self.slots: list[Gene] = [
             Choice([Ladder(self.channels)], 0.3 if self.channels else 1),
             Choice([_family(g.Compress, softness=[0.1, 0.3, 1.0])], 0.4),
