@@ -73,9 +73,9 @@ def large(models, tiles, side, folder):
     print_table(header, rows)
 
 
-def resumed(procedure, tiles, folder):
+def resumed(procedure, tiles, count, folder):
     (files := folder / "files").mkdir()
-    for number in range(1000):
+    for number in range(count):
         path = files / f"{number:04}.tif"
         tifffile.imwrite(path, np.roll(tiles[number % len(tiles)], number, axis=1))
         if number % 100 == 50:
@@ -83,7 +83,7 @@ def resumed(procedure, tiles, folder):
     command = [*APPLY, procedure.save(folder / "m"), files, "-o"]
     _, seconds = timed(subprocess.run, [*command, folder / "unbroken"], capture_output=True)
     run = subprocess.Popen([*command, folder / "broken"], stderr=subprocess.DEVNULL)
-    while (done := len(list(folder.glob("broken/*.labels.tif")))) < 500:
+    while (done := len(list(folder.glob("broken/*.labels.tif")))) < count // 2:
         time.sleep(0.05)
     run.kill()
     subprocess.run([*command, folder / "broken"], capture_output=True)
@@ -94,19 +94,19 @@ def resumed(procedure, tiles, folder):
     failed = (pd.read_csv(folder / "broken/images.csv").status == "failed").sum()
     print_table(
         ["Files", "Failed", "Seconds", "Killed after", "Same tables"],
-        [[1000, failed, f"{seconds:.0f}", done, same]],
+        [[count, failed, f"{seconds:.0f}", done, same]],
     )
 
 
 def main():
-    args = options(__doc__, side=20_000)
+    args = options(__doc__, side=20_000, files=1000)
     data = DataSet(args.data, "crackforest")
     tiles, image, mask = [*map(data.image, data.files)], data.image("051"), data.mask("051")
     patches = [cut(data.image(n), np.argwhere(data.mask(n))[500], (121, 121)) for n in data.gold]
     models = {"procedure": ml.evolve(image, mask), "find": ml.train_gse(patches, data.gold)}
     with tempfile.TemporaryDirectory() as folder:
         large(models, tiles, args.side, Path(folder))
-        resumed(models["procedure"], tiles, Path(folder))
+        resumed(models["procedure"], tiles, args.files, Path(folder))
 
 
 if __name__ == "__main__":

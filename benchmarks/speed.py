@@ -1,12 +1,14 @@
 """Each hot path beside its fastest peer, in the same run. Run it on an otherwise idle machine."""
 
 import os
+import time
+import timeit
 from contextlib import contextmanager
 
 import cv2
 import numpy as np
 import peers
-from common import DataSet, hardware, options, print_table, timed
+from common import DataSet, hardware, options, print_table
 from scipy import ndimage
 
 import napari_morphlearn as ml
@@ -39,7 +41,8 @@ def race(title, ours, peer, repeats, inner=1):
     """Time the two in turns. The spread is that of the ratio within each turn."""
 
     def once(work):
-        return timed(lambda: [work() for _ in range(inner)])[1] / inner
+        time.sleep(0.2)  # BLAS threads spin for a while after a call, and would slow the other
+        return timeit.timeit(work, number=inner) / inner
 
     ours()
     times = np.array([(once(ours), once(peer)) for _ in range(repeats)])
@@ -156,7 +159,7 @@ def recognition(args):
         lambda: bank.recognize(query),
         lambda: (matrix @ query.ravel().astype(np.float32)).argmax(),
         repeats=11,
-        inner=100,
+        inner=1000,
     )
 
 

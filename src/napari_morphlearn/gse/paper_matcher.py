@@ -52,7 +52,7 @@ class PaperMatcher:
         self.at = np.concatenate([g.places @ [self.shape[1], 1] for g in gses]).astype(np.uint32)
         self.values = np.concatenate([gse.values for gse in gses])
         self.levels = np.unique(self.values)
-        heads = starts[:-1] + np.arange(min(sizes.min(), int(0.42 * sizes.max()) + 1))[:, None]
+        heads = starts[:-1] + np.arange(min(sizes.min(), int(0.36 * sizes.max()) + 1))[:, None]
         exact = np.array_equal(self.values, self.values.round().clip(0, 65535))
         self.tables = (
             self.at,

@@ -18,6 +18,7 @@ from ..arrays import Array, Lazy
 from ..compute import spread
 from ..morphology import objects
 from ..tiles import Grid, Reader, Stored, Window, grown, read_window, survey_in_tiles
+from .grey_steps import Rescale
 from .mask_steps import Split, fused
 from .numbering import number_objects
 from .seams import edges_of, join
@@ -26,6 +27,7 @@ from .step import ObjectRule, Step, SurveyStep
 if TYPE_CHECKING:
     from .procedure import Chain, Procedure
 
+_KEEP_LIMIT = 2**27  # pixels
 WHOLE_LIMIT = 3000**2  # larger arrays in memory go in tiles too, which bounds their temporaries
 
 
@@ -39,6 +41,13 @@ def _local(read: Reader, grid: Grid, reach: int, run: Callable[[Array], Array]) 
         return run(read(outer))[inner]
 
     return reader
+
+
+def _kept(read: Reader, grid: Grid) -> Reader:
+    """Levels held in memory, which saves running the filters a second time after a survey."""
+    levels = np.empty(grid.shape, np.int16)
+    spread(lambda window: np.copyto(levels[window], read(window)), grid.windows)
+    return levels.__getitem__
 
 
 def _filter_objects(read: Reader, grid: Grid, rule: ObjectRule) -> Reader:
@@ -73,6 +82,8 @@ def _steps(steps: list[Step], read: Reader, grid: Grid) -> Reader:
         if isinstance(step, ObjectRule):
             read = _filter_objects(read, grid, step)
         elif isinstance(step, SurveyStep):
+            if isinstance(step, Rescale) and grid.shape[0] * grid.shape[1] <= _KEEP_LIMIT:
+                read = _kept(read, grid)
             run = partial(
                 type(step).function, whole=survey_in_tiles(read, grid), **step.arguments()
             )

@@ -178,7 +178,8 @@ class FindingsView(w.Container):
             share = (match.entries.mismatch.to_numpy()[:, None] - 0.5).clip(0, 1)
             colours = (1 - share) * [0.18, 0.61, 1, 1] + share * [1, 0.3, 0.15, 1]
             results.show(
-                self.viewer, findings.source, "matched entries", Points, points, size=3 if findings.bank.band is None else 1.5,
+                self.viewer, findings.source, "matched entries", Points, points,
+                size=3 if findings.bank.band is None else 1.5,
                 features=match.entries[["value", "mismatch"]], face_color=colours, border_width=0,
             )  # fmt: skip
 
