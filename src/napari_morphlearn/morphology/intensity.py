@@ -28,7 +28,7 @@ class Survey(NamedTuple):
 def row_stride(shape: tuple[int, ...]) -> int:
     """Odd, so that it does not lock on to the blocks of a JPEG or the rows of a sensor."""
     pixels = shape[0] * shape[1]
-    return max(min(pixels // 16384, 7), pixels // 2_000_000) | 1
+    return max(min(pixels // 16384, 7), pixels // 600_000) | 1
 
 
 def extremes(image: Array) -> tuple[float, float]:

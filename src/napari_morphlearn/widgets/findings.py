@@ -179,8 +179,9 @@ class FindingsView(w.Container):
             colours = (1 - share) * [0.18, 0.61, 1, 1] + share * [1, 0.3, 0.15, 1]
             results.show(
                 self.viewer, findings.source, "matched entries", Points, points,
-                size=3 if findings.bank.band is None else 1.5,
-                features=match.entries[["value", "mismatch"]], face_color=colours, border_width=0,
+                size=3 if findings.bank.band is None else 1.2,
+                features=match.entries[["value", "mismatch"]], face_color=colours,
+                border_color=colours,
             )  # fmt: skip
 
     def close_down(self) -> None:

@@ -263,8 +263,8 @@ class GseTraining(Dock):
             if self.still_open(source):
                 style = {
                     "face_color": colours,
-                    "border_width": 0,
-                    "size": 3 if bank.band is None else 1.5,
+                    "border_color": colours,
+                    "size": 3 if bank.band is None else 1.2,
                     "features": features,
                 }
                 style["visible"] = any(
