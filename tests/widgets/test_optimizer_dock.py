@@ -136,7 +136,7 @@ def test_several_samples_give_a_held_out_score(viewer, painted, press):
     painted.panel.keep.native.click()
     other, objects = blobs(1, shape=(120, 150), count=6)
     painted.image.value = viewer.add_image(other)
-    assert painted.panel.gold.value is None
+    assert painted.panel.gold.value is None and not painted.main.enabled
     viewer.add_labels((objects > 0).astype(np.uint8))
     assert painted.panel.mode.value == WHOLE and len(painted.panel.samples()) == 2
     assert "Held out, over 2 samples: Dice 0.9" in press(painted, painted.held_out)

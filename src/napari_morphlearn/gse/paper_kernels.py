@@ -60,7 +60,7 @@ def nearest_gse(
             cap, sums[:] = kind(2 * best + limits[g] / 2), 0
             for k in range(len(heads)):
                 for other in range(np.uint64(count)):
-                    sums[other] += min(abs(heads[k, other]), cap)
+                    sums[other] += min(kind(abs(heads[k, other])), cap)
     return distances, nearest
 
 

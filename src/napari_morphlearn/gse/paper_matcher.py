@@ -52,14 +52,15 @@ class PaperMatcher:
         self.at = np.concatenate([g.places @ [self.shape[1], 1] for g in gses]).astype(np.uint32)
         self.values = np.concatenate([gse.values for gse in gses])
         self.levels = np.unique(self.values)
-        heads = starts[:-1] + np.arange(min(sizes.min(), int(0.36 * sizes.max()) + 1))[:, None]
-        exact = np.array_equal(self.values, self.values.round().clip(0, 65535))
-        self.tables = (
-            self.at,
-            self.values,
-            self.at[heads],
-            self.values[heads].astype(np.float32 if exact else float),
-        )
+        depth = min(sizes.min(), int(0.36 * sizes.max()) + 1, 128)  # 128 bytes sum within int16
+        heads = starts[:-1] + np.arange(depth)[:, None]
+        self.head_at = self.at[heads].astype(np.uint16 if self.at.max() < 2**16 else np.uint32)
+        self.head_values = self.head_bytes = self.values[heads]
+        if (
+            np.array_equal(self.values, self.values.round().clip(0, 255))
+            and self.limits.max() < 256
+        ):
+            self.head_bytes = self.head_values.astype(np.int16)
 
     def recognize(self, bank: "Bank", query: Array, shifts: bool, angles: Angles | None) -> Match:
         _check_upright(angles)
@@ -140,12 +141,12 @@ class PaperMatcher:
         return query
 
     def distances(self, query: Array, every: bool) -> tuple[Array, int]:
-        at, values, head_at, head_values = self.tables
-        if query.dtype != np.uint8:
-            query, head_values = query.astype(np.float64), head_values.astype(np.float64)
-        return nearest_gse(
-            query.ravel(), at, values, head_at, head_values, self.rules, self.limits, every
-        )
+        if query.dtype == np.uint8:
+            flat, heads = query.ravel(), self.head_bytes
+        else:
+            flat, heads = query.ravel().astype(np.float64), self.head_values
+        tables = self.at, self.values, self.head_at, heads, self.rules, self.limits
+        return nearest_gse(flat, *tables, every)
 
     def shifted(self, query: Array, number: int, cyclic: bool, exact_to: float = 0) -> Array:
         """One GSE's distance for each place of its top-left corner in the query."""

@@ -56,7 +56,10 @@ def _share_a_tab(dock: Any) -> None:
             d for d in open_ if d is not dock and d.widget() and d.widget().property("morphlearn")
         ]:
             window.tabifyDockWidget(others[-1], dock)
-            dock.raise_()
+            later = QTimer(dock)  # the tab can be raised only once Qt has laid it out
+            later.setSingleShot(True)
+            later.timeout.connect(dock.raise_)
+            later.start(50)
 
 
 class Picker(w.ComboBox):

@@ -86,7 +86,7 @@ class GoldPanel(w.Container):
         self.forget = button("Forget all", self._forget, "Learn from the chosen image alone.")
         self.more = Fold(
             "Several samples",
-            Text("Keep this one, then pick another image. One with no gold layer is object-free."),
+            Text("Keep this one, then pick another image. Keep one with no gold layer as clean."),
             row(self.keep, self.forget),
             self.kept_names,
         )
@@ -264,6 +264,8 @@ class GoldPanel(w.Container):
             return "Open an image, or try File > Open Sample > MorphLearn."
         if gold is None and not any(each.gold for each in self._choices()):
             return "Press New gold layer, then paint the objects."
+        if gold is None and not any(each.image is image for each in self.kept):
+            return "Press New gold layer; or Keep this sample, if the image has no objects."
         if self.mode.value == REGION and self.region.value is None:
             return "Pick the layer that marks the finished region."
         return layers.rolled(self.viewer, image) or (gold and layers.misfit(gold, image)) or None
