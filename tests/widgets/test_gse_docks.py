@@ -99,7 +99,7 @@ def test_a_scan_its_slider_and_why_a_hit_matched(viewer, scanned, qtbot):
     assert classes_found(viewer) == ["fork", NAMES[2], "fork"]
     response, hits = viewer.layers["new response"], viewer.layers["new hits"]
     peak = response.data_to_world(np.unravel_index(response.data.argmax(), response.data.shape))
-    assert np.abs(2 * hits.features[["y", "x"]] - peak).max(axis=1).min() < 8
+    assert np.abs(2 * hits.features[["y", "x"]].to_numpy() - peak).max(axis=1).min() < 8
     turned = int(hits.features.angle.idxmax())
     top_edge = hits.data[turned][1] - hits.data[turned][0]
     assert np.degrees(np.arctan2(-top_edge[0], top_edge[1])) == pytest.approx(20, abs=3)
