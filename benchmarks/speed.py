@@ -42,6 +42,8 @@ def race(title, ours, peer, repeats, inner=1):
 
     def once(work):
         time.sleep(0.2)  # BLAS threads spin for a while after a call, and would slow the other
+        if inner > 1:  # and a core that has slept is slow for the first milliseconds
+            timeit.timeit(work, number=inner)
         return timeit.timeit(work, number=inner) / inner
 
     ours()
@@ -64,7 +66,7 @@ def dilation(args):
                 lambda words=words, side=side: packed.run(words, side, *program),
                 lambda pixels=pixels: cv2.dilate(pixels, element.view(np.uint8), iterations=24),
                 repeats=11,
-                inner=max(1, 2**21 // side**2),
+                inner=max(2, 2**24 // side**2),
             )
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from napari_morphlearn.morphology import binary, packed
+from napari_morphlearn.morphology import binary, packed, plain
 from napari_morphlearn.procedure.element import Element
 from napari_morphlearn.procedure.mask_steps import Close, Dilate, Erode, Open
 from napari_morphlearn.procedure.procedure import run_steps
@@ -57,7 +57,7 @@ def test_chains_equal_scipy(seed, border):
     rng = np.random.default_rng(seed)
     mask = ndimage.gaussian_filter(rng.normal(size=(70, 50)), 3) > 0
     stages = [(rng.random() < 0.5, random_element(rng).footprint(), rng.integers(3)) for _ in "abc"]
-    expected = binary.run_with_scipy(mask, stages, border)
+    expected = plain.run_padded(mask, stages, border)
     assert np.array_equal(binary.run_padded(mask, stages, border), expected)
 
 

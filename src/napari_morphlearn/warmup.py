@@ -3,30 +3,51 @@
 import hashlib
 import subprocess
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from threading import Thread
+from threading import Event, Thread
 
 import numba
 
 from . import samples
+from .arrays import Array
 from .evolution.search import evolve
 from .gse.patches import cut
 from .gse.training import train_gse
 from .morphology import packed
 
 
-def exercise() -> None:
-    """Call every kernel once, the optimizer's first."""
-    image, gold = (whole[40:136, 30:126].copy() for whole in samples.pellet(0, pits=0))
-    for method in "robust", "paper":
-        evolve(image, gold, method=method, patience=1, generations=1)
+def _sample() -> list[Array]:
+    return [whole[40:136, 30:126].copy() for whole in samples.pellet(0, pits=0)]
+
+
+def _procedures() -> None:
+    image, gold = _sample()
+    evolve(image, gold, instances=True, patience=1, generations=1).apply(image)
+
+
+def _banks(method: str = "robust") -> None:
+    image = _sample()[0]
     patch = cut(image, (48, 48), (31, 31))
-    for method in "robust", "paper":
-        bank = train_gse([patch, patch.T], ["a", "b"], method=method, sparsity=3)
-        bank.recognize(patch)
-        bank.find(image)
+    bank = train_gse([patch, patch.T], ["a", "b"], method=method, sparsity=3)
+    len(bank.recognize(patch).distances)
+    bank.find(image, tolerance=2)
+
+
+def _papers() -> None:
+    evolve(*samples.subjective("corners"), method="paper", generations=2)
+    _banks("paper")
+
+
+# Each part calls the kernels that it needs. The most wanted come first.
+PARTS: dict[str, Callable[[], None]] = {
+    "procedures": _procedures,
+    "banks": _banks,
+    "papers": _papers,
+}
+compiled = {part: Event() for part in PARTS}
 
 
 def _marker() -> Path | None:
@@ -37,15 +58,26 @@ def _marker() -> Path | None:
     return Path(folder) / f"compiled-{stamp[:16]}" if folder else None
 
 
-def _prepare() -> None:
+def _compile_elsewhere() -> None:
     """Compiling holds the GIL for long stretches, so another process does it."""
-    marker = _marker()
-    if marker and not marker.exists():
-        with suppress(OSError):
-            command = [sys.executable, "-P", "-m", __name__]
-            subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    command = [sys.executable, "-P", "-m", __name__]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with suppress(OSError), subprocess.Popen(command, text=True, **pipes) as child:  # type: ignore[call-overload]
+        for line in child.stdout:
+            if line.strip() in compiled:
+                compiled[line.strip()].set()
+
+
+def _prepare() -> None:
+    try:
+        if (marker := _marker()) and not marker.exists():
+            _compile_elsewhere()
+    finally:
+        for event in compiled.values():
+            event.set()
     with suppress(RuntimeError):  # the thread pool refuses work once Python is exiting
-        exercise()
+        for load in PARTS.values():
+            load()
 
 
 @cache
@@ -56,6 +88,8 @@ def in_background() -> Thread:
 
 
 if __name__ == "__main__":
-    exercise()
+    for name, exercise in PARTS.items():
+        exercise()
+        print(name, flush=True)
     if done := _marker():
         done.touch()

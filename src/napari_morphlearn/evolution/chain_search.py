@@ -10,7 +10,8 @@ from ..procedure import grey_steps as g
 from ..procedure.mask_steps import KeepSeeded
 from ..procedure.procedure import run_steps
 from ..procedure.step import Step
-from .cuts import LEVELS, Cuts
+from .counting import LEVELS
+from .cuts import Cuts
 from .genetic import Candidate
 from .grey_search import GreySearch, channel_choices
 from .mask_search import MaskSearch

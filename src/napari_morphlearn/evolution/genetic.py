@@ -48,7 +48,7 @@ class Ladder:
         at = self.values.index(value)
         near = [i for i in (at - 2, at - 1, at - 1, at + 1, at + 1, at + 2) if i >= 0]
         near = [i for i in near if i < len(self.values)]
-        return self.values[rng.choice(near)] if near else value
+        return self.values[near[rng.integers(len(near))]] if near else value
 
     def holds(self, value: Any) -> bool:
         return value in self.values

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from ..arrays import Array, Lazy, as_array, as_image, as_labels, as_overlay, colours
 from ..errors import MorphLearnError
-from ..morphology.intensity import grey_scale, survey, to_codes
+from ..morphology.intensity import grey_scale, ordered, survey, to_codes
 from ..procedure.procedure import MAX_CLASSES
 from ..tiles import Grid, Window, grown, read_window
 
@@ -120,7 +120,7 @@ def _without_unit(pixels: Array) -> Array:
     whole = survey(pixels.reshape(len(pixels), -1))
     if not whole.high > whole.low:
         return np.zeros(pixels.shape, np.float32)
-    return (to_codes(pixels, grey_scale(whole)) / 16).astype(np.float32)
+    return (to_codes(pixels, grey_scale(whole, ordered(whole.rows))) / 16).astype(np.float32)
 
 
 def _locate(gold: Lazy, region: Lazy | None, instances: bool) -> dict[int, Array]:

@@ -1,6 +1,7 @@
 """The search for the grey part of a chain: from an image's pixels to a first mask."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import permutations
 from typing import Any
 
@@ -11,7 +12,8 @@ from ..morphology.intensity import NOISE, measure_contrast, survey, to_units
 from ..procedure import grey_steps as g
 from ..procedure.mask_steps import KeepSeeded
 from ..procedure.step import Step
-from .cuts import LEVELS, Cuts
+from .counting import LEVELS
+from .cuts import Cuts
 from .elements import Pattern
 from .genetic import Candidate, Choice, Family, Gene, Genome, Ladder, generations, genome_from
 from .prefixes import Prefixes
@@ -27,6 +29,7 @@ _SHARES: dict[type[Step], float] = {
     g.Compress: 0.5,
     g.ByElement: 3,
 }
+_ALL_CHANNELS, _NORMALISE = g.Channel(), g.Normalise()
 _ROUGH = g.Rescale(by="peak", times_noise=8, least=1)
 
 
@@ -105,6 +108,10 @@ def _cost(steps: list[Step], score: float, painted: int) -> float:
     )
 
 
+def _trimmed(trim: Step | None, result: Array) -> Array:
+    return trim.run(result) if trim else result
+
+
 def channel_choices(count: int) -> list[g.Channel]:
     """Each channel and, for a few channels, their differences, which isolate a hue."""
     if count == 1:
@@ -125,6 +132,7 @@ class GreySearch:
         self.prefixes = Prefixes()
         self.first = next(view for view in views if not view.empty)
         self.cuts, self.first_cuts = Cuts(views), Cuts([self.first])
+        self.glance, self.contrasts = (lru_cache(4096)(f) for f in (self._glance, self._contrasts))
         self.painted = sum(int(n) for n, view in zip(self.cuts.wanted, views) if view.painted)
         # Objects far above the noise are best measured by their own kind, as noise varies more.
         # They also need no filter for spots, which would drop them once they touch.
@@ -149,33 +157,34 @@ class GreySearch:
             times, least = min(times, 12 * share), min(least, round(256 * share))
         return g.Rescale(by=by, times_noise=float(f"{times:.3g}"), least=least)
 
+    def _glance(self, front: tuple[Step, ...], trim: Step | None, drop: int) -> float:
+        """The score on the first view alone."""
+        quick = [_trimmed(trim, _ROUGH.run(self.prefixes.run(self.first, front)))]
+        return self.first_cuts.hysteresis(quick, self.first_cuts.low(quick, drop))[2]
+
+    def _contrasts(self, front: tuple[Step, ...], by: str) -> list[tuple[float, float, float]]:
+        return [measure_contrast(survey(self.prefixes.run(v, front)), by) for v in self.views]
+
     def evaluate(self, genome: Genome, leader: Candidate | None) -> Candidate:
         channel, *middle, trim, by, share, drop = genome
-        front = [channel or g.Channel(), g.Normalise(), *filter(None, middle)]
+        front = (channel or _ALL_CHANNELS, _NORMALISE, *filter(None, middle))
         chosen = [step for step in (channel, *middle, trim) if step]
-
-        def trimmed(result: Array) -> Array:
-            return trim.run(result) if trim else result
-
-        quick = [trimmed(_ROUGH.run(self.prefixes.run(self.first, front)))]
-        glance = self.first_cuts.hysteresis(quick, self.first_cuts.low(quick, drop))[2]
+        glance = self.glance(front, trim, drop)
         glance -= _cost(chosen, glance, self.painted)
         if leader and (behind := leader.glance - glance) > 0.1 * (1 - leader.glance):
             return Candidate(leader.fitness - 2 * behind, (), genome)  # one view weeds out most
-        results = [self.prefixes.run(view, front) for view in self.views]
-        contrasts = [measure_contrast(survey(result), by) for result in results]
+        contrasts = self.contrasts(front, by)
         rescale = self._rescale(contrasts, by, share)
+        units = rescale.arguments()
         results = [
-            trimmed(to_units(result, contrast, **rescale.arguments()))
-            for result, contrast in zip(results, contrasts)
+            _trimmed(trim, to_units(self.prefixes.run(view, front), contrast, **units))
+            for view, contrast in zip(self.views, contrasts)
         ]
         low = self.cuts.low(results, drop)
         high, area, fitness = self.cuts.hysteresis(results, low)
         cost = _cost(chosen, fitness, self.painted)
-        if (
-            by == "otsu" and LEVELS[low] > 0.9
-        ):  # Otsu's split is in the background, so it is erratic
-            cost += 0.05
+        # If Otsu's split lies in the background, it is erratic.
+        cost += 0.05 * (by == "otsu" and LEVELS[low] > 0.9)
         cost += 0.03 * self.glaring * ((by != "otsu") + any(type(s) is g.Spots for s in chosen))
         steps = [*front, rescale, trim, g.Threshold(low=LEVELS[low], high=LEVELS[high])]
         if high > low or area:

@@ -8,7 +8,7 @@ from ..procedure import mask_steps as m
 from ..procedure.element import Element
 from ..procedure.step import Step
 from . import elements, selectors
-from .cuts import agreement
+from .counting import agreement
 from .genetic import Candidate, Choice, Family, Gene, Genome, Ladder, generations, genome_from
 from .prefixes import Prefixes
 from .settings import SearchSettings
@@ -31,7 +31,7 @@ class MaskSearch:
         self.prefixes = Prefixes()
         self.objects = [view.truth == OBJECT for view in views]
         self.known = [view.truth != UNKNOWN for view in views]
-        self.wanted = np.array([np.count_nonzero(objects) for objects in self.objects])
+        self.wanted = [np.count_nonzero(objects) for objects in self.objects]
         self.pickers: list[Step] = list(selectors.bounds(views))
         if drawing:
             self.pickers += selectors.hit_or_miss([view for view in views if view.painted])
@@ -62,7 +62,7 @@ class MaskSearch:
             found = np.logical_and(self.prefixes.run(view, runs), self.known[i])
             hits = np.count_nonzero(found & self.objects[i])
             extra = np.count_nonzero(found) - hits
-            scores.append(agreement(hits, extra, self.wanted[i], float(self.wanted.max())))
+            scores.append(agreement(hits, extra, self.wanted[i], float(max(self.wanted))))
             weights.append(view.weight)
             if i == 0 and leader and scores[0] < min(leader.fitness, leader.glance - 0.01):
                 break

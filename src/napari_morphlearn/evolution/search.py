@@ -79,7 +79,7 @@ def _chains(
         return search_chain(views, earlier, settings, np.random.default_rng(settings.seed))
 
     def state() -> tuple[dict[int, Candidate], float]:
-        return best, float(np.mean([candidate.fitness for candidate in best.values()]))
+        return best, sum(candidate.fitness for candidate in best.values()) / len(best)
 
     best: dict[int, Candidate] = {}
     if len(labels) > 1:  # a first look at each class: the most distinct one goes first

@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from ..arrays import Array
-from ..morphology.grey import pad, smooth
+from ..morphology.grey import run_moves, smooth
 from ..morphology.intensity import normalise, survey
-from ..morphology.sweeps import MEAN, line, sweep
+from ..morphology.sweeps import MEAN, line
 from ..records import Record
 
 
@@ -48,7 +48,7 @@ class Bands:
         fine = smooth(levels, band.fine) - smooth(levels, band.broad)
         if band.step > 1:
             moves = 2 * (line(MEAN, band.step - 1, 0) + line(MEAN, band.step - 1, 90))
-            levels = sweep(pad(levels, band.step, mirror=True), band.step, (moves,))
+            levels = run_moves(levels, moves, mirror=True)
         small = np.ascontiguousarray(levels[:: band.step, :: band.step])
         narrow, wide = band.coarse_radii
         return cls(fine, (smooth(small, narrow) - smooth(small, wide)).astype(np.float32))

@@ -26,7 +26,7 @@ from .paper_matcher import PaperMatcher
 from .patches import MAX_PATCH, Picture, as_patch, centred
 from .robust_matcher import RobustMatcher
 from .settings import GseSettings
-from .template import Angles, Fit
+from .template import Angles
 
 MAX_EXAMPLES = 2000
 MAX_PIXELS = 200_000_000  # in all the pictures of a bank
@@ -120,13 +120,15 @@ class Bank(Record):
         `angles` is (low, high) in degrees, anticlockwise as displayed; (-25, 25) unless given.
         """
         query = as_patch(patch, channel_axis, "query")
-        scaled = pixel_size and shape_for(query.shape, as_pixel_size(pixel_size), self.pixel_size)
+        scaled = pixel_size is not None and shape_for(
+            query.shape, as_pixel_size(pixel_size), self.pixel_size
+        )
         if not scaled:
             return self.matcher.recognize(self, query, shifts, as_angles(angles))
         if max(scaled) > 2 * MAX_PATCH:
             raise MorphLearnError("At the bank's pixel size, the query is too large for a patch.")
         fitted = centred(resampled(query, 0, scaled), self.query_shape)
-        match = self.matcher.recognize(self, fitted, shifts, as_angles(angles))
+        match = self.recognize(fitted, shifts=shifts, angles=angles)
         zoom = np.divide(query.shape, scaled)
         return match.moved(
             zoom, (np.subtract(query.shape, 1) - zoom * np.subtract(fitted.shape, 1)) / 2
@@ -178,14 +180,6 @@ class Bank(Record):
             centres = np.rint([(fit.y, fit.x) for _, fit in found]).astype(int)
             found = list(compress(found, values_at(region, centres)))
         return Scan(table_of(found, self.gses), [fit for _, fit in found], response)
-
-    def match_of(self, number: int, fit: Fit, distances: Array) -> Match:
-        """One GSE's fit as a match, given the distance of every GSE."""
-        gse = self.gses[number]
-        label = gse.label if fit.distance <= gse.threshold else None
-        pose = fit.y, fit.x, fit.angle, fit.scale
-        details = lambda: distances, lambda: (fit.places, np.abs(fit.errors))
-        return Match(label, fit.distance, gse.threshold, number, *pose, self, *details)
 
     def confusions(self) -> pd.DataFrame:
         """The pairs of classes in which a GSE of `label` responds to an example of `other`."""

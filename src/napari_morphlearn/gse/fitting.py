@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..compute import fast_kernel
+from .selection import median, trimmed_mean
 
 AFFINE, ELASTIC = 3, 12  # rows of the basis
 KEPT = 0.75  # the paper's share of entries that count
@@ -31,7 +32,8 @@ def pose_of(angle: float, scale: float, radius: float) -> Array:
 def _sample(image: Array, top: int, left: int, basis: Array, pose: Array, out: Array) -> None:
     """Rows of `out`: the level, its slopes in y and x, 1 if inside the image, and the place."""
     height, width = image.shape
-    out[4], out[5] = 0, 0
+    for i in range(basis.shape[1]):
+        out[4, i] = out[5, i] = 0
     for k in range(len(basis)):
         dy, dx = np.float32(pose[k, 0]), np.float32(pose[k, 1])
         for i in range(basis.shape[1]):
@@ -54,8 +56,11 @@ def _sample(image: Array, top: int, left: int, basis: Array, pose: Array, out: A
 @fast_kernel
 def _doubt_outliers(values: Array, seen: Array, weights: Array) -> None:
     """Start with little weight on levels far beyond the example's, such as a blacked-out piece."""
-    sizes = np.abs(seen[0] - np.median(seen[0]))
-    usual = np.median(sizes) / (np.median(np.abs(values)) + 0.1) + 1
+    sizes, spare = seen[0].copy(), np.empty_like(values)
+    middle = np.float32(median(sizes))
+    for i in range(len(values)):
+        sizes[i], spare[i] = abs(seen[0, i] - middle), abs(values[i])
+    usual = median(sizes.copy()) / (median(spare) + 0.1) + 1
     for i in range(len(values)):
         weights[i] = 1 / (1 + (sizes[i] / usual / (1.5 * abs(values[i]) + 2)) ** 6)
 
@@ -109,7 +114,9 @@ def _step(
     """Move `pose` downhill, against springs that pull it to `rest`."""
     rows, count = basis.shape
     slopes = np.empty((2 * rows, count), np.float32)
-    roots = np.sqrt(weights) * np.float32(1 / np.sqrt(count))
+    roots = np.empty_like(weights)
+    for i in range(count):
+        roots[i] = np.sqrt(weights[i]) * np.float32(1 / np.sqrt(count))
     for k in range(2 * rows):
         for i in range(count):
             slopes[k, i] = basis[k // 2, i] * seen[1 + k % 2, i] * np.float32(gain) * roots[i]
@@ -126,7 +133,9 @@ def _step(
         matrix[k, k] += stiffness[k // 2]
         vector[k] = total - stiffness[k // 2] * (pose[k // 2, k % 2] - rest[k // 2, k % 2])
     _solve(matrix, vector)
-    shrink = min(1.0, largest / (np.abs(vector).max() + 1e-9))
+    shrink = 1.0
+    for k in range(2 * rows):
+        shrink = min(shrink, largest / (abs(vector[k]) + 1e-9))
     for k in range(2 * rows):
         pose[k // 2, k % 2] += shrink * vector[k]
 
@@ -134,19 +143,20 @@ def _step(
 @fast_kernel
 def _distance(values: Array, errors: Array, seen: Array) -> float:
     """The trimmed error as a share of what a blank image would give, and a little of the rest."""
-    count = 0
+    count, errors_sum, blank_sum = 0, 0.0, 0.0
     squares, blank = np.empty(len(values), np.float32), np.empty(len(values), np.float32)
     for i in range(len(values)):
         if seen[3, i]:
             squares[count], blank[count] = min(errors[i] ** 2, 4), values[i] ** 2
+            errors_sum, blank_sum = errors_sum + squares[count], blank_sum + blank[count]
             count += 1
     inside = count / len(values)
     if inside < 0.4 or count < 4:
         return 2.0
     kept = int(KEPT * count)
-    trimmed = np.partition(squares[:count], kept)[:kept].mean()
-    usual = max(np.partition(blank[:count], kept)[:kept].mean(), 0.25 * blank[:count].mean(), 0.1)
-    whole = squares[:count].mean() / max(blank[:count].mean(), 0.4)
+    trimmed = trimmed_mean(squares[:count], kept)
+    usual = max(trimmed_mean(blank[:count], kept), 0.25 * blank_sum / count, 0.1)
+    whole = errors_sum / max(blank_sum, 0.4 * count)
     return float(0.8 * np.sqrt(trimmed / usual) + 0.2 * np.sqrt(whole) + 0.6 * (1 - inside) ** 2)
 
 
@@ -168,7 +178,10 @@ def fit(
             _doubt_outliers(values, seen, weights)
         gain = _residuals(values, seen, weights, faint, errors)
         for _ in range(1 if turn < rounds else 3):  # large errors are a missing piece
-            scale = np.float32(1 / (3.5 * np.sqrt(np.abs(errors)).mean() ** 2 + 0.05))
+            roots = np.float32(0)
+            for i in range(count):
+                roots += np.sqrt(abs(errors[i]))
+            scale = np.float32(1 / (3.5 * (roots / count) ** 2 + 0.05))
             for i in range(count):
                 weights[i] = np.float32(1) / (np.float32(1) + (errors[i] * scale) ** 2) ** 2
             gain = _residuals(values, seen, weights, faint, errors)

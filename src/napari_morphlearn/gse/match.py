@@ -5,9 +5,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from ..arrays import Array
+from .template import Fit
 
 if TYPE_CHECKING:
     from .bank import Bank
@@ -34,6 +36,22 @@ class Match:
     _bank: "Bank" = field(repr=False, compare=False)
     _all_distances: Callable[[], Array] = field(repr=False, compare=False)
     _fit: Callable[[], tuple[Array, Array]] = field(repr=False, compare=False)
+
+    @classmethod
+    def of(
+        cls, bank: "Bank", number: int, distance: float, pose: tuple[float, float, float, float],
+        all_distances: Callable[[], Array], fit: Callable[[], tuple[Array, Array]],
+    ) -> "Match":  # fmt: skip
+        """`pose` is (y, x, angle, scale). `fit` gives the entries' places and differences."""
+        gse, (y, x, angle, scale) = bank.gses[number], pose
+        label = gse.label if distance <= (limit := gse.threshold) else None
+        return cls(label, distance, limit, number, y, x, angle, scale, bank, all_distances, fit)
+
+    @classmethod
+    def of_fit(cls, bank: "Bank", number: int, fit: Fit, distances: Array) -> "Match":
+        pose = fit.y, fit.x, fit.angle, fit.scale
+        details = lambda: distances, lambda: (fit.places, np.abs(fit.errors))
+        return cls.of(bank, number, fit.distance, pose, *details)
 
     def moved(self, zoom: Array, offset: Array) -> "Match":
         """In other coordinates: each place times `zoom`, plus `offset`."""

@@ -4,64 +4,130 @@ import numpy as np
 
 from ..arrays import Array
 from ..compute import fast_kernel, kernel
+from .selection import trimmed_mean
+
+SIZE, KEPT, SPREAD_LIMIT = range(3)  # the rows of `rules`, which has a column for each GSE
+_GLANCE = 12  # entries that give a first guess, and rule out a match by the brightness rule
+_STAGES = 0.38, 0.6, 1.0  # shares of the entries; trimming forgives the first quarter
+FAR = 1e300  # further than any distance
+_FEW = 4  # so many GSEs are quicker to measure one by one than to rule out together
 
 
 @kernel
-def _trimmed_mean(differences: Array, kept: int) -> float:
-    return np.partition(np.abs(differences), kept - 1)[:kept].astype(np.float64).mean()
+def _distance(
+    query: Array, at: Array, values: Array, rules: Array, gse: int, own: Array
+) -> tuple[float, float]:
+    """One GSE's distance; and its untrimmed mean, which breaks ties. `own` is working space."""
+    size, total, low, high = int(rules[SIZE, gse]), 0.0, np.inf, -np.inf
+    for k in range(size):
+        difference = np.float64(query[at[k, gse]]) - values[k, gse]
+        own[k], low, high = abs(difference), min(low, difference), max(high, difference)
+        total += own[k]
+    distance = trimmed_mean(own[:size], int(rules[KEPT, gse]))
+    spread = high - low if high - low < rules[SPREAD_LIMIT, gse] else np.inf
+    return min(distance, spread), total / size
+
+
+@kernel
+def all_distances(query: Array, at: Array, values: Array, rules: Array) -> Array:
+    distances, own = np.empty(at.shape[1]), np.empty(len(at))
+    for gse in range(len(distances)):
+        distances[gse] = _distance(query, at, values, rules, gse, own)[0]
+    return distances
+
+
+@kernel
+def _gather(query: Array, at: Array, out: Array, first: int, stop: int) -> None:
+    if query.itemsize == 1:  # eight pixels to a store, since memory operations are the limit
+        words = out[: len(out) // 8 * 8].view(np.uint64)
+        for word in range(np.uint64(first // 8), np.uint64(stop // 8)):
+            bits, start = np.uint64(0), word * np.uint64(8)
+            for k in range(np.uint64(8)):
+                bits |= np.uint64(query[at[start + k]]) << k * np.uint64(8)
+            words[word] = bits
+        first = stop // 8 * 8
+    for i in range(np.uint64(first), np.uint64(stop)):
+        out[i] = query[at[i]]
 
 
 @fast_kernel
-def nearest_gse(
-    query: Array, at: Array, values: Array, head_at: Array, head_values: Array, rules: Array,
-    limits: Array, every: bool,
-) -> tuple[Array, int]:  # fmt: skip
-    """Each GSE's distance, and the nearest. Unless `every`, one that cannot win is skipped (inf).
+def _glance(seen: Array, values: Array, rules: Array, spreads: Array) -> int:
+    """The likeliest GSE. Fills in the least distance that the brightness rule could give each."""
+    kind, count = values.dtype.type, np.uint64(len(spreads))
+    work = np.zeros((3, len(spreads)), values.dtype)
+    sums, lows, highs = work[0], work[1], work[2]
+    for gse in range(count):
+        lows[gse] = highs[gse] = kind(seen[0, gse] - values[0, gse])
+    for k in range(min(_GLANCE, int(rules[SIZE].min()))):
+        for gse in range(count):
+            difference = kind(seen[k, gse] - values[k, gse])
+            lows[gse], highs[gse] = min(lows[gse], difference), max(highs[gse], difference)
+            sums[gse] += kind(abs(difference))
+    for gse in range(count):
+        spread = highs[gse] - lows[gse]
+        spreads[gse] = spread if spread < rules[SPREAD_LIMIT, gse] else FAR
+    return _least(sums)
 
-    A row of `rules` is (first entry, stop, entries kept, whether the brightness rule applies). For
-    any cap, the k smallest of n differences sum to at least the capped sum of any of them, less
-    n - k caps. That bound takes no sorting, and the first few entries mostly settle it. Those are
-    in the `head` tables, a column a GSE, so that one vector holds many GSEs.
+
+@fast_kernel
+def _bound(
+    seen: Array, values: Array, rules: Array, cap: float, spreads: Array, bounds: Array
+) -> None:
+    """For any cap, the k smallest of n differences sum to at least the capped sum of any of them,
+    less n - k caps. That takes no sorting, and one vector works it out for many GSEs."""
+    kind, count = values.dtype.type, np.uint64(len(bounds))
+    sums, top = np.zeros(len(bounds), values.dtype), kind(cap)
+    for k in range(len(seen)):
+        for gse in range(count):
+            sums[gse] += min(kind(abs(kind(seen[k, gse] - values[k, gse]))), top)
+    for gse in range(count):
+        size, kept = max(rules[SIZE, gse], len(seen)), rules[KEPT, gse]
+        bound = (sums[gse] - (size - kept + 2e-7 * size * size) * top) / kept  # rounding
+        bounds[gse] = max(bounds[gse], min(bound, spreads[gse]))
+
+
+@kernel
+def _least(values: Array) -> int:
+    least, where = values[0], 0
+    for i in range(len(values)):
+        if values[i] < least:
+            least, where = values[i], i
+    return where
+
+
+@kernel
+def nearest_gse(
+    query: Array, at: Array, values: Array, rules: Array, least_cap: float, top_cap: float
+) -> tuple[int, float]:
+    """The nearest GSE, and its distance. Row k of the tables holds every GSE's k-th entry.
+
+    Rows are read in stages, until lower bounds rule out nearly all GSEs. Only the rest are measured.
     """
-    count, kind = len(rules), head_values.dtype.type
-    heads, sums = np.empty_like(head_values), np.zeros(count, head_values.dtype)
-    flat, places, wanted = heads.ravel(), head_at.ravel(), head_values.ravel()
-    gathered = np.empty(len(flat), query.dtype)
-    for i in range(np.uint64(len(flat))):
-        gathered[i] = query[places[i]]
-    for i in range(np.uint64(len(flat))):
-        flat[i] = kind(gathered[i]) - wanted[i]
-    for k in range(min(len(heads), 8)):
-        for other in range(np.uint64(count)):
-            sums[other] += abs(heads[k, other])
-    likeliest, distances = int(sums.argmin()), np.full(count, np.inf)
-    best, least, nearest, cap = np.inf, np.inf, 0, kind(0)
-    for turn in range(count):
-        g = likeliest if turn == 0 else 0 if turn == likeliest else turn
-        first, stop, kept = rules[g, 0], rules[g, 1], rules[g, 2]
-        enough = 1.0001 * (best * kept + (stop - first - kept) * cap)
-        skippable = False
-        for k in range(1, len(heads) if turn and not every else 0):
-            if abs(heads[k, g] - heads[0, g]) > best:  # the brightness rule cannot win either
-                skippable = True
+    depth, count = at.shape
+    seen, own, work = np.empty(at.shape, query.dtype), np.empty(depth), np.zeros((2, count))
+    spreads, bounds, read = work[0], work[1], 0
+    nearest, best, tie = 0, np.inf, np.inf
+    for share in _STAGES:
+        stop = min(depth, max(_GLANCE, int(share * depth)))
+        _gather(query, at.ravel(), seen.ravel(), read * count, stop * count)
+        if not read:
+            nearest = _glance(seen, values, rules, spreads)
+            (best, tie), bounds[nearest] = _distance(query, at, values, rules, nearest, own), FAR
+        cap, read, open_ = min(least_cap + 2.1 * best / share**1.5, top_cap), stop, 0
+        _bound(seen[:read], values, rules, cap, spreads, bounds)
+        for gse in range(np.uint64(count)):
+            open_ += bounds[gse] <= best
+        last = open_ <= _FEW or read == depth
+        for _ in range(open_ if last else 1):
+            gse = _least(bounds)
+            if bounds[gse] > best:
                 break
-        if skippable and sums[g] > enough:
-            continue
-        own = query[at[first:stop]] - values[first:stop]
-        if skippable and np.minimum(np.abs(own), cap).sum() > enough:
-            continue
-        distances[g], spread = _trimmed_mean(own, kept), own.max() - own.min()
-        if rules[g, 3] and spread < limits[g]:
-            distances[g] = min(distances[g], spread)
-        untrimmed = np.abs(own).sum() / len(own)  # the entries that trimming left out break a tie
-        if (distances[g], untrimmed, g) < (best, least, nearest):
-            best, least, nearest = distances[g], untrimmed, g
-        if turn == 0:
-            cap, sums[:] = kind(2 * best + limits[g] / 2), 0
-            for k in range(len(heads)):
-                for other in range(np.uint64(count)):
-                    sums[other] += min(kind(abs(heads[k, other])), cap)
-    return distances, nearest
+            (distance, mean), bounds[gse] = _distance(query, at, values, rules, gse, own), FAR
+            if distance < best or (distance == best and (mean, gse) < (tie, nearest)):
+                nearest, best, tie = gse, distance, mean
+        if last:
+            break
+    return nearest, best
 
 
 @kernel
@@ -71,7 +137,7 @@ def at_shifts(
     values: Array,
     kept: int,
     limit: float,
-    varied: bool,
+    spread_limit: float,
     cyclic: bool,
     exact_to: float,
 ) -> Array:
@@ -86,13 +152,13 @@ def at_shifts(
             cap, total, low, high = 2 * limit, 0.0, np.inf, -np.inf
             for i in range(len(own)):
                 y, x = places[i, 0] + dy, places[i, 1] + dx
-                own[i] = query[y - height * (y >= height), x - width * (x >= width)] - values[i]
-                total += min(abs(own[i]), cap)
-                low, high = min(low, own[i]), max(high, own[i])
+                change = query[y - height * (y >= height), x - width * (x >= width)] - values[i]
+                own[i], low, high = abs(change), min(low, change), max(high, change)
+                total += min(own[i], cap)
             distance = (total - (len(own) - kept) * cap) / kept
             if distance <= max(limit, exact_to) or (cyclic and distance < best):
-                distance = _trimmed_mean(own, kept)
-            if varied and high - low < limit:
+                distance = trimmed_mean(own, kept)
+            if high - low < spread_limit:
                 distance = min(distance, high - low)
             distances[dy, dx], best = distance, min(best, distance)
     return distances

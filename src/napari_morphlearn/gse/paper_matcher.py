@@ -1,7 +1,8 @@
 """Recognition as Kar and Chandran published it: raw grey values at fixed places."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
@@ -13,7 +14,7 @@ from ..errors import MorphLearnError
 from ..tiles import Grid, Window
 from .entries import Gse
 from .match import Match
-from .paper_kernels import at_shifts, nearest_gse
+from .paper_kernels import FAR, all_distances, at_shifts, nearest_gse
 from .patches import cut
 from .settings import GseSettings
 from .template import Angles, Fit
@@ -29,8 +30,18 @@ def _middle_of_best(distances: Array) -> int:
     return int(best[np.abs(places - np.median(places, axis=1)[:, None]).sum(axis=0).argmin()])
 
 
+def _low_points(distances: Array, limit: float) -> Iterator[Array]:
+    """The middle of each patch of local minima under the limit."""
+    lowest = cv2.erode(distances, np.ones((15, 15), np.uint8))
+    best = (distances == lowest) & (distances <= limit)
+    _, parts, _, middles = cv2.connectedComponentsWithStats(best.view(np.uint8))
+    for part, (rows, columns) in enumerate(ndimage.find_objects(parts), 1):
+        places = np.argwhere(parts[rows, columns] == part) + np.array([rows.start, columns.start])
+        yield places[np.abs(places - middles[part, ::-1]).sum(axis=1).argmin()]
+
+
 def _check_upright(angles: Angles | None) -> None:
-    if angles not in (None, (0, 0)):
+    if angles and angles != (0, 0):
         raise MorphLearnError("The paper method does not turn its GSEs, so it takes no angles.")
 
 
@@ -43,24 +54,30 @@ class PaperMatcher:
 
     def __init__(self, gses: Sequence[Gse], settings: GseSettings) -> None:
         self.gses, self.shape = gses, gses[0].example.shape
+        self.upright = (self.shape[0] - 1) / 2, (self.shape[1] - 1) / 2, 0.0, 1.0
         sizes = np.array([len(gse.entries) for gse in gses])
-        starts = np.concatenate([[0], sizes.cumsum()])
-        self.kept = np.ceil(sizes * settings.trim - 1e-9).astype(np.int64)
-        self.limits = np.array([gse.threshold for gse in gses])
-        self.varied = np.array([np.ptp(gse.values) >= gse.threshold for gse in gses])
-        self.rules = np.column_stack([starts[:-1], starts[1:], self.kept, self.varied])
-        self.at = np.concatenate([g.places @ [self.shape[1], 1] for g in gses]).astype(np.uint32)
-        self.values = np.concatenate([gse.values for gse in gses])
-        self.levels = np.unique(self.values)
-        depth = min(sizes.min(), int(0.36 * sizes.max()) + 1, 128)  # 128 bytes sum within int16
-        heads = starts[:-1] + np.arange(depth)[:, None]
-        self.head_at = self.at[heads].astype(np.uint16 if self.at.max() < 2**16 else np.uint32)
-        self.head_values = self.head_bytes = self.values[heads]
-        if (
-            np.array_equal(self.values, self.values.round().clip(0, 255))
-            and self.limits.max() < 256
-        ):
-            self.head_bytes = self.head_values.astype(np.int16)
+        kept = np.ceil(sizes * settings.trim - 1e-9)
+        spread_limits = [gse.threshold * (np.ptp(gse.values) >= gse.threshold) for gse in gses]
+        self.rules = np.array([sizes, kept, spread_limits])
+        self.at = np.zeros((sizes.max(), len(gses)), np.uint32)
+        self.values = np.full(self.at.shape, FAR)
+        for number, gse in enumerate(gses):
+            self.at[: sizes[number], number] = gse.places @ [self.shape[1], 1]
+            self.values[: sizes[number], number] = gse.values
+        self.levels = np.unique(self.values[self.values < FAR])
+        self.tables = lru_cache(self._tables)
+
+    def _tables(self, query: np.dtype) -> tuple[type, tuple[Any, ...]]:
+        """The narrowest type that holds such a query exactly, and `nearest_gse`'s tables for it."""
+        least_cap, depth = max(gse.threshold for gse in self.gses) / 10, len(self.at)
+        bytes_ = query == np.uint8 and np.isin(self.levels, range(256)).all()
+        if bytes_ and depth <= 128 and self.at.max() < 2**16:  # 128 bytes sum within an int16
+            narrow = self.at.astype(np.uint16), self.values.clip(0, 512).astype(np.int16)
+            return np.uint8, (*narrow, self.rules, max(1.0, least_cap), 255.0)
+        if np.can_cast(query, np.float32) and (self.levels == self.levels.astype(np.float32)).all():
+            values = self.values.clip(None, 3e38).astype(np.float32)
+            return np.float32, (self.at, values, self.rules, least_cap, 1e34)
+        return np.float64, (self.at, self.values, self.rules, least_cap, FAR)
 
     def recognize(self, bank: "Bank", query: Array, shifts: bool, angles: Angles | None) -> Match:
         _check_upright(angles)
@@ -69,27 +86,28 @@ class PaperMatcher:
                 f"The query has the shape {query.shape}, but the examples have the shape "
                 f"{self.shape}. To search a larger image, use find."
             )
-        query, (height, width) = self.as_examples(query), self.shape
-        dy = dx = 0
+        query = self.as_examples(query)
+        kind, tables = self.tables(query.dtype)
+        flat: Array = query.astype(kind, "C").ravel()  # a copy: the details are worked out later
         if shifts:
-            maps = [self.shifted(query, number, cyclic=True) for number in range(len(self.gses))]
-            distances = np.array([distances.min() for distances in maps])
-            nearest = int(distances.argmin())
-            dy, dx = divmod(_middle_of_best(maps[nearest]), width)
-        else:
-            distances, nearest = self.distances(query, every=False)
-        gse, distance = self.gses[nearest], float(distances[nearest])
+            return self._at_best_shift(bank, flat)
+        nearest, distance = nearest_gse(flat, *tables)
+        everyone, fit = partial(all_distances, flat, *tables[:3]), partial(self._fit, flat, nearest)
+        return Match.of(bank, nearest, distance, self.upright, everyone, fit)
 
-        def everyone() -> Array:
-            return distances if shifts else self.distances(query, every=True)[0]
+    def _at_best_shift(self, bank: "Bank", flat: Array) -> Match:
+        query = flat.reshape(self.shape)
+        maps = [self.shifted(query, number, cyclic=True) for number in range(len(self.gses))]
+        distances = np.array([each.min() for each in maps])
+        nearest = int(distances.argmin())
+        shift = divmod(_middle_of_best(maps[nearest]), self.shape[1])
+        y, x = (np.add(self.upright[:2], shift) % self.shape).tolist()
+        details = distances.copy, partial(self._fit, flat, nearest, shift)
+        return Match.of(bank, nearest, float(distances[nearest]), (y, x, 0.0, 1.0), *details)
 
-        def fit() -> tuple[Array, Array]:
-            places = (gse.places + np.array([dy, dx])) % self.shape
-            return places, np.abs(query[tuple(places.T)] - gse.values)
-
-        label = gse.label if distance <= gse.threshold else None
-        y, x = ((height - 1) / 2 + dy) % height, ((width - 1) / 2 + dx) % width
-        return Match(label, distance, gse.threshold, nearest, y, x, 0.0, 1.0, bank, everyone, fit)
+    def _fit(self, flat: Array, number: int, shift: Any = (0, 0)) -> tuple[Array, Array]:
+        places = (self.gses[number].places + shift) % self.shape
+        return places, np.abs(flat[places @ [self.shape[1], 1]] - self.gses[number].values)
 
     def fits_in(
         self, plane: Lazy, angles: Angles | None, limits: list[float], side: int | None,
@@ -97,59 +115,37 @@ class PaperMatcher:
     ) -> tuple[list[tuple[int, Fit]], None]:  # fmt: skip
         """Slide each GSE over the plane, and keep the middle of each patch of best responses."""
         _check_upright(angles)
-        centre = (np.array(self.shape) - 1) / 2
+        centre = np.array(self.upright[:2])
 
-        def scan(window: Window) -> list[tuple[int, Fit]]:
-            spans = [
-                np.arange(w.start - n // 2 - 8, w.stop + n // 2 + 8)
-                for w, n in zip(window, self.shape)
-            ]
-            corner = np.array([span[0] for span in spans])
-            pixels = cut(plane, [span.mean() for span in spans], (len(spans[0]), len(spans[1])))
-            pixels, found = self.as_examples(np.nan_to_num(pixels)), []
+        def scan(window: Window) -> Iterator[tuple[int, Fit]]:
+            first, stop = np.array([(part.start, part.stop) for part in window]).T
+            margin = np.array(self.shape) // 2 + 8
+            pixels = cut(plane, (first + stop - 1) / 2, tuple(stop - first + 2 * margin))
+            pixels, corner = self.as_examples(np.nan_to_num(pixels)), first - margin
             for number, gse in enumerate(self.gses):
                 if stopped():
-                    break
+                    return
                 distances = self.shifted(pixels, number, False, limits[number]).astype(np.float32)
-                lowest = cv2.erode(distances, np.ones((15, 15), np.uint8))
-                best = (distances == lowest) & (distances <= limits[number])
-                _, parts, _, middles = cv2.connectedComponentsWithStats(best.view(np.uint8))
-                for part, box in enumerate(ndimage.find_objects(parts), 1):
-                    places = np.argwhere(parts[box] == part) + np.array(
-                        [box[0].start, box[1].start]
-                    )
-                    at = places[np.abs(places - middles[part, ::-1]).sum(axis=1).argmin()]
-                    y, x = (at + corner + centre).tolist()
-                    if (
-                        window[0].start <= y < window[0].stop
-                        and window[1].start <= x < window[1].stop
-                    ):
-                        errors = pixels[tuple((gse.places + at).T)] - gse.values
-                        places = (gse.places + at + corner).astype(float)
-                        found.append(
-                            (number, Fit(float(distances[tuple(at)]), y, x, 0, 1, places, errors))
-                        )
-            return found
+                for at in _low_points(distances, limits[number]):
+                    middle, places = at + corner + centre, gse.places + at
+                    if (first <= middle).all() and (middle < stop).all():
+                        y, x = middle.tolist()
+                        errors = pixels[tuple(places.T)] - gse.values
+                        distance, landed = float(distances[tuple(at)]), (places + corner) * 1.0
+                        yield number, Fit(distance, y, x, 0, 1, landed, errors)
 
-        return [fit for fits in spread(scan, Grid(plane.shape, side).windows) for fit in fits], None
+        tiles = spread(lambda window: list(scan(window)), Grid(plane.shape, side).windows)
+        return [fit for fits in tiles for fit in fits], None
 
     def as_examples(self, query: Array) -> Array:
         """A black-and-white query takes the two values of black-and-white examples."""
-        if len(self.levels) == 2 and not ((query != query.min()) & (query != query.max())).any():
-            bright = query > (query.min() if query.min() < query.max() else self.levels[0])
-            return np.where(bright, self.levels[1], self.levels[0])
-        return query
-
-    def distances(self, query: Array, every: bool) -> tuple[Array, int]:
-        if query.dtype == np.uint8:
-            flat, heads = query.ravel(), self.head_bytes
-        else:
-            flat, heads = query.ravel().astype(np.float64), self.head_values
-        tables = self.at, self.values, self.head_at, heads, self.rules, self.limits
-        return nearest_gse(flat, *tables, every)
+        if len(self.levels) != 2 or ((query != query.min()) & (query != query.max())).any():
+            return query
+        dark, bright = self.levels
+        return np.where(query > (query.min() if query.min() < query.max() else dark), bright, dark)
 
     def shifted(self, query: Array, number: int, cyclic: bool, exact_to: float = 0) -> Array:
         """One GSE's distance for each place of its top-left corner in the query."""
-        gse = self.gses[number]
-        rules = self.kept[number], self.limits[number], self.varied[number], cyclic, exact_to
-        return at_shifts(query.astype(np.float64), gse.places, gse.values, *rules)
+        gse, (_, kept, spread_limit) = self.gses[number], self.rules[:, number]
+        rules = int(kept), gse.threshold, spread_limit, cyclic, float(exact_to)
+        return at_shifts(query.astype(np.float64, order="C"), gse.places, gse.values, *rules)

@@ -27,10 +27,11 @@ def as_plane(data: Any, channel_axis: int | None, name: str) -> Lazy:
 
 def as_patch(data: Any, channel_axis: int | None, name: str) -> Array:
     """A small plane in memory, whose missing values are filled with its median."""
-    plain = type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "bui"
-    plane = (
-        data if plain and data.size and channel_axis is None else as_plane(data, channel_axis, name)
-    )
+    if type(data) is np.ndarray and data.ndim == 2 and channel_axis is None:
+        height, width = data.shape  # the usual case, in a fraction of a microsecond
+        if 0 < height <= MAX_PATCH and 0 < width <= MAX_PATCH and data.dtype.kind in "bui":
+            return data
+    plane = as_plane(data, channel_axis, name)
     if max(plane.shape) > MAX_PATCH:
         raise MorphLearnError(
             f"The {name} is {plane.shape[0]} × {plane.shape[1]} pixels; the limit for a patch is "

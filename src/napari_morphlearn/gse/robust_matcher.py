@@ -48,7 +48,7 @@ class RobustMatcher:
         if shifts:
             y, x = ((np.array([fit.y, fit.x]) - offset) % shape).tolist()
             fit = replace(fit, y=y, x=x, places=(fit.places - offset) % shape)
-        return bank.match_of(number, fit, distances)
+        return Match.of_fit(bank, number, fit, distances)
 
     def fits_in(
         self, plane: Lazy, angles: Angles | None, limits: list[float], side: int | None,

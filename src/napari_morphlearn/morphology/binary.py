@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-from scipy import ndimage
 
 from ..arrays import Array
 from ..errors import MorphLearnError
@@ -68,13 +67,3 @@ def run_padded(mask: Array, stages: Sequence[Stage], border: Any) -> Array:
     """Pad once by the stages' whole reach, with `np.pad`'s mode `border`; run them; crop."""
     reach, (height, width) = reach_of(stages), mask.shape
     return _run(np.pad(mask, reach, border), stages)[reach : reach + height, reach : reach + width]
-
-
-def run_with_scipy(mask: Array, stages: Sequence[Stage], border: Any) -> Array:
-    """Erode and dilate in turn, on a mask that is padded once."""
-    reach, (height, width) = reach_of(stages), mask.shape
-    mask = np.pad(mask > 0, reach, border)
-    for erodes, footprint, repeats in stages:
-        for _ in range(repeats):
-            mask = (ndimage.binary_erosion if erodes else ndimage.binary_dilation)(mask, footprint)
-    return mask[reach : reach + height, reach : reach + width]

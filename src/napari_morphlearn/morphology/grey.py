@@ -10,23 +10,13 @@ import cv2
 import numpy as np
 
 from ..arrays import Array
-from .intensity import LIMIT, NOISE
-from .sweeps import MAX, MEAN, MIN, Moves, line, moves_reach, sweep
-
-
-def pad(image: Array, margin: int, mirror: bool = False) -> Array:
-    border = cv2.BORDER_REFLECT if mirror else cv2.BORDER_REPLICATE
-    return cv2.copyMakeBorder(image, margin, margin, margin, margin, border)
+from .intensity import NOISE
+from .pixelwise import divided, minus, minus_eighths
+from .sweeps import MAX, MEAN, MIN, Moves, line, sweep
 
 
 def run_moves(image: Array, moves: Moves, mirror: bool = False) -> Array:
-    margin = moves_reach(moves)
-    return sweep(pad(image, margin, mirror), margin, (moves,))
-
-
-def minus(a: Array, b: Array) -> Array:
-    difference = a - b
-    return difference.clip(np.int16(-LIMIT), np.int16(LIMIT), out=difference)
+    return sweep(image, (moves,), mirror)
 
 
 @cache
@@ -61,9 +51,7 @@ def lines(length: int, first: int, then: int) -> tuple[Moves, ...]:
 
 
 def best_line(image: Array, length: int, first: int, then: int, mirror: bool = True) -> Array:
-    fans = lines(length, first, then)
-    margin = max(map(moves_reach, fans))
-    return sweep(pad(image, margin, mirror), margin, fans, MIN if first == MAX else MAX)
+    return sweep(image, lines(length, first, then), mirror, MIN if first == MAX else MAX)
 
 
 def invert(image: Array) -> Array:
@@ -92,7 +80,7 @@ def close_disc(image: Array, radius: int) -> Array:
 def by_element(image: Array, footprint: Array, closing: bool) -> Array:
     """The opening or closing by any element with odd sides."""
     margin, element = max(footprint.shape), footprint.astype(np.uint8)
-    padded = pad(-image if closing else image, margin)
+    padded = cv2.copyMakeBorder(-image if closing else image, *[margin] * 4, cv2.BORDER_REPLICATE)
     opened = cv2.dilate(cv2.erode(padded, element), element[::-1, ::-1].copy())
     return (-opened if closing else opened)[margin:-margin, margin:-margin]
 
@@ -108,7 +96,7 @@ def local_contrast(image: Array, radius: int) -> Array:
 
 def above_mean(image: Array, radius: int) -> Array:
     """Local contrast without its dark side: a gap between two dark marks is then no object."""
-    return np.maximum(local_contrast(image, radius), np.int16(0))
+    return cv2.threshold(local_contrast(image, radius), 0, 0, cv2.THRESH_TOZERO)[1]
 
 
 def gradient(image: Array, radius: int) -> Array:
@@ -136,24 +124,22 @@ def spots(image: Array, length: int) -> Array:
     return minus(image, best_line(image, length, MIN, MAX, mirror=False))
 
 
+@cache
+def beside_lines(length: int, width: int) -> tuple[tuple[int, int], ...]:
+    turns = np.radians(directions(length))
+    return tuple((round(width * np.cos(turn)), round(-width * np.sin(turn))) for turn in turns)
+
+
 def ridges(image: Array, length: int, width: int) -> Array:
     """How far the best line stands above both of its sides. A step edge gives nothing."""
-    fans, turns = lines(length, MEAN, MEAN), np.radians(directions(length))
-    sides = np.rint(width * np.column_stack([np.cos(turns), -np.sin(turns)])).astype(np.int64)
-    margin = max(map(moves_reach, fans)) + width
-    return sweep(pad(image, margin), margin, fans, MAX, sides).clip(
-        np.int16(-LIMIT), np.int16(LIMIT)
-    )
+    return sweep(image, lines(length, MEAN, MEAN), sides=beside_lines(length, width))
 
 
 def against_texture(image: Array, radius: int) -> Array:
     """Damp the image where its surroundings are busy."""
-    busy = smooth(np.abs(image), radius) + np.int16(NOISE // 2)
-    damped = image * np.float32(2 * NOISE) / busy
-    return damped.clip(-LIMIT, LIMIT, out=damped).astype(np.int16)
+    return divided(image, smooth(np.abs(image), radius), 2 * NOISE, NOISE // 2)
 
 
 def trim_flanks(image: Array, radius: int, share: float) -> Array:
     """Subtract a share of the nearest peak, so that faint and strong objects end alike."""
-    peak = np.maximum(run_moves(image, disc(MAX, radius)), np.int16(0))
-    return minus(image, (peak >> 3) * np.int16(round(8 * share)))
+    return minus_eighths(image, run_moves(image, disc(MAX, radius)), round(8 * share))

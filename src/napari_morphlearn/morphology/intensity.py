@@ -4,15 +4,16 @@ Grey steps work on int16 levels within ±LIMIT, where 0 is the background. Integ
 the same pixels in a tile as in the whole image, and on any processor.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
 from ..arrays import Array
 from ..errors import MorphLearnError
+from .pixelwise import LIMIT, level_range, look_up, running_counts, scaled
 
-LIMIT = 16383
 NOISE = 32  # levels for the difference between neighbouring pixels, after `normalise`
 UNIT = 1024  # levels for one unit, after `rescale`
 
@@ -32,8 +33,9 @@ def row_stride(shape: tuple[int, ...]) -> int:
 
 
 def extremes(image: Array) -> tuple[float, float]:
-    low, high = float(image.min()), float(image.max())
-    if np.isfinite(low) and np.isfinite(high):
+    ends = level_range(image) if image.dtype == np.int16 else (image.min(), image.max())
+    low, high = map(float, ends)
+    if -np.inf < low <= high < np.inf:
         return low, high
     finite = image[np.isfinite(image)]
     return (float(finite.min()), float(finite.max())) if finite.size else (np.inf, -np.inf)
@@ -54,13 +56,26 @@ def pick_channel(image: Array, index: int | None, minus: int | None) -> Array:
     return total if minus is None else total - image.shape[-1] * image[..., minus].astype(float)
 
 
-def grey_scale(whole: Survey) -> tuple[float, float]:
-    """A low value of the image, and its own grey step. Outliers change neither."""
-    values = np.sort(whole.rows[np.isfinite(whole.rows)].astype(np.float64))
+def ordered(rows: Array) -> Array:
+    """The finite values, in order."""
+    if rows.dtype == np.uint8:
+        counts = cv2.calcHist([np.ascontiguousarray(rows)], [0], None, [256], [0, 256])
+        return np.arange(256, dtype=np.uint8).repeat(counts.ravel().astype(int))
+    if rows.dtype.kind == "f":
+        return np.sort(rows[np.isfinite(rows)])
+    return np.sort(rows.astype(np.promote_types(rows.dtype, np.int32)), axis=None)
+
+
+def grey_scale(whole: Survey, values: Array) -> tuple[float, float]:
+    """A low value of the image, and its own grey step. Outliers change neither.
+
+    `values` are the survey's, `ordered`.
+    """
     cut = len(values) // 1000
     values = values[cut : len(values) - cut]
     if not len(values) or values[0] == values[-1]:
         values = np.concatenate([[whole.low], values[:1], [whole.high]])
+    values = np.append(values[:-1][values[1:] != values[:-1]], values[-1]).astype(np.float64)
     span, gaps = float(values[-1] - values[0]), np.diff(values)
     gaps = gaps[gaps > 1e-6 * span]
     return float(values[0]), span / round(span / gaps[gaps < 1.5 * gaps.min()].mean())
@@ -76,36 +91,47 @@ def to_codes(image: Array, scale: tuple[float, float]) -> Array:
     )
 
 
+def by_table(function: Callable[[Array], Array], image: Array) -> Array:
+    """A function of each pixel, which is worked out once for each value if those are fewer."""
+    if image.dtype.kind != "u" or image.size < 256**image.itemsize:
+        return function(image)
+    top = 255 if image.itemsize == 1 else int(image.max())
+    return look_up(function(np.arange(top + 1)), image.astype(f"u{image.itemsize}", copy=False))
+
+
+def median_and_noise(whole: Survey) -> tuple[tuple[float, float], float, float]:
+    """The image's grey scale; and in codes, its median and the jump between neighbours."""
+    values = ordered(whole.rows)
+    scale, count = grey_scale(whole, values), len(values)
+    rows = by_table(lambda pixels: to_codes(pixels, scale).astype(np.float32), whole.rows)
+    jumps = np.abs(rows[:, 1:] - rows[:, :-1]).ravel()
+    jumps = jumps[np.isfinite(jumps)] if count < rows.size else jumps
+    low = median = high = np.float32(0)
+    if len(jumps):
+        ranks = [count // 1000, count // 2, -1 - count // 1000]
+        low, median, high = to_codes(values[ranks], scale).astype(np.float32)
+    span = float(high - low) or round(16 * (whole.high - whole.low) / scale[1])
+    if not len(jumps):
+        return scale, 0, span / 256
+    most = len(jumps) * 4 // 5
+    noise = max(2 * np.partition(jumps, most)[: most + 1].mean(dtype=np.float64), span / 256)
+    if np.count_nonzero(jumps > 0) > 0.8 * (count - np.count_nonzero(rows == median)):
+        noise = max(noise, 16)  # speckle, not a drawing: noise is at least one grey step
+    return scale, float(median), noise
+
+
 def normalise(image: Array, whole: Survey) -> Array:
     """Put the median at 0, and measure in pixel noise, so that an empty image stays faint."""
     if not whole.high > whole.low:
         return np.zeros(image.shape, np.int16)
-    scale = grey_scale(whole)
-    rows = to_codes(whole.rows, scale).astype(np.float32)
-    values = np.sort(rows[np.isfinite(rows)])
-    with np.errstate(invalid="ignore"):
-        jumps = np.abs(np.diff(rows, axis=1))
-    jumps = np.sort(jumps[np.isfinite(jumps)])
-    if not len(jumps):
-        values = jumps = np.zeros(1, np.float32)
-    count = len(values)
-    median = float(values[count // 2])
-    span = float(values[-1 - count // 1000] - values[count // 1000]) or round(
-        16 * (whole.high - whole.low) / scale[1]
-    )
-    noise = max(2 * jumps[: len(jumps) * 4 // 5 + 1].mean(dtype=np.float64), span / 256)
-    if np.count_nonzero(jumps) > 0.8 * np.count_nonzero(values != median):
-        noise = max(noise, 16)  # speckle, not a drawing: noise is at least one grey step
+    scale, median, noise = median_and_noise(whole)
 
     def to_levels(pixels: Array) -> Array:
         levels = (to_codes(pixels, scale) - median) * (NOISE / noise)
         return np.rint(levels.clip(-LIMIT, LIMIT))
 
-    if image.dtype == np.uint8:
-        return cv2.LUT(image, to_levels(np.arange(256)).astype(np.int16))
-    known = np.isfinite(image)
-    if known.all():
-        return to_levels(image).astype(np.int16)
+    if image.dtype.kind != "f" or (known := np.isfinite(image)).all():
+        return by_table(lambda pixels: to_levels(pixels).astype(np.int16), image)
     levels = np.where(known, to_levels(image), 0).astype(np.int16)
     total, number = (
         cv2.boxFilter(part, cv2.CV_32S, (5, 5), normalize=False)
@@ -134,29 +160,34 @@ def binarise(image: Array, whole: Survey, dark: bool) -> Array:
     return image < middle if dark else image > middle
 
 
+def ranking(whole: Survey) -> Callable[[Any], Array]:
+    """From ranks to the survey's levels that have them, as if those were sorted."""
+    low, counts = running_counts(whole.rows)
+    return lambda ranks: low + counts.searchsorted(ranks, "right")
+
+
 def compress(image: Array, whole: Survey, softness: float) -> Array:
     """A logarithm counted from the darkest level: contrast becomes relative to the light."""
-    darkest = int(np.sort(whole.rows.astype(np.int32), axis=None)[whole.rows.size // 1000])
+    darkest = int(ranking(whole)(whole.rows.size // 1000))
     reach = max(-darkest, 4 * NOISE) * (1 + softness)
-    levels = np.arange(max(darkest, 1 - int(reach)), LIMIT + 1)
-    table = np.rint(reach * np.log1p(levels / reach)).clip(-LIMIT, LIMIT).astype(np.int16)
-    return table.take(image - np.int16(levels[0]), mode="clip")
+    levels, table = np.arange(int(whole.low), int(whole.high) + 1), np.zeros(2**16, np.int16)
+    logarithms = np.log1p(np.maximum(levels, max(darkest, 1 - int(reach))) / reach)
+    table[levels] = np.rint(reach * logarithms).clip(-LIMIT, LIMIT)
+    return look_up(table, image)
 
 
 def measure_contrast(whole: Survey, by: str) -> tuple[float, float, float]:
     """The background level, its noise, and the objects' height above it."""
-    values = np.sort(whole.rows.astype(np.int32), axis=None)
-    count = len(values)
+    at, count = ranking(whole), whole.rows.size
     if by != "otsu" or count < 2:
-        base = float(values[count // 2])
-        height = whole.high - base if by == "peak" else 0
-        return base, max(float(values[count * 9 // 10]) - base, 1), height
+        base, upper = at([count // 2, count * 9 // 10]).tolist()
+        return base, max(upper - base, 1), whole.high - base if by == "peak" else 0
     # Otsu's split, of square roots: a few very bright objects then do not hide the others.
     step = count // 2048 + 1
-    roots = np.sqrt(np.maximum(values[step // 2 :: step] - values[count // 50], 0) + NOISE)
+    roots = np.sqrt(np.maximum(at(np.arange(step // 2, count, step)) - at(count // 50), 0) + NOISE)
     mass, n = np.cumsum(roots), np.arange(1, len(roots))
     cut = step * (1 + np.argmax((mass[:-1] * len(roots) - n * mass[-1]) ** 2 / (n * n[::-1])))
-    foot, lower, base, level = values[[cut // 50, cut // 10, cut // 2, (cut + count) // 2]].tolist()
+    foot, lower, base, level = at([cut // 50, cut // 10, cut // 2, (cut + count) // 2]).tolist()
     # Crowded objects light up the background between them, but not its darkest parts.
     return base, max(min(base - lower, 2 * (lower - foot)), 1), level - base
 
@@ -176,12 +207,11 @@ def to_units(
     base, noise, height = contrast
     floor = max(times_noise * noise, least)
     unit = max(min(height, 3 * floor) if by == "peak" else height, floor)
-    levels = (image - np.int16(base)).astype(np.float32)
-    levels *= np.float32(UNIT / unit)
-    return levels.clip(-LIMIT, LIMIT, out=levels).astype(np.int16)
+    return scaled(image, int(base), UNIT / unit)
 
 
 def threshold(image: Array, low: float, high: float) -> Array:
     """1 from `low` units up, and 2, a seed, from `high` units up."""
     found = (image >= round(low * UNIT)).view(np.uint8)
-    return found + (image >= round(max(low, high) * UNIT)).view(np.uint8)
+    found += (image >= round(max(low, high) * UNIT)).view(np.uint8)
+    return found

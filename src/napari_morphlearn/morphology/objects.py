@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from ..arrays import Array
+from .pixelwise import areas_and_seeds, look_up
 
 Table: TypeAlias = dict[str, Array]
 
@@ -31,8 +32,7 @@ def tabulate(
 ) -> Table:
     """Sums for each label, in a tile at `origin` of an image of this `shape`."""
     height, width = shape or mask.shape
-    flat, inside = labels.ravel(), np.flatnonzero(labels.ravel() > 0)
-    owners = flat[inside]
+    flat = labels.ravel()
     sides = [
         (labels[0], origin[0] == 0),
         (labels[:, 0], origin[1] == 0),
@@ -40,12 +40,11 @@ def tabulate(
         (labels[:, -1], origin[1] + mask.shape[1] == width),
     ]
     frame = np.concatenate([flat[:0]] + [side for side, outer in sides if outer])
-    table: Table = {
-        "area": np.bincount(owners, minlength=count),
-        "seeds": np.bincount(flat[mask.ravel() > 1], minlength=count),
-        "frame": np.bincount(frame, minlength=count),
-    }
+    areas, seeds = areas_and_seeds(mask, labels, count)
+    table: Table = {"area": areas, "seeds": seeds, "frame": np.bincount(frame, minlength=count)}
     if moments:
+        inside = np.flatnonzero(flat > 0)
+        owners = flat[inside]
         y, x = inside // mask.shape[1] + origin[0], inside % mask.shape[1] + origin[1]
         for name, values in {"y": y, "x": x, "yy": y * y, "xx": x * x, "yx": y * x}.items():
             table[name] = np.bincount(owners, values, count)
@@ -81,7 +80,7 @@ def open_or_large(table: Table, max_area: int) -> Array:
 def paint(labels: Array, kept: Array, holes: bool) -> Array:
     """The mask that is left when only the `kept` objects, or holes, remain."""
     kept = np.concatenate([[False], kept[1:]])
-    return (~kept if holes else kept).take(labels)
+    return look_up(~kept if holes else kept, labels)
 
 
 def filter_objects(
@@ -110,4 +109,4 @@ def number_in_reading_order(labels: Array) -> Array:
     values, first = np.unique(labels[starts], return_index=True)
     numbers = np.zeros(labels.max() + 1, np.int32)
     numbers[values[np.argsort(first)]] = np.arange(1, len(values) + 1)
-    return numbers.take(labels)
+    return look_up(numbers, labels)

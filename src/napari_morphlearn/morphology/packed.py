@@ -2,15 +2,21 @@
 
 An image is cut into 64 horizontal bands, and bit b of `words[y, x]` is pixel x of row y in band b.
 Every offset of a structuring element is then a plain index offset, with no shifting in the inner
-loop, which compiles to vector loads and ORs.
+loop, which is vector loads and ORs.
 """
 
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from ..arrays import Array
 from ..compute import kernel
 
-_BLOCK = 1024  # words finished at a time, so that they stay in the first-level cache
+_BLOCK = 16  # words that stay in registers while every offset is read
 
 
 @kernel
@@ -55,6 +61,42 @@ def count_differences(a: Array, b: Array, counted: Array) -> int:
     return int(total)
 
 
+@intrinsic
+def _combine_block(
+    _: Any, source: Any, target: Any, offsets: Any, at: Any, erode: Any, mask: Any
+) -> Any:
+    """target[at:][:_BLOCK] = mask & the OR, or the AND, of source[at + offset:] over the offsets.
+
+    It is spelt out in LLVM's vectors, since no loop over single words keeps a block in registers.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        source, target, offsets = (
+            context.make_array(kind)(context, builder, value)
+            for kind, value in zip(signature.args, values[:3])
+        )
+        (at, erode, mask), block = values[3:], ir.VectorType(ir.IntType(64), _BLOCK)
+
+        def address(array: Any, index: Any) -> Any:
+            return builder.bitcast(builder.gep(array.data, [index]), block.as_pointer())
+
+        masks = ir.Constant(block, None)
+        for lane in range(_BLOCK):
+            masks = builder.insert_element(masks, mask, ir.IntType(32)(lane))
+        total = cgutils.alloca_once(builder, block)
+        with builder.if_else(erode) as branches:
+            for branch, join, first in zip(branches, (builder.and_, builder.or_), (-1, 0)):
+                with branch:
+                    builder.store(ir.Constant(block, [first] * _BLOCK), total)
+                    with cgutils.for_range(builder, offsets.nitems) as loop:
+                        offset = builder.load(builder.gep(offsets.data, [loop.index]))
+                        words = builder.load(address(source, builder.add(at, offset)), align=8)
+                        builder.store(join(builder.load(total), words), total)
+        builder.store(builder.and_(builder.load(total), masks), address(target, at), align=8)
+
+    return types.void(source, target, offsets, at, erode, mask), generate
+
+
 @kernel
 def _fill_halo(flat: Array, start: int, band: int, stride: int, halo: int) -> None:
     """The rows above and below a band are rows of its neighbours: the same words, shifted."""
@@ -65,43 +107,13 @@ def _fill_halo(flat: Array, start: int, band: int, stride: int, halo: int) -> No
         hops &= np.uint64(63)
         above, last = start - (k + 1) * stride, start + (band - 1 - k % band) * stride
         below, first = start + (band + k) * stride, start + (k % band) * stride
-        to_above, to_below = flat[above : above + stride], flat[below : below + stride]
-        from_last, from_first = flat[last : last + stride], flat[first : first + stride]
+        to_above, to_below, from_last, from_first = (
+            np.uint64(above), np.uint64(below), np.uint64(last), np.uint64(first),
+        )  # fmt: skip
         for x in range(n):
-            to_above[x] = (from_last[x] << hops) & keep
+            flat[to_above + x] = (flat[from_last + x] << hops) & keep
         for x in range(n):
-            to_below[x] = (from_first[x] >> hops) & keep
-
-
-@kernel
-def _combine(
-    source: Array, target: Array, start: int, size: int, offsets: Array, erode: bool
-) -> None:
-    """OR (or AND) the source at all offsets, six at a time. The last offset may be read twice."""
-    last = len(offsets) - 1
-    if last < 0:
-        target[start : start + size] = ~np.uint64(0) if erode else np.uint64(0)
-    for at in range(start, start + size, _BLOCK):
-        n = np.uint64(min(_BLOCK, start + size - at))
-        out = target[at:]
-        for k in range(0, last + 1, 6):
-            a, b = source[at + offsets[k] :], source[at + offsets[min(k + 1, last)] :]
-            c = source[at + offsets[min(k + 2, last)] :]
-            d = source[at + offsets[min(k + 3, last)] :]
-            e = source[at + offsets[min(k + 4, last)] :]
-            f = source[at + offsets[min(k + 5, last)] :]
-            if erode and k == 0:
-                for i in range(n):
-                    out[i] = a[i] & b[i] & c[i] & d[i] & e[i] & f[i]
-            elif erode:
-                for i in range(n):
-                    out[i] &= a[i] & b[i] & c[i] & d[i] & e[i] & f[i]
-            elif k == 0:
-                for i in range(n):
-                    out[i] = a[i] | b[i] | c[i] | d[i] | e[i] | f[i]
-            else:
-                for i in range(n):
-                    out[i] |= a[i] | b[i] | c[i] | d[i] | e[i] | f[i]
+            flat[to_below + x] = (flat[from_first + x] >> hops) & keep
 
 
 @kernel
@@ -115,33 +127,34 @@ def run(words: Array, height: int, stages: Array, offsets: Array) -> Array:
     halo = gap = 0
     for k in range(len(offsets)):
         halo, gap = max(halo, abs(offsets[k, 0])), max(gap, abs(offsets[k, 1]))
-    stride = width + gap
+    gap, span = (gap + 3) // 4 * 4, max(width, _BLOCK)  # rows start on whole vectors
+    stride = (span + 3) // 4 * 4 + gap
     start = halo * stride + gap
     source = np.zeros(2 * start + band * stride, np.uint64)
-    target = np.zeros_like(source)
+    target, steps = np.zeros_like(source), np.empty(len(offsets), np.int64)
+    insides = np.empty(band, np.uint64)  # the bits that stand for rows of the image
     for y in range(band):
+        insides[y] = ~np.uint64(0) >> np.uint64(64 - (height - y + band - 1) // band)
         line = source[start + y * stride :]
-        for x in range(width):
+        for x in range(np.uint64(width)):
             line[x] = words[y, x]
-    flat_offsets = offsets[:, 0] * stride + offsets[:, 1]
+    for k in range(len(offsets)):
+        steps[k] = offsets[k, 0] * stride + offsets[k, 1]
     for s in range(len(stages)):
-        reads = flat_offsets[stages[s, 2] : stages[s, 3]]
+        reads, erode = steps[stages[s, 2] : stages[s, 3]], stages[s, 0] != 0
         for _ in range(stages[s, 1]):
             _fill_halo(source, start, band, stride, halo)
-            _combine(source, target, start, band * stride, reads, stages[s, 0] != 0)
             for y in range(band):
-                line = target[start + y * stride :]
-                rows = (height - y + band - 1) // band
-                if rows < 64:
-                    inside = (np.uint64(1) << np.uint64(rows)) - np.uint64(1)
-                    for x in range(width):
-                        line[x] &= inside
-                for x in range(width, stride):
-                    line[x] = 0
+                row = start + y * stride
+                for x in range(0, span, _BLOCK):
+                    at = row + min(x, span - _BLOCK)
+                    _combine_block(source, target, reads, at, erode, insides[y])
+                for x in range(width, span):
+                    target[row + x] = 0
             source, target = target, source
     result = np.empty_like(words)
     for y in range(band):
         line = source[start + y * stride :]
-        for x in range(width):
+        for x in range(np.uint64(width)):
             result[y, x] = line[x]
     return result

@@ -10,10 +10,12 @@ from typing import TypeAlias
 import numpy as np
 
 from ..arrays import Array
-from ..compute import kernel
+from ..compute import kernel, shares, spread
+from .pixelwise import LIMIT
 
 MIN, MAX, MEAN = 0, 1, 2
-_BLOCK = 32_768
+_BLOCK = 32_768  # pixels swept at a time, so that the passes stay in the cache
+_MOVE = 5e-5  # roughly, µs for one move of one pixel
 Moves: TypeAlias = tuple[tuple[int, int, int], ...]
 
 
@@ -30,36 +32,48 @@ def line(op: int, length: int, degrees: float) -> Moves:
 
 
 @lru_cache(4096)
-def moves_reach(moves: Moves) -> int:
-    return max(sum(abs(move[axis]) for move in moves) for axis in (1, 2)) // 2
+def _passes(
+    fans: tuple[Moves, ...], sides: tuple[tuple[int, int], ...], width: int
+) -> tuple[Array, Array, int, int]:
+    """For each list of moves, rows of (op, gap, gap); its side's gap; and the margins they need.
 
-
-@lru_cache(4096)
-def tabulate_moves(fans: tuple[Moves, ...], width: int) -> Array:
-    """For each list of moves, rows of (op, gap) in an image flattened at this width."""
-    table = np.zeros((len(fans), max(map(len, fans)), 2), np.int64)
-    for rows, moves in zip(table, fans):
-        rows[: len(moves)] = [(op, abs(dy * width + dx)) for op, dy, dx in moves]
-    return table
-
-
-def best_of(flat: Array, table: Array, sides: Array, start: int, size: int, pick: int) -> Array:
-    """Run each list of moves, centred, and `pick` the MIN or MAX of the results from `start` on.
-
-    Where `sides` gives a gap, a result first loses the higher of its pixels that far to each side.
+    A gap is an offset in the padded image, flattened. A pass does one move, or two of a kind.
     """
-    results = []
-    for moves, side in zip(table, sides):
-        image = flat
-        for op, gap in moves:
-            a, b = image[: len(image) - gap], image[gap:]
-            image = (
-                np.minimum(a, b) if op == MIN else np.maximum(a, b) if op == MAX else (a + b) >> 1
-            )
-        at = start - moves[:, 1].sum() // 2
-        left, centre, right = (image[at + k * side :][:size] for k in (-1, 0, 1))
-        results.append(centre - np.maximum(left, right) if side else centre)
-    return np.min(results, axis=0) if pick == MIN else np.max(results, axis=0)
+    spans = np.array([np.abs(moves).sum(axis=0)[1:] // 2 for moves in fans])
+    offsets = np.array(sides or [(0, 0)] * len(fans))
+    down, across = (spans + np.abs(offsets)).max(axis=0).tolist()
+    stride = width + 2 * across
+    table = np.zeros((len(fans), max(map(len, fans)), 3), np.int64)
+    for rows, moves in zip(table, fans):
+        last = -1
+        for op, dy, dx in moves:
+            second = last >= 0 and rows[last, 0] == op and not rows[last, 2]
+            last += not second
+            rows[last, 0], rows[last, 1 + second] = op, abs(dy * stride + dx)
+    return table, np.abs(offsets @ [stride, 1]), down, across
+
+
+@kernel
+def _inside(at: int, size: int, mirror: bool) -> int:
+    """The pixel that stands for one beyond the frame."""
+    if not mirror:
+        return min(max(at, 0), size - 1)
+    at %= 2 * size
+    return at if at < size else 2 * size - 1 - at
+
+
+@kernel
+def _pad(image: Array, first: int, stop: int, columns: Array, mirror: bool, out: Array) -> None:
+    """Rows `first` to `stop`, flattened. `columns` names the pixel for each place in a row."""
+    width, stride = image.shape[1], len(columns)
+    across = np.uint64((stride - width) // 2)
+    for y in range(first, stop):
+        row, left = image[_inside(y, len(image), mirror)], out[(y - first) * stride :]
+        middle, right, far = left[across:], left[stride - int(across) :], columns[-int(across) :]
+        for x in range(np.uint64(width)):
+            middle[x] = row[x]
+        for x in range(across):
+            left[x], right[x] = row[columns[x]], row[far[x]]
 
 
 @kernel
@@ -79,60 +93,75 @@ def _two_moves(source: Array, target: Array, size: int, op: int, first: int, sec
 
 
 @kernel
-def compiled_best_of(
-    flat: Array, table: Array, sides: Array, start: int, size: int, pick: int
-) -> Array:
-    """`best_of` without the GIL, a block at a time so that the passes stay in the cache."""
-    extra = (table[:, :, 1].sum(axis=1) + 2 * sides).max()
-    block = min(size, max(_BLOCK, 4 * extra))
-    best, buffers = np.empty(size, np.int16), np.empty((2, block + extra), np.int16)
-    for begin in range(0, size, block):
-        count, out = min(block, size - begin), best[begin:]
+def _above_sides(source: Array, target: Array, size: int, side: int) -> None:
+    centre, right, low, high = source[side:], source[2 * side :], np.int16(-LIMIT), np.int16(LIMIT)
+    for i in range(np.uint64(size)):
+        target[i] = min(max(np.int16(centre[i] - max(source[i], right[i])), low), high)
+
+
+@kernel
+def _keep_best(source: Array, stride: int, pick: int, first: bool, out: Array) -> None:
+    """Merge one fan's result into `out`, dropping the margins."""
+    width = np.uint64(out.shape[1])
+    for y in range(len(out)):
+        best, row = out[y], source[y * stride :]
+        if first:
+            for x in range(width):
+                best[x] = row[x]
+        elif pick == MIN:
+            for x in range(width):
+                best[x] = min(best[x], row[x])
+        else:
+            for x in range(width):
+                best[x] = max(best[x], row[x])
+
+
+@kernel
+def _sweep(
+    image: Array, table: Array, sides: Array, down: int, across: int, mirror: bool, pick: int,
+    first: int, out: Array,
+) -> None:  # fmt: skip
+    """Fill `out` with the result's rows from `first` on."""
+    height, width = out.shape
+    stride = width + 2 * across
+    columns = np.empty(stride, np.uint32)
+    for x in range(stride):
+        columns[x] = _inside(x - across, width, mirror)
+    blocks = max(1, height // max(_BLOCK // stride, 8 * down, 1))
+    rows = -(-height // blocks)
+    length = -(-(rows + 2 * down) * stride // 32) * 32  # so that each buffer's stores are aligned
+    buffers = np.empty((3, length), np.int16)
+    for top in range(0, height, rows):
+        part = out[top : top + rows]
+        _pad(image, first + top - down, first + top + len(part) + down, columns, mirror, buffers[2])
         for fan in range(len(table)):
-            moves, side = table[fan], sides[fan]
-            total = moves[:, 1].sum()
-            source, k, turn = flat[start + begin - total // 2 - side :], 0, 0
+            passes, side, total = table[fan], sides[fan], 0
+            for k in range(len(passes)):
+                total += passes[k, 1] + passes[k, 2]
+            size = (len(part) - 1) * stride + width + 2 * side
+            source, k = buffers[2][down * stride + across - total // 2 - side :], 0
             while total:
-                paired = k + 1 < len(moves) and moves[k + 1, 0] == moves[k, 0]
-                second = moves[k + 1, 1] if paired else 0
-                total -= moves[k, 1] + second
-                _two_moves(
-                    source,
-                    buffers[turn],
-                    count + 2 * side + total,
-                    moves[k, 0],
-                    moves[k, 1],
-                    second,
-                )
-                source, k, turn = buffers[turn], k + 1 + paired, 1 - turn
+                total -= passes[k, 1] + passes[k, 2]
+                target = buffers[k % 2]
+                _two_moves(source, target, size + total, passes[k, 0], passes[k, 1], passes[k, 2])
+                source, k = target, k + 1
             if side:
-                centre, right, ridge = source[side:], source[2 * side :], buffers[turn]
-                for i in range(np.uint64(count)):
-                    ridge[i] = centre[i] - max(source[i], right[i])
-                source = ridge
-            if fan == 0:
-                for i in range(np.uint64(count)):
-                    out[i] = source[i]
-            elif pick == MIN:
-                for i in range(np.uint64(count)):
-                    out[i] = min(out[i], source[i])
-            else:
-                for i in range(np.uint64(count)):
-                    out[i] = max(out[i], source[i])
-    return best
+                _above_sides(source, buffers[k % 2], size - 2 * side, side)
+                source = buffers[k % 2]
+            _keep_best(source, stride, pick, fan == 0, part)
 
 
 def sweep(
-    padded: Array, margin: int, fans: tuple[Moves, ...], pick: int = MAX, sides: Array | None = None
-) -> Array:
-    """`best_of` on an image with `margin` pixels around it, which the result lacks.
-
-    `sides` holds a (dy, dx) for each list of moves.
-    """
-    width, shape = padded.shape[1], (padded.shape[0] - 2 * margin, padded.shape[1] - 2 * margin)
-    gaps = np.zeros(len(fans), np.int64) if sides is None else np.abs(sides @ [width, 1])
-    start, size = margin * (width + 1), (shape[0] - 1) * width + shape[1]
-    flat = compiled_best_of(
-        padded.reshape(-1), tabulate_moves(fans, width), gaps, start, size, pick
-    )
-    return np.ndarray(shape, np.int16, flat, strides=(2 * width, 2))
+    image: Array, fans: tuple[Moves, ...], mirror: bool = False, pick: int = MAX,
+    sides: tuple[tuple[int, int], ...] = (),
+) -> Array:  # fmt: skip
+    """`plain.sweep`, without the GIL. Beyond the frame, the edge repeats or the image mirrors."""
+    out, tables = np.empty(image.shape, np.int16), _passes(fans, sides, image.shape[1])
+    arguments = np.ascontiguousarray(image), *tables, mirror, pick
+    parts = shares(image.size * len(fans) * (len(fans[0]) + 2) * _MOVE)
+    if parts == 1:
+        _sweep(*arguments, 0, out)
+        return out
+    rows = -(-len(out) // parts)
+    spread(lambda top: _sweep(*arguments, top, out[top : top + rows]), range(0, len(out), rows))
+    return out

@@ -1,7 +1,7 @@
 """A procedure as a Python script that needs only standard scientific libraries.
 
-The script holds the very functions that the steps call, so its pixels are the same. Only the two
-compiled kernels are swapped, for the plain versions that the tests compare them with.
+The script holds the very functions that the steps call, so its pixels are the same. Only the
+compiled operators are swapped, for their plain twins.
 """
 
 import ast
@@ -15,15 +15,11 @@ import numpy as np
 from ..arrays import colours
 from ..errors import MorphLearnError
 from ..io import pixels
-from ..morphology import binary, intensity, objects, sweeps
+from ..morphology import intensity, objects, plain
 from .mask_steps import Split, fused
 from .procedure import Chain, Procedure, restrict
 from .step import ObjectRule, Step, SurveyStep
 
-_PLAIN: dict[Any, Any] = {
-    sweeps.compiled_best_of: sweeps.best_of,
-    binary.run_padded: binary.run_with_scipy,
-}
 _IMPORTS = {
     "np": "import numpy as np",
     "cv2": "import cv2",
@@ -62,7 +58,7 @@ class _Library:
 
     def use(self, thing: Callable[..., Any]) -> str:
         """Include a function or class, and return the name to call it by."""
-        thing = inspect.unwrap(_PLAIN.get(thing, thing))
+        thing = inspect.unwrap(plain.TWINS.get(thing, thing))
         if (name := thing.__name__) in self.sources:
             return name
         self.sources[name] = ""

@@ -139,10 +139,11 @@ class Procedure(Record):
             return apply_lazily(self, pixels, region)
         if needs_tiles(shape):
             return apply_lazily(self, pixels, region).compute()
+        if len(shape) == 2:
+            return self._apply_whole(pixels, None if region is None else np.asarray(region))
         labels = np.empty(shape, self.dtype)
         for index in np.ndindex(shape[:-2]):
-            inside = None if region is None else np.asarray(region[index])
-            labels[index] = self._apply_whole(pixels[index], inside)
+            labels[index] = self._apply(pixels[index], None if region is None else region[index])
         return labels
 
     def _apply_whole(self, pixels: Array, region: Array | None) -> Array:
@@ -153,7 +154,7 @@ class Procedure(Record):
             if self.instances:
                 split = isinstance(chain.steps[-1], m.Split)
                 return number_in_reading_order(found if split else label(found)[1])
-            np.copyto(labels, chain.label, where=found > 0)
+            claim(labels, found, chain.label)
         return labels
 
     def plane_for(self, chain: Chain, pixels: Array) -> Array:
@@ -202,6 +203,11 @@ class Procedure(Record):
             lines.append("Numbered objects:" if self.instances else f"Label {chain.label}:")
             lines += [f"  {n}. {step}" for n, step in enumerate(chain.steps, 1)]
         return "\n".join(lines)
+
+
+def claim(labels: Array, found: Array, value: int) -> None:
+    """`labels[found > 0] = value`, in arithmetic, which vectorises."""
+    labels += (value - labels) * found.astype(bool, copy=False)
 
 
 def restrict(found: Array, plane: Array, region: Array | None) -> Array:

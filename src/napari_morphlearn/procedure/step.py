@@ -26,7 +26,7 @@ class Step(Record):
         return 0
 
     def arguments(self) -> dict[str, Any]:
-        return {name: value for name, value in self if name != "step"}
+        return {name: value for name, value in vars(self).items() if name != "step"}
 
     def run(self, image: Array) -> Array:
         return type(self).function(image, **self.arguments())

@@ -95,7 +95,7 @@ def _steps(steps: list[Step], read: Reader, grid: Grid) -> Reader:
 
 def plan(procedure: "Procedure", pixels: Lazy, region: Lazy | None, grid: Grid) -> Reader:
     """Make the passes that one plane needs. The result reads any tile of the labels."""
-    from .procedure import restrict
+    from .procedure import claim, restrict
 
     def plane(chain: "Chain", window: Window) -> Array:
         return procedure.plane_for(chain, read_window(pixels, window))
@@ -122,7 +122,7 @@ def plan(procedure: "Procedure", pixels: Lazy, region: Lazy | None, grid: Grid) 
     def reader(window: Window) -> Array:
         labels = np.zeros([side.stop - side.start for side in window], procedure.dtype)
         for chain, mask in masks:
-            np.copyto(labels, chain.label, where=(mask(window) > 0) & allowed(chain, window))
+            claim(labels, mask(window) * allowed(chain, window), chain.label)
         return labels
 
     return reader

@@ -109,7 +109,7 @@ def scan(
         )[0]
         distances = others.distances["distance"].to_numpy(copy=True)
         distances[hit.example] = fit.distance
-        return bank.match_of(int(hit.example), fit, distances), np.zeros(2)
+        return Match.of_fit(bank, int(hit.example), fit, distances), np.zeros(2)
 
     yield Findings(bank, source, table, planes, explain, True, response)
 
