@@ -235,14 +235,16 @@ def limits(args):
         lambda: [np.bitwise_or(words, out, out=out) for _ in range(12 * 240)],
         repeats=11,
     )
-    flat = rng.integers(0, 9999, 2**20).astype(np.int16)
-    moves, block, spare = np.ones((1, 80, 2), np.int64), flat[: 2**15], flat[: 2**15].copy()
-    yield race(
-        "A grey pass (two moves) / a copy of the same bytes",
-        lambda: sweeps.compiled_best_of(flat, moves, np.zeros(1, np.int64), 40, 2**20 - 80, 1),
-        lambda: [np.copyto(spare, block) for _ in range(40 * 32)],
-        repeats=11,
-    )
+    image = rng.integers(0, 9999, (1024, 1024)).astype(np.int16)
+    moves, block, spare = ((sweeps.MAX, 0, 1),) * 80, image[:32], image[:32].copy()
+    with one_thread():
+        yield race(
+            "A grey pass (two moves) / a copy of the same bytes",
+            lambda: sweeps.sweep(image, (moves,)),
+            lambda: [np.copyto(spare, block) for _ in range(40 * 32)],
+            repeats=11,
+            inner=5,
+        )
 
 
 def main():

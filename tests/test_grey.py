@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from napari_morphlearn.evolution import cuts
-from napari_morphlearn.morphology import grey, objects, sweeps, watershed
-from napari_morphlearn.morphology.intensity import LIMIT
+from napari_morphlearn.evolution import counting
+from napari_morphlearn.morphology import grey, objects, pixelwise, plain, sweeps, watershed
+from napari_morphlearn.morphology.pixelwise import LIMIT
 from napari_morphlearn.morphology.sweeps import MAX, MIN
 
 seeds = st.integers(0, 2**32 - 1)
@@ -34,12 +34,46 @@ def slow_opening(image, footprint, mode):
     return opened[margin:-margin, margin:-margin]
 
 
-@given(seeds, st.sampled_from([MIN, MAX]), st.sampled_from([1, 500, 70_000]))
-def test_the_compiled_sweep_equals_numpy(seed, pick, size):
+shapes = st.sampled_from([(1, 1), (1, 40), (3, 2), (37, 45), (700, 130)])
+
+
+@given(seeds, shapes, st.booleans(), st.sampled_from([MIN, MAX]), st.booleans())
+def test_the_compiled_sweep_equals_numpy(seed, shape, mirror, pick, ridged):
     rng = np.random.default_rng(seed)
-    table, sides = rng.integers((3, 5), size=(3, 7, 2)) * [1, 2], rng.integers(3, size=3)
-    arguments = levels(seed, size + 100), table, sides, 50, size, pick
-    assert np.array_equal(sweeps.compiled_best_of(*arguments), sweeps.best_of(*arguments))
+    halves = rng.integers((0, -4, 1), (3, 5, 5), size=(3, 3, 3)).tolist()
+    fans = tuple(tuple(map(tuple, 2 * moves)) for moves in halves)  # twice, so that it has a centre
+    sides = tuple(map(tuple, rng.integers(1, 4, (3, 2)) * [[1, -1]])) * ridged
+    arguments = levels(seed, shape), fans, mirror, pick, sides
+    assert np.array_equal(sweeps.sweep(*arguments), plain.sweep(*arguments))
+
+
+def test_a_sweep_is_the_same_on_any_number_of_threads(monkeypatch):
+    image, results = levels(0, (601, 500)), []
+    for threads in "13":
+        monkeypatch.setenv("MORPHLEARN_THREADS", threads)
+        results.append(grey.ridges(image, 25, 4))
+    assert np.array_equal(*results)
+
+
+@given(seeds, shapes)
+def test_compiled_arithmetic_equals_numpy(seed, shape):
+    a, b = levels(seed, shape), levels(seed + 1, shape)[::-1]
+    labels = ((b > 0) * (b % 5)).astype(np.int32)
+    cases = {
+        "minus": (a, b),
+        "minus_eighths": (a, b, seed % 9),
+        "scaled": (a, int(b[0, 0]), 1.37),
+        "divided": (a, np.abs(b) >> seed % 12, 64, 16),
+        "look_up": (levels(seed, 2**16), a),
+        "level_range": (a,),
+        "running_counts": (a,),
+        "areas_and_seeds": ((a % 3).astype(np.uint8), labels, 6),
+    }
+    assert {*cases, "sweep", "run_padded"} == {twin.__name__ for twin in plain.TWINS}
+    for name, arguments in cases.items():
+        fast, slow = (getattr(module, name)(*arguments) for module in (pixelwise, plain))
+        np.testing.assert_equal(fast, slow)
+        assert getattr(fast, "dtype", None) == getattr(slow, "dtype", None)
 
 
 @given(seeds, st.integers(1, 12))
@@ -90,15 +124,25 @@ def test_ridges_and_spots_tell_lines_from_pits_and_edges():
 def test_object_counts_equal_scipy(seed):
     image, truth = grey.smooth(levels(seed), 1), (levels(seed + 1) % 3).astype(np.uint8)
     labels, count = ndimage.label(image >= 900, np.ones((3, 3)))
-    expected = np.zeros((2, len(cuts.LEVELS), len(cuts.AREAS)), int)
+    expected = np.zeros((2, len(counting.LEVELS), len(counting.AREAS)), int)
     for own in (labels == number for number in range(1, count + 1)):
-        peak = np.flatnonzero(image[own].max() >= cuts._EDGES)[-1]
-        expected[:, peak, np.flatnonzero(own.sum() >= cuts.AREAS)[-1]] += np.bincount(
+        peak = np.flatnonzero(image[own].max() >= counting.EDGES)[-1]
+        expected[:, peak, np.flatnonzero(own.sum() >= counting.AREAS)[-1]] += np.bincount(
             truth[own], minlength=3
         )[:2]
-    found = cuts._count_objects(image.copy(), truth, 900, cuts._BIN, len(cuts.LEVELS), cuts.AREAS)
+    found = counting.pixels_kept(image, truth, 900)
     reaching = expected[:, ::-1, ::-1].cumsum(axis=1).cumsum(axis=2)[:, ::-1, ::-1]
     assert np.array_equal(found, reaching)
+
+
+@given(seeds)
+def test_dice_by_level_equals_the_definition(seed):
+    image, truth = levels(seed).ravel(), levels(seed + 1).ravel() > 9000
+    outside, inside = (np.flatnonzero(mask).astype(np.uint32) for mask in (~truth, truth))
+    found = image >= counting.EDGES[1:, None]
+    expected = 2 * (found & truth).sum(axis=1) / (found.sum(axis=1) + truth.sum())
+    dice = counting.dice_by_level(image, outside, 1, inside, 1, len(inside))
+    assert dice[1:] == pytest.approx(expected)
 
 
 @given(seeds)

@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,6 +8,7 @@ from scenes import glyph, noisy
 from scipy.spatial.distance import pdist
 
 import napari_morphlearn as ml
+from napari_morphlearn.gse import selection
 
 PATCHES = [noisy(glyph(number), number) for number in range(5)]
 NAMES = list("abcde")
@@ -31,18 +34,52 @@ def test_the_first_entry_follows_the_delta_rule(bank):
     assert delta[bank.gses[0].entries[0][:2]] == delta.max()
 
 
-@given(st.integers(0, 10**6), st.sampled_from([3, 15, 60]), st.sampled_from([np.uint8, float]))
-def test_distances_equal_the_definition(bank, seed, sigma, kind):
-    query = noisy(PATCHES[seed % 5], seed, sigma)
-    expected = []
+def defined_distances(bank, query):
     for gse in bank.gses:
         differences = query[tuple(gse.places.T)] - gse.values
-        trimmed = np.sort(np.abs(differences))[:7].mean()
-        expected.append(min(trimmed, np.ptp(differences)) if np.ptp(differences) < 20 else trimmed)
-    match = bank.recognize(query.astype(kind))
-    assert match.distances.distance.tolist() == pytest.approx(expected)
-    assert match.distance == pytest.approx(min(expected))
-    assert match.label == (NAMES[np.argmin(expected)] if min(expected) <= 20 else None)
+        trimmed = np.sort(np.abs(differences))[: math.ceil(0.75 * len(differences))].mean()
+        by_brightness = np.ptp(differences) < 20 <= np.ptp(gse.values)
+        yield min(trimmed, np.ptp(differences)) if by_brightness else trimmed
+
+
+@pytest.fixture(scope="module")
+def crowded_bank():
+    """GSEs of unequal sizes, many of them alike, so that the bounds have work to do."""
+    patches = [noisy(glyph(number % 9), number, 2 + number) for number in range(45)]
+    return ml.train_gse(patches, [number % 9 for number in range(45)], method="paper", sparsity=7)
+
+
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from([0, 3, 15, 60]),
+    st.sampled_from([0, 35]),
+    st.sampled_from([np.uint8, np.uint16, float]),
+)
+def test_distances_equal_the_definition(bank, crowded_bank, seed, sigma, brighter, kind):
+    assert len({len(gse.entries) for gse in crowded_bank.gses}) > 1
+    for model in bank, crowded_bank:
+        example = model.gses[seed % len(model.gses)].example.array()
+        query = noisy(example + float(brighter), seed, sigma)
+        expected = list(defined_distances(model, query))
+        match = model.recognize(query.astype(kind))
+        assert match.distances.distance.tolist() == pytest.approx(expected)
+        assert match.distance == expected[match.example] == min(expected)
+        assert match.label == (model.gses[match.example].label if min(expected) <= 20 else None)
+
+
+@given(st.lists(st.integers(0, 9), min_size=1, max_size=40), st.data())
+def test_selection_equals_sorting(numbers, data):
+    kept = data.draw(st.integers(1, len(numbers)))
+    assert selection.trimmed_mean(np.array(numbers, float), kept) == np.mean(sorted(numbers)[:kept])
+    assert selection.median(np.array(numbers, float)) == np.median(numbers)
+
+
+@pytest.mark.parametrize("shifts", [False, True])
+def test_a_match_keeps_its_details_when_the_query_is_overwritten(bank, shifts):
+    frame = PATCHES[1].copy()
+    match = bank.recognize(frame, shifts=shifts)
+    frame[:] = PATCHES[3]
+    assert match.distances.distance[1] == 0 and not match.entries.mismatch.any()
 
 
 def test_the_brightness_rule(bank):

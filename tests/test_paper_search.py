@@ -4,7 +4,7 @@ from scipy import ndimage
 
 import napari_morphlearn as ml
 from napari_morphlearn import samples
-from napari_morphlearn.evolution import paper
+from napari_morphlearn.evolution import paper, paper_scoring
 from napari_morphlearn.evolution.settings import SearchSettings
 from napari_morphlearn.evolution.views import View
 from napari_morphlearn.procedure.element import Element
@@ -17,7 +17,7 @@ def test_the_fast_fitness_counts_the_pixels_that_the_procedure_gets_wrong(centre
     image, gold = samples.subjective("circle", centre)
     coding = paper.Coding(SearchSettings(max_filters=2))
     elements, counts = coding.decode(rng.random((30, coding.length)) < 0.3)
-    sample = paper._Sample(View(image == 0, gold))
+    sample = paper_scoring._Sample(View(image == 0, gold))
     for i in range(30):
         wrong = run_steps(paper.steps_of(elements[i], counts[i]), image == 0) != gold
         assert sample.mismatches(elements[i : i + 1], counts[i : i + 1])[0] == wrong.sum()

@@ -1,6 +1,5 @@
 """Getting the kernels compiled and loaded before the user first needs them."""
 
-import hashlib
 import subprocess
 import sys
 from collections.abc import Callable
@@ -8,15 +7,20 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from threading import Event, Thread
+from typing import Any
 
 import numba
 
 from . import samples
 from .arrays import Array
+from .evolution import counting, paper_scoring
 from .evolution.search import evolve
+from .gse import fitting, paper_kernels
 from .gse.patches import cut
 from .gse.training import train_gse
 from .morphology import packed
+
+_compiling = Event()
 
 
 def _sample() -> list[Array]:
@@ -41,55 +45,53 @@ def _papers() -> None:
     _banks("paper")
 
 
-# Each part calls the kernels that it needs. The most wanted come first.
-PARTS: dict[str, Callable[[], None]] = {
-    "procedures": _procedures,
-    "banks": _banks,
-    "papers": _papers,
+# What compiles each part, and its slowest and last kernels. The most wanted part comes first.
+PARTS: dict[str, tuple[Callable[[], None], list[Any]]] = {
+    "procedures": (_procedures, [counting.agreements, packed.run]),
+    "banks": (_banks, [fitting.fit]),
+    "papers": (_papers, [paper_scoring.mismatches, paper_kernels.at_shifts]),
 }
-compiled = {part: Event() for part in PARTS}
 
 
-def _marker() -> Path | None:
-    """A file beside numba's cache that says it is complete for this very code."""
-    folder = packed.run.stats.cache_path
-    times = [path.stat().st_mtime for path in sorted(Path(__file__).parent.rglob("*.py"))]
-    stamp = hashlib.sha256(repr((times, numba.__version__, sys.version)).encode()).hexdigest()
-    return Path(folder) / f"compiled-{stamp[:16]}" if folder else None
+def _lacks_code(kernel: Any) -> bool:
+    """Whether numba has a cache, but nothing up to date in it for this kernel."""
+    if kernel.stats.cache_path is None:
+        return False
+    source = Path(kernel.__code__.co_filename)
+    changed = max(path.stat().st_mtime for path in (source, Path(numba.__file__)))
+    pattern = f"{source.stem}.{kernel.__name__}-*.py3{sys.version_info.minor}*.nbi"
+    return all(
+        path.stat().st_mtime < changed for path in Path(kernel.stats.cache_path).glob(pattern)
+    )
 
 
-def _compile_elsewhere() -> None:
-    """Compiling holds the GIL for long stretches, so another process does it."""
-    command = [sys.executable, "-P", "-m", __name__]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with suppress(OSError), subprocess.Popen(command, text=True, **pipes) as child:  # type: ignore[call-overload]
-        for line in child.stdout:
-            if line.strip() in compiled:
-                compiled[line.strip()].set()
+def is_pending(part: str) -> bool:
+    """Whether another process is about to have compiled this part."""
+    return _compiling.is_set() and any(map(_lacks_code, PARTS[part][1]))
+
+
+def exercise() -> None:
+    for run, _ in PARTS.values():
+        run()
 
 
 def _prepare() -> None:
-    try:
-        if (marker := _marker()) and not marker.exists():
-            _compile_elsewhere()
-    finally:
-        for event in compiled.values():
-            event.set()
+    """Compiling holds the GIL for long stretches, so another process does it."""
+    with suppress(OSError):
+        if any(map(is_pending, PARTS)):
+            subprocess.run([sys.executable, "-P", "-m", __name__], capture_output=True)
+    _compiling.clear()
     with suppress(RuntimeError):  # the thread pool refuses work once Python is exiting
-        for load in PARTS.values():
-            load()
+        exercise()
 
 
 @cache
 def in_background() -> Thread:
+    _compiling.set()
     thread = Thread(target=_prepare, name="morphlearn-warmup", daemon=True)
     thread.start()
     return thread
 
 
 if __name__ == "__main__":
-    for name, exercise in PARTS.items():
-        exercise()
-        print(name, flush=True)
-    if done := _marker():
-        done.touch()
+    exercise()

@@ -122,7 +122,8 @@ def test_corrections_are_learnt_in_one_click(viewer, scanned, press):
     assert sorted(classes_found(viewer)) == [NAMES[1], "fork", "fork"]
 
 
-def test_clean_surroundings_serve_as_background(trained, press):
+def test_clean_surroundings_serve_as_background(trained, press, qtbot):
     trained.clean.value = True
     press(trained)
-    assert len(trained.model.find(IMAGE)) == 3 and "No class responds" in trained.notes.value
+    assert len(trained.model.find(IMAGE)) == 3
+    qtbot.waitUntil(lambda: "No class responds" in trained.notes.value)

@@ -7,7 +7,7 @@ from scipy import ndimage
 import napari_morphlearn as ml
 from napari_morphlearn.widgets import dock as dock_module
 from napari_morphlearn.widgets import learning
-from napari_morphlearn.widgets.gold_panel import REGION, STROKES, WHOLE
+from napari_morphlearn.widgets.painting import REGION, STROKES, WHOLE
 
 IMAGE, OBJECTS = blobs(0)
 GOLD = (OBJECTS > 0).astype(np.uint8)

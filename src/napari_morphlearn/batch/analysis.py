@@ -14,7 +14,7 @@ from ..models import Model
 from ..overlays import COLOURS, outlined, turned_box
 from ..procedure.procedure import Procedure
 from ..records import PixelSize
-from ..tiles import Grid, Stored, read_window
+from ..tiles import SIDE, Grid, Stored, read_window
 from .measure import measure, numbered, positions
 
 THUMBNAIL = 256
@@ -82,10 +82,10 @@ def analyse(
     """Plane by plane."""
     shape = subject.pixels.shape[:-1]
     regions = None if subject.region is None else as_overlay(subject.region, shape, "region")
+    area, shared = shape[-2] * shape[-1], getattr(subject.region, "ndim", 0) == 2
     for index in np.ndindex(shape[:-2]):
-        region, area = None, shape[-2] * shape[-1]
-        if regions is not None:
-            region = regions[index]
+        region = None if regions is None else regions[index]
+        if region is not None and not (shared and any(index)):
             area = sum(np.count_nonzero(read_window(region, w)) for w in Grid(shape[-2:]).windows)
         if isinstance(model, Bank):
             yield PlaneResult(index, _hits(model, subject, index, region, stopped), area)
@@ -100,7 +100,7 @@ def thumbnail(model: Model, subject: Subject, result: PlaneResult) -> Array:
     """A small RGB overlay. Labels are pooled, so that a thin crack still shows."""
     plane = subject.chosen[result.index]
     step = -(-max(plane.shape[:2]) // (2 * THUMBNAIL))
-    grid = Grid(plane.shape[:2], step * max(1, 2048 // step))
+    grid = Grid(plane.shape[:2], step * max(1, SIDE // step))
     grey = np.zeros([-(-side // step) for side in grid.shape], np.float32)
     labels = np.zeros(grey.shape, np.float32)
     for window in grid.windows:

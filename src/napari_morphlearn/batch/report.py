@@ -5,6 +5,8 @@ from html import escape
 
 import pandas as pd
 
+from ..words import counted
+
 _PAGE = """<!DOCTYPE html>
 <html lang="en"><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
@@ -28,7 +30,10 @@ img {{ display: block; margin: 0 auto 4px }}
 
 def summary(images: pd.DataFrame) -> str:
     failed = int((images["status"] == "failed").sum())
-    parts = [f"{len(images) - failed} images", f"{int(images['objects'].sum())} objects"]
+    parts = [
+        counted(len(images) - failed, "image"),
+        counted(int(images["objects"].sum()), "object"),
+    ]
     if "verdict" in images:
         parts += [f"{(images['verdict'] == word).sum()} {word}" for word in ("pass", "fail")]
     return ", ".join(parts + [f"{failed} could not be run"] * bool(failed))
@@ -42,7 +47,7 @@ def contact_sheet(images: pd.DataFrame, thumbnails: Sequence[str], model: str) -
         facts = (
             [row["message"]]
             if failed
-            else [f"{row['objects']} objects", row.get("verdict"), row.get("reason")]
+            else [counted(row["objects"], "object"), row.get("verdict"), row.get("reason")]
         )
         picture = f'<img alt="" src="data:image/jpeg;base64,{escape(thumbnail)}">' * (not failed)
         caption = f"<b>{escape(row['file'])}</b><br>{escape(': '.join(filter(None, facts)))}"

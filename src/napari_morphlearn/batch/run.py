@@ -15,7 +15,7 @@ from ..gse.bank import Bank, as_angles
 from ..io.atomic import write_text
 from ..io.images import read_mask
 from ..io.modelfile import FilePath
-from ..io.tables import write_table
+from ..io.tables import stacked, write_table
 from ..models import Model
 from .executors import run_here, run_on_cluster
 from .inputs import find_images, fingerprint
@@ -58,13 +58,9 @@ def _tables(
     images = pd.DataFrame(rows)
     whole = [name for name in images if name in ("objects", "planes") or name.startswith("count_")]
     front = ["file", "plane", "object", "class"]
-    tables = (
-        [table for table in tables if len(table)] or tables[:1] or [pd.DataFrame(columns=front)]
-    )
-    objects = pd.concat(tables, ignore_index=True)
-    return images.astype(dict.fromkeys(whole, "Int64")), objects[
-        [*front, *objects.columns.drop(front)]
-    ]
+    objects = stacked(tables or [pd.DataFrame(columns=front)])
+    objects = objects[[*front, *objects.columns.drop(front)]]
+    return images.astype(dict.fromkeys(whole, "Int64")), objects
 
 
 def batch(
@@ -83,12 +79,8 @@ def batch(
     mask = None if where is None else Path(where).resolve()
     if mask is not None and not read_mask(mask).any():
         raise MorphLearnError(f"The region in {mask.name} is empty.")
-    given = [
-        Path(path)
-        for path in (
-            inputs if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
-        )
-    ]
+    several = isinstance(inputs, Iterable) and not isinstance(inputs, str)
+    given = list(map(Path, inputs if several else [inputs]))  # type: ignore[arg-type]
     workspace, named = Workspace(Path(output)), set(given)
     sources = [
         path

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import cv2
-import pandas as pd
 
 from ..arrays import Array, as_image
 from ..errors import MorphLearnError
@@ -18,6 +17,7 @@ from ..gse.bank import Bank
 from ..io.atomic import write_text
 from ..io.images import open_image, read_mask
 from ..io.label_files import write_labels
+from ..io.tables import stacked
 from ..models import Model
 from .analysis import Subject, analyse, plane_name, thumbnail
 from .inputs import channels_of, fingerprint, size_of
@@ -72,7 +72,7 @@ def _outcome(recipe: Recipe, task: Task, stopped: Callable[[], bool]) -> dict[st
         picture = thumbnail(model, subject, max(planes, key=lambda plane: len(plane.table)))
     axes = opened.pixels.axes
     tables = [plane.table.assign(plane=plane_name(plane.index, axes)) for plane in planes]
-    table = pd.concat([t for t in tables if len(t)] or tables[:1], ignore_index=True)
+    table = stacked(tables)
     outcome = {
         "status": "ok",
         "message": "",
@@ -86,9 +86,7 @@ def _outcome(recipe: Recipe, task: Task, stopped: Callable[[], bool]) -> dict[st
         (height, width), _ = subject.measure_in
         looked_at = sum(plane.area for plane in planes) * height * width
         outcome["area_fraction"] = float(table["area"].sum() / looked_at) if looked_at else 0.0
-        highest = (
-            max([1, *table["object"]]) if model.instances else max(c.label for c in model.chains)
-        )
+        highest = max([1, *table["object"]] if model.instances else model.classes)
         write_labels(
             task.labels, [p.labels for p in planes], chosen.shape[:-3], axes, highest, size
         )

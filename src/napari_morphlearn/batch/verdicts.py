@@ -5,6 +5,7 @@ import pandas as pd
 from ..errors import MorphLearnError
 from ..gse.bank import Bank
 from ..models import Model
+from ..words import counted
 from .settings import Rule
 
 
@@ -23,7 +24,7 @@ def breaches(rule: Rule, objects: pd.DataFrame) -> list[str]:
     present = set(objects["class"].astype(str))
     reasons = [f"class {name} is present" for name in rule.classes if name in present]
     if 0 <= rule.max_objects < len(objects):
-        reasons.append(f"{len(objects)} objects, over {rule.max_objects}")
+        reasons.append(f"{counted(len(objects), 'object')}, over {rule.max_objects}")
     for measure, limit in ("area", rule.max_area), ("length", rule.max_length):
         if limit and len(objects) and (largest := objects[measure].max()) > limit:
             reasons.append(f"{measure} {largest:.4g}, over {limit:g}")

@@ -1,7 +1,6 @@
 """The search for the grey part of a chain: from an image's pixels to a first mask."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import permutations
 from typing import Any
 
@@ -132,7 +131,8 @@ class GreySearch:
         self.prefixes = Prefixes()
         self.first = next(view for view in views if not view.empty)
         self.cuts, self.first_cuts = Cuts(views), Cuts([self.first])
-        self.glance, self.contrasts = (lru_cache(4096)(f) for f in (self._glance, self._contrasts))
+        self._glances: dict[Genome, float] = {}
+        self._contrasts: dict[Genome, list[tuple[float, float, float]]] = {}
         self.painted = sum(int(n) for n, view in zip(self.cuts.wanted, views) if view.painted)
         # Objects far above the noise are best measured by their own kind, as noise varies more.
         # They also need no filter for spots, which would drop them once they touch.
@@ -157,13 +157,19 @@ class GreySearch:
             times, least = min(times, 12 * share), min(least, round(256 * share))
         return g.Rescale(by=by, times_noise=float(f"{times:.3g}"), least=least)
 
-    def _glance(self, front: tuple[Step, ...], trim: Step | None, drop: int) -> float:
+    def glance(self, front: tuple[Step, ...], trim: Step | None, drop: int) -> float:
         """The score on the first view alone."""
-        quick = [_trimmed(trim, _ROUGH.run(self.prefixes.run(self.first, front)))]
-        return self.first_cuts.hysteresis(quick, self.first_cuts.low(quick, drop))[2]
+        if (key := (front, trim, drop)) not in self._glances:
+            quick = [_trimmed(trim, _ROUGH.run(self.prefixes.run(self.first, front)))]
+            low = self.first_cuts.low(quick, drop)
+            self._glances[key] = self.first_cuts.hysteresis(quick, low)[2]
+        return self._glances[key]
 
-    def _contrasts(self, front: tuple[Step, ...], by: str) -> list[tuple[float, float, float]]:
-        return [measure_contrast(survey(self.prefixes.run(v, front)), by) for v in self.views]
+    def contrasts(self, front: tuple[Step, ...], by: str) -> list[tuple[float, float, float]]:
+        if (key := (front, by)) not in self._contrasts:
+            results = (self.prefixes.run(view, front) for view in self.views)
+            self._contrasts[key] = [measure_contrast(survey(result), by) for result in results]
+        return self._contrasts[key]
 
     def evaluate(self, genome: Genome, leader: Candidate | None) -> Candidate:
         channel, *middle, trim, by, share, drop = genome

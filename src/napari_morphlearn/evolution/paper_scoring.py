@@ -61,7 +61,7 @@ def _growth(elements: Array, counts: Array) -> int:
 
 
 @kernel
-def _mismatches(elements: Array, counts: Array, images: Array, height: int) -> Array:
+def mismatches(elements: Array, counts: Array, images: Array, height: int) -> Array:
     """Eqn 1 for each chromosome. `images` packs the input, the gold and the pixels that count."""
     result = np.empty(len(elements), np.int64)
     for i in range(len(elements)):
@@ -93,11 +93,11 @@ class _Sample:
     def _on_canvas(self, elements: Array, counts: Array, margin: int, edge: bool) -> Array:
         images, height, missed = self.canvas(-(-margin // 4) * 4, edge)
         if (n := shares(images[0].size * int(counts[:, :2].sum()) * _PASS)) == 1:
-            return missed + _mismatches(elements, counts, images, height)
+            return missed + mismatches(elements, counts, images, height)
         parts = (
             (elements[a:b], counts[a:b]) for a, b in pairwise(np.arange(n + 1) * len(counts) // n)
         )
-        return missed + np.concatenate(spread(lambda p: _mismatches(*p, images, height), parts))
+        return missed + np.concatenate(spread(lambda p: mismatches(*p, images, height), parts))
 
     def mismatches(self, elements: Array, counts: Array) -> Array:
         if not self.cut:

@@ -12,12 +12,14 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
-from ..arrays import Array, Lazy, as_image, as_overlay, brightness
+from ..arrays import Lazy, as_image, as_overlay, brightness
 from ..errors import MorphLearnError
 from ..io.modelfile import FilePath, write_model
+from ..io.tables import stacked
 from ..records import PixelSize, Record, as_pixel_size
 from ..resampling import resampled, shape_for
 from ..tiles import values_at
+from ..words import counted
 from .bands import Band
 from .entries import Gse
 from .hits import Scan, distinct, table_of
@@ -59,9 +61,8 @@ class Bank(Record):
     @model_validator(mode="before")
     @classmethod
     def _small_enough_to_unpack(cls, values: Any) -> Any:
-        with suppress(
-            TypeError, KeyError, OverflowError
-        ):  # then the fields' own checks name the fault
+        # If the values are malformed, the fields' own checks name the fault.
+        with suppress(TypeError, KeyError, OverflowError):
             pictures = [gse["example"] for gse in values["gses"]] + values.get("background", [])
             if sum(abs(float(p["height"]) * float(p["width"])) for p in pictures) > MAX_PIXELS:
                 raise ValueError(f"its pictures exceed the limit of {MAX_PIXELS:,} pixels")
@@ -149,13 +150,12 @@ class Bank(Record):
         tables = []
         for index in np.ndindex(pixels.shape[:-3]):
             inside = None if region is None else region[index]
-            table = self.scan(
-                brightness(pixels[index]), angles, inside, tolerance, pixel_size
-            ).table
+            grey = brightness(pixels[index])
+            table = self.scan(grey, angles, inside, tolerance, pixel_size).table
             if index:
                 table["plane"] = [index[0] if len(index) == 1 else index] * len(table)
             tables.append(table)
-        return pd.concat([t for t in tables if len(t)] or tables[:1], ignore_index=True)
+        return stacked(tables)
 
     def scan(
         self, plane: Lazy, angles: Any = None, region: Lazy | None = None, tolerance: float = 1,
@@ -181,10 +181,12 @@ class Bank(Record):
             found = list(compress(found, values_at(region, centres)))
         return Scan(table_of(found, self.gses), [fit for _, fit in found], response)
 
-    def confusions(self) -> pd.DataFrame:
+    def confusions(self, stopped: Callable[[], bool] = lambda: False) -> pd.DataFrame:
         """The pairs of classes in which a GSE of `label` responds to an example of `other`."""
         rows = []
-        for gse in self.gses:
+        for gse in self.gses if len(self.classes) > 1 else ():
+            if stopped():
+                break
             example = centred(gse.example.array(), self.query_shape)
             near = self.recognize(example).responding
             rows += [(a, gse.label, d) for a, d in zip(near.label, near.distance) if a != gse.label]
@@ -196,11 +198,12 @@ class Bank(Record):
         return write_model(path, self.SUFFIX, self.FORMAT, self.model_dump(mode="json"))
 
     def __str__(self) -> str:
-        lines = [f"{len(self.gses)} GSEs, {self.settings.method} method:"]
+        lines = [f"{counted(len(self.gses), 'GSE')}, {self.settings.method} method:"]
         for label, count in Counter(gse.label for gse in self.gses).items():
             own = [gse for gse in self.gses if gse.label == label]
             lines.append(
-                f"  {label}: {count} example(s), {sum(len(gse.entries) for gse in own)} entries, "
+                f"  {label}: {counted(count, 'example')}, "
+                f"{sum(len(gse.entries) for gse in own)} entries, "
                 f"threshold {max(gse.threshold for gse in own):.3g}"
             )
         return "\n".join(lines)

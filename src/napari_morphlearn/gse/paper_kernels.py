@@ -101,7 +101,7 @@ def nearest_gse(
 ) -> tuple[int, float]:
     """The nearest GSE, and its distance. Row k of the tables holds every GSE's k-th entry.
 
-    Rows are read in stages, until lower bounds rule out nearly all GSEs. Only the rest are measured.
+    Rows are read in stages, until lower bounds rule out nearly all. The rest are measured.
     """
     depth, count = at.shape
     seen, own, work = np.empty(at.shape, query.dtype), np.empty(depth), np.zeros((2, count))

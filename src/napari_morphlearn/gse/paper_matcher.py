@@ -141,8 +141,8 @@ class PaperMatcher:
         """A black-and-white query takes the two values of black-and-white examples."""
         if len(self.levels) != 2 or ((query != query.min()) & (query != query.max())).any():
             return query
-        dark, bright = self.levels
-        return np.where(query > (query.min() if query.min() < query.max() else dark), bright, dark)
+        middle = query.min() if query.min() < query.max() else self.levels[0]
+        return self.levels[(query > middle).astype(int)]
 
     def shifted(self, query: Array, number: int, cyclic: bool, exact_to: float = 0) -> Array:
         """One GSE's distance for each place of its top-left corner in the query."""

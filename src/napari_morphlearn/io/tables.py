@@ -1,11 +1,17 @@
-"""Writing CSV files in which users' text stays text."""
+"""Joining tables, and writing CSV files in which users' text stays text."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from .atomic import write_text
+
+
+def stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """One under another. Empty ones are left out, since their columns' types mean nothing."""
+    return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
 
 
 def _inert(value: Any) -> Any:

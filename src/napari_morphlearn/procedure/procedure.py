@@ -14,6 +14,7 @@ from ..io.modelfile import FilePath, write_model
 from ..morphology.objects import label, number_in_reading_order
 from ..records import PixelSize, Record, as_pixel_size
 from ..resampling import resampled, shape_for
+from ..words import counted
 from . import grey_steps as g
 from . import mask_steps as m
 from .step import Step
@@ -165,8 +166,8 @@ class Procedure(Record):
             any_will_do = chain.channel == g.Channel() and pixels.shape[-1] == 1
             if not any_will_do and (have, self.channels) != (4, 3):
                 raise MorphLearnError(
-                    f"The procedure was learnt on {self.channels} channel(s), but the image has "
-                    f"{have}." + (" Pick one of them." if self.channels == 1 else "")
+                    f"The procedure was learnt on {counted(self.channels, 'channel')}, but the "
+                    f"image has {have}." + (" Pick one of them." if self.channels == 1 else "")
                 )
         return chain.channel.run(pixels)
 

@@ -8,7 +8,7 @@ from napari.layers import Image, Labels, Shapes
 from ..procedure.procedure import Procedure
 from . import layers, results
 from .applying import Applied, apply_to_layer
-from .controls import allow, ask_to_save, choice, column, heading, row
+from .controls import Column, allow, ask_to_save, choice, heading, row
 from .dock import Dock
 from .folder_panel import FolderPanel
 from .steps_view import StepsView
@@ -31,7 +31,7 @@ class ApplyProcedure(Dock):
             (Shapes, Labels), "(everywhere)", "Report objects only inside this layer's area."
         )
         self.table = self.action("Show measurements", self._show_table, "Open the features table.")
-        self.inputs = column(
+        self.inputs = Column(
             row("Image", self.image), row("Region", self.region), row("Gold", self.gold), self.table
         )
         self.folder = FolderPanel(self, sizes=True)
@@ -76,10 +76,7 @@ class ApplyProcedure(Dock):
         work = partial(apply_to_layer, procedure, source, region, gold)
         self.run(work, partial(self._show, procedure, source), "Applying…")
 
-    def _show(self, procedure: Procedure, source: layers.Source, item: str | Applied) -> None:
-        if isinstance(item, str):
-            self.status.say(item)
-            return
+    def _show(self, procedure: Procedure, source: layers.Source, item: Applied) -> None:
         if not self.still_open(source):
             return
         if item.table is not None and not procedure.instances:

@@ -8,11 +8,13 @@ import pandas as pd
 
 from ..arrays import Array, Lazy, is_lazy
 from ..batch.analysis import Subject, analyse, plane_name
+from ..io.tables import stacked
 from ..procedure.procedure import Procedure
 from ..scores import overall, score
+from ..words import counted
 from . import layers, results
-from .gold_panel import background_label
 from .job import Run
+from .painting import background_label
 
 _TEXTURE = 8192  # a larger lazy plane is shown as a pyramid
 
@@ -85,10 +87,9 @@ def apply_to_layer(
             yield f"Plane {number} of {int(np.prod(source.shape[:-2]))}…"
             if run.stopping.is_set():
                 return
-        table = pd.concat([t for t in tables if len(t)] or tables[:1], ignore_index=True)
-        report = (
-            f"{len(table)} objects, covering {100 * np.count_nonzero(labels) / labels.size:.3g} %."
-        )
+        table = stacked(tables)
+        share = 100 * np.count_nonzero(labels) / labels.size
+        report = f"{counted(len(table), 'object')}, covering {share:.3g} %."
     errors = None
     if gold is not None:
         errors, scores = _compare(labels, gold, by_class=len(procedure.chains) > 1)

@@ -1,18 +1,14 @@
 """Small controls that the docks share."""
 
 import html
-import typing
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from magicgui import widgets as w
-from pydantic.fields import FieldInfo
-from qtpy.QtCore import Qt
+from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QComboBox, QFileDialog, QSizePolicy, QVBoxLayout, QWidget
 from superqt import QCollapsible
-
-from ..records import Record
 
 
 def as_tooltip(text: str) -> str:
@@ -68,11 +64,22 @@ def allow(control: w.PushButton, missing: str | None) -> None:
     control.tooltip = as_tooltip(missing or control.purpose)
 
 
-def column(*widgets: Any) -> w.Container:
-    box = w.Container(widgets=widgets, labels=False)
-    box.margins = (0, 0, 0, 0)
-    box.native.layout().setSpacing(3)
-    return box
+def delayed(parent: QWidget, milliseconds: int, action: Callable[[], Any]) -> QTimer:
+    """A timer that acts once, this long after its last `start`. It goes when its parent does."""
+    timer = QTimer(parent)
+    timer.setSingleShot(True)
+    timer.setInterval(milliseconds)
+    timer.timeout.connect(lambda: action())
+    return timer
+
+
+class Column(w.Container):
+    """Widgets close above one another."""
+
+    def __init__(self, *widgets: Any) -> None:
+        super().__init__(widgets=widgets, labels=False)
+        self.margins = (0, 0, 0, 0)
+        self.native.layout().setSpacing(3)
 
 
 def row(*widgets: Any) -> w.Container:
@@ -96,18 +103,17 @@ def choice(*options: str) -> w.RadioButtons:
 
 def holding(native: QWidget) -> w.Container:
     """A plain Qt widget as a magicgui one."""
-    box = column()
+    box = Column()
     box.native.layout().addWidget(native)
     return box
 
 
-class Fold(w.Container):
+class Fold(Column):
     """A section that starts closed."""
 
     def __init__(self, title: str, *widgets: Any) -> None:
-        super().__init__(labels=False)
-        self.margins = (0, 0, 0, 0)
-        self.content, self.section = column(*widgets), QCollapsible(title)
+        super().__init__()
+        self.content, self.section = Column(*widgets), QCollapsible(title)
         self.section.setDuration(0)
         self.section.layout().setContentsMargins(0, 0, 0, 0)
         inner = self.section.content().layout()
@@ -118,47 +124,6 @@ class Fold(w.Container):
 
     def open(self) -> None:
         self.section.expand(animate=False)
-
-
-def _control(name: str, field: FieldInfo, value: Any) -> Any:
-    """For a choice, a switch, a text or a number; None for any other kind of field."""
-    options = {"name": name, "tooltip": field.description, "value": value}
-    if typing.get_origin(field.annotation) is typing.Literal:
-        return w.ComboBox(choices=typing.get_args(field.annotation), **options)
-    if isinstance(value, bool | str):
-        return (w.CheckBox if isinstance(value, bool) else w.LineEdit)(**options)
-    if not isinstance(value, int | float):
-        return None
-    limits = {k: getattr(r, k) for r in field.metadata for k in ("ge", "le") if hasattr(r, k)}
-    low, high = limits.get("ge", 0), min(limits.get("le", 10**9), 10**9)
-    if isinstance(value, int):
-        box = w.SpinBox(min=low, max=max(high, value), **options)
-    else:
-        box = w.FloatSpinBox(min=low, max=high, step=0.01 if high <= 16 else 1, **options)
-        box.native.setDecimals(5 if name == "pixel_size" else 3)
-        box.value = value
-    box.native.setKeyboardTracking(False)
-    box.native.setMinimum(low)
-    if isinstance(field.json_schema_extra, dict):  # what the lowest value stands for
-        box.native.setSpecialValueText(field.json_schema_extra["lowest"])
-    return box
-
-
-class Form(w.Container):
-    """A control for each plain field of a record, with its range and description."""
-
-    def __init__(self, record: Record, leave_out: Sequence[str] = ()) -> None:
-        fields = type(record).model_fields.items()
-        made = (_control(n, f, getattr(record, n)) for n, f in fields if n not in leave_out)
-        super().__init__(widgets=[shrinkable(control) for control in made if control is not None])
-        for control in self:
-            control.native.setMinimumWidth(90)
-        self.margins = (0, 0, 0, 0)
-        self.native.layout().setSpacing(2)
-
-    def show_record(self, record: Record) -> None:
-        for control in self:
-            control.value = getattr(record, control.name)
 
 
 def ask_to_save(parent: QWidget, title: str, name: str) -> Path | None:

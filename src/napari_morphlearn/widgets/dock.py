@@ -14,12 +14,13 @@ from ..gse.bank import Bank
 from ..models import Model, load_bank, load_procedure
 from . import layers, results
 from .controls import (
+    Column,
     Text,
     allow,
     ask_to_open,
     ask_to_save,
     button,
-    column,
+    delayed,
     holding,
     row,
     shrinkable,
@@ -56,10 +57,7 @@ def _share_a_tab(dock: Any) -> None:
             d for d in open_ if d is not dock and d.widget() and d.widget().property("morphlearn")
         ]:
             window.tabifyDockWidget(others[-1], dock)
-            later = QTimer(dock)  # the tab can be raised only once Qt has laid it out
-            later.setSingleShot(True)
-            later.timeout.connect(dock.raise_)
-            later.start(50)
+            delayed(dock, 50, dock.raise_).start()  # only once Qt has laid the tab out
 
 
 class Picker(w.ComboBox):
@@ -98,6 +96,7 @@ class Dock(w.Container):
         super().__init__(labels=False)
         self.viewer = getattr(viewer, "__wrapped__", viewer)
         self.shelf, self.job = shelf_of(self.viewer), Job(self.native, self._ended)
+        self.aside = Job(self.native, self._aside_ended)  # quick work that leaves the dock usable
         self._pickers: list[Picker] = []
         self._listening: list[tuple[Any, Any]] = []
         self._attached = False
@@ -136,7 +135,7 @@ class Dock(w.Container):
 
     def lay_out(self, *body: Any) -> None:
         """The body scrolls. The main button and the status stay in view below it."""
-        self.body = column(*body)
+        self.body = Column(*body)
         self.body.margins = (0, 0, 4, 0)
         self.body.native.layout().addStretch(1)
         scroll = _Body()
@@ -151,12 +150,10 @@ class Dock(w.Container):
         self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self.margins = (6, 2, 4, 4)
         self.native.setProperty("morphlearn", True)
-        self._later = QTimer(self.native)
-        self._later.setSingleShot(True)
-        self._later.timeout.connect(lambda: self.refresh())
+        self._later = delayed(self.native, 0, self.refresh)
         self.native_parent_changed.connect(self._reparented)
-        job = self.job
-        self.native.destroyed.connect(lambda: job.abandon())
+        for job in self.job, self.aside:
+            self.native.destroyed.connect(lambda *_, job=job: job.abandon())
         self._attach()
         warmup.in_background()
 
@@ -179,6 +176,7 @@ class Dock(w.Container):
             self.closing()
         self._attached = False
         self.job.abandon()
+        self.aside.abandon()
         while self._listening:
             emitter, callback = self._listening.pop()
             emitter.disconnect(callback)
@@ -198,7 +196,7 @@ class Dock(w.Container):
 
     def _layer_event(self, event: Any) -> None:
         if event.type in ("name", "scale", "translate", "rotate", "shear", "affine", "data"):
-            self._later.start(0)
+            self._later.start()
 
     def _layers_changed(self, _: Any = None) -> None:
         self.refresh()
@@ -232,6 +230,10 @@ class Dock(w.Container):
 
     def start(self) -> None:
         raise NotImplementedError
+
+    def by_the_paper(self) -> bool:
+        """Whether the next run uses a paper's method."""
+        return False
 
     def model_changed(self) -> None:
         """Show the chosen model."""
@@ -271,8 +273,29 @@ class Dock(w.Container):
     def run(
         self, work: Callable[[Run], Iterator[Any]], on_item: Callable[[Any], None], doing: str
     ) -> None:
+        """Do the work off this thread. Text that it yields goes to the status line."""
+        kind = "banks" if self.model_type is Bank else "procedures"
+        part = "papers" if self.by_the_paper() else kind
+
+        def when_compiled(run: Run) -> Iterator[Any]:
+            if warmup.is_pending(part):
+                yield "First use: preparing for this computer. It takes under a minute…"
+                while warmup.is_pending(part):
+                    if run.stopping.wait(0.2):
+                        return
+                yield doing
+            yield from work(run)
+
+        def deliver(item: Any) -> None:
+            (self.status.say if isinstance(item, str) else on_item)(item)
+
         self.status.say(doing)
-        self.job.start(work, on_item)
+        self.job.start(when_compiled, deliver)
+        self.refresh()
+
+    def _aside_ended(self, error: Exception | None, stopped: bool) -> None:
+        if error is not None:
+            self.status.say(describe(error), alert=True)
         self.refresh()
 
     def _ended(self, error: Exception | None, stopped: bool) -> None:
@@ -280,8 +303,8 @@ class Dock(w.Container):
             self.status.say(describe(error), alert=True)
             self.attempt(self.failed)
             return
-        if stopped:
-            self.status.say("Stopped.")
+        if stopped:  # what the run last said still holds, unless that was what it was doing
+            self.status.say("Stopped." + f" {self.status.value}" * (self.status.value[-1:] != "…"))
         self.attempt(lambda: self.finished(stopped))
 
     def load(self, path: Path) -> None:

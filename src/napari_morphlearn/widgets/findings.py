@@ -7,22 +7,21 @@ import numpy as np
 import pandas as pd
 from magicgui import widgets as w
 from napari.layers import Image, Points, Shapes
-from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem
 
 from ..arrays import Array
 from ..gse.match import Match
 from ..overlays import COLOURS, turned_box
 from . import plots, results
-from .controls import Text, heading, holding, row
+from .controls import Column, Text, delayed, heading, holding, row
 from .dock import Dock
-from .job import Job, Run, describe
+from .job import Run
 from .queries import LOOSEST, Findings
 
 
-class FindingsView(w.Container):
+class FindingsView(Column):
     def __init__(self, dock: Dock) -> None:
-        super().__init__(labels=False)
+        super().__init__()
         self.dock, self.viewer = dock, dock.viewer
         self.slider = w.FloatSlider(
             value=1, min=0.1, max=LOOSEST, step=0.01,
@@ -46,17 +45,12 @@ class FindingsView(w.Container):
                 *(row("Threshold", self.slider), holding(self.plot), self.why, holding(table)),
             ]
         )
-        self.margins = (0, 0, 0, 0)
-        self.native.layout().setSpacing(3)
         self.current: Findings | None = None
         self.rejected: set[int] = set()  # the table's rows that the user says are background
         self._drawn: list[int] = []  # the table's row for each box
         self.boxes: Any = None
-        self._explaining = Job(self.native, self._explained)
-        self._redraw = QTimer(self.native)
-        self._redraw.setSingleShot(True)
-        self._redraw.timeout.connect(lambda: dock.attempt(self._draw))
-        self.slider.changed.connect(lambda: self._redraw.start(0))
+        self._redraw = delayed(self.native, 0, lambda: dock.attempt(self._draw))
+        self.slider.changed.connect(lambda: self._redraw.start())
 
     def show_findings(self, findings: Findings) -> None:
         self.current, self.rejected, source = findings, set(), findings.source
@@ -126,7 +120,7 @@ class FindingsView(w.Container):
         )  # fmt: skip
         self.boxes.selected_data.events.items_changed.connect(self._selection_changed)
         counts = ", ".join(f"{n} × {name}" for name, n in names.value_counts().items())
-        self.dock.status.say(f"Found {counts}." if counts else "Found nothing.")
+        self.dock.status.say(f"Found {counts or 'nothing'}{findings.extent}.")
 
     def _selection_changed(self, *_: Any) -> None:
         if len(rows := self.selected()) == 1:
@@ -147,11 +141,7 @@ class FindingsView(w.Container):
             match, corner = findings.explain(row_)
             yield match, corner + match.entries[["y", "x"]].to_numpy()
 
-        self._explaining.start(work, lambda item: self._show_why(findings, row_, *item))
-
-    def _explained(self, error: Exception | None, stopped: bool) -> None:
-        if error is not None:
-            self.dock.status.say(describe(error), alert=True)
+        self.dock.aside.start(work, lambda item: self._show_why(findings, row_, *item))
 
     def _show_why(self, findings: Findings, row_: int, match: Match, places: Array) -> None:
         hit, ranked = findings.table.iloc[row_], match.distances.sort_values("distance").head(200)
@@ -185,6 +175,5 @@ class FindingsView(w.Container):
             )  # fmt: skip
 
     def close_down(self) -> None:
-        self._explaining.abandon()
         if self.boxes is not None:
             self.boxes.selected_data.events.items_changed.disconnect(self._selection_changed)

@@ -11,8 +11,9 @@ from qtpy.QtGui import QDesktopServices
 from ..batch.report import summary
 from ..batch.run import Progress, batch
 from ..batch.settings import InputSettings, Rule
-from .controls import Fold, Form, button, row
+from .controls import Column, Fold, button, row
 from .dock import Dock
+from .forms import Form
 from .job import Run
 
 
@@ -21,9 +22,9 @@ def _chosen(edit: w.FileEdit) -> Path | None:
     return Path(edit.value) if edit.line_edit.value.strip() else None
 
 
-class FolderPanel(w.Container):
+class FolderPanel(Column):
     def __init__(self, dock: Dock, sizes: bool, extra: Callable[[], dict[str, Any]] = dict) -> None:
-        super().__init__(labels=False)
+        super().__init__()
         self.dock, self.extra = dock, extra
         self.inputs = w.FileEdit(mode="d", tooltip="The images, at any depth under this folder.")
         self.output = w.FileEdit(mode="d", tooltip="Where the tables and the report go.")
@@ -43,8 +44,6 @@ class FolderPanel(w.Container):
                 *(Fold("Pass or fail", self.rule), self.progress, self.report),
             ]
         )
-        self.margins = (0, 0, 0, 0)
-        self.native.layout().setSpacing(3)
         self.progress.visible = self.report.visible = False
         self._written: Path | None = None
 

@@ -4,48 +4,21 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from magicgui import widgets as w
 from napari.layers import Image, Labels, Layer, Shapes
 from psygnal import Signal
-from qtpy.QtCore import QTimer
 
-from ..arrays import Array, Lazy, is_lazy
+from ..arrays import Array
 from . import layers
-from .controls import Fold, Text, allow, button, choice, row, shrinkable
+from .controls import Column, Fold, Text, allow, button, choice, row, shrinkable
 from .dock import Dock
+from .painting import REGION, STROKES, WHOLE, PaintWatch, Sample, background_label
 
-WHOLE, REGION, STROKES = "Whole image", "One region", "Strokes"
 MEANINGS = {
     WHOLE: "Paint every object. Unpainted pixels are background.",
     REGION: "Paint every object in the box. Unpainted is background inside it, unknown outside.",
     STROKES: "Paint a few objects and some background. Unpainted pixels are unknown.",
 }
 _LAZY_GOLD = 2**27  # a new gold layer with more pixels is kept compressed
-
-
-def background_label(data: Any) -> int:
-    """The label that the Background brush paints. It avoids 255 and 65535, which masks use."""
-    kind = np.dtype(data.dtype)
-    return min(np.iinfo(kind).max - 1, 65534) if kind.kind in "iu" else 65534
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Copies of what a run learns from."""
-
-    source: layers.Source
-    painting: Lazy
-    mode: str
-    region: Lazy | None
-
-    def gold_and_where(self, index: tuple[Any, ...] = ()) -> tuple[Lazy, Lazy | None]:
-        painting = self.painting[index]
-        gold = painting * (painting != background_label(painting))
-        if self.mode == STROKES:
-            return gold, painting != 0
-        if self.region is None:
-            return gold, None
-        return gold, np.broadcast_to(self.region, self.painting.shape)[index]
 
 
 @dataclass(frozen=True)
@@ -56,11 +29,11 @@ class _Choice:
     region: Layer | None
 
 
-class GoldPanel(w.Container):
+class GoldPanel(Column):
     painted = Signal()  # after a stroke, an undo or a redo
 
     def __init__(self, dock: Dock) -> None:
-        super().__init__(labels=False)
+        super().__init__()
         self.dock, self.viewer = dock, dock.viewer
         self.gold = dock.layer_picker((Labels, Image), "(none)", "The layer that you paint.")
         self.region = dock.layer_picker((Shapes, Labels), "(none)", "The finished region.")
@@ -97,18 +70,11 @@ class GoldPanel(w.Container):
                 *(self.region_row, self.more),
             ]
         )
-        self.margins = (0, 0, 0, 0)
-        self.native.layout().setSpacing(3)
         self._mode_is_users = self._choosing = False
         self._object_label = 1
         self._pairs: dict[str, Layer] = {}
         self._known: set[Any] = set()
-        self._settled = QTimer(self.native)
-        self._settled.setSingleShot(True)
-        self._settled.setInterval(150)
-        self._settled.timeout.connect(self._check_painting)
-        self._watched: Layer | None = None
-        self._last_painting: Array | None = None
+        self.watch = PaintWatch(dock, self._settled)
         self.mode.changed.connect(self._mode_changed)
         self.gold.changed.connect(self._gold_changed)
         dock.image.changed.connect(self._image_changed)
@@ -155,49 +121,20 @@ class GoldPanel(w.Container):
 
     def _gold_changed(self) -> None:
         layer, image = self.gold.value, self.dock.image.value
-        if self._watched is not None:
-            for emitter in self._watched.events.set_data, self._watched.events.paint:
-                emitter.disconnect(self._touched)
-        self._watched = layer if isinstance(layer, Labels) else None
-        if self._watched is not None:
-            for emitter in layer.events.set_data, layer.events.paint:
-                self.dock.listen(emitter, self._touched)
         if layer is not None and image is not None:
             self._pairs = {key: gold for key, gold in self._pairs.items() if gold is not layer}
             self._pairs[str(image.unique_id)] = layer
-        self._mode_is_users, self._last_painting = False, None
-        self._check_painting()
+        self._mode_is_users = False
+        self.watch.watch(layer)
 
-    def _touched(self, _: Any = None) -> None:
-        self._settled.start()
-
-    def _check_painting(self) -> None:
-        """Undo and redo look like any redraw, so the pixels tell whether something changed."""
-        layer = self._watched
-        if layer is None:
-            return
-        data = layers.finest(layer)
-        if is_lazy(data) or data.size > 2**24:
-            strokes = layer.selected_label == background_label(data) or self.mode.value == STROKES
-            changed = False
-        else:
-            strokes = bool((data == background_label(data)).any())
-            before, self._last_painting = self._last_painting, data.copy()
-            changed = before is not None and not np.array_equal(before, data)
+    def _settled(self, changed: bool) -> None:
         if not self._mode_is_users:
             self._choosing = True
-            self.mode.value = STROKES if strokes else WHOLE
+            self.mode.value = STROKES if self.watch.has_background else WHOLE
             self._choosing = False
         self.dock.refresh()
         if changed:
             self.painted.emit()
-
-    def follow_painting(self) -> None:
-        """Take in a stroke that was made a moment ago."""
-        if self._settled.isActive():
-            self._settled.stop()
-            with self.painted.blocked():
-                self._check_painting()
 
     def _mode_changed(self) -> None:
         self._mode_is_users |= not self._choosing
@@ -208,16 +145,14 @@ class GoldPanel(w.Container):
 
     def _new_region(self) -> None:
         """A box around what is painted on this plane, for the user to adjust."""
-        source, gold = self.dock.source(), self.gold.value
+        source = self.dock.source()
         size = np.array(source.shape[-2:])
         low, high = size / 4, 3 * size / 4
-        if self._last_painting is not None and layers.shape_of(gold) == source.shape:
-            self.follow_painting()
-            if len(inside := np.argwhere(self._last_painting[source.plane])):
-                low, high = (
-                    np.maximum(inside.min(0) - 4, 0),
-                    np.minimum(inside.max(0) + 4, size - 1),
-                )
+        self.watch.catch_up()
+        painting = self.watch.pixels
+        if painting is not None and painting.shape == source.shape and painting[source.plane].any():
+            inside = np.argwhere(painting[source.plane])
+            low, high = np.maximum(inside.min(0) - 4, 0), np.minimum(inside.max(0) + 4, size - 1)
         corners = [low, (low[0], high[1]), high, (high[0], low[1])]
         box = np.array([(*source.plane, *corner) for corner in corners])
         width = max(1, size.max() // 300)
@@ -235,7 +170,7 @@ class GoldPanel(w.Container):
         return [current] + [kept for kept in self.kept if kept.image is not current.image]
 
     def _keep(self) -> None:
-        self.follow_painting()
+        self.watch.catch_up()
         self.kept = self._choices()
         self.dock.refresh()
 
@@ -245,7 +180,7 @@ class GoldPanel(w.Container):
 
     def samples(self) -> list[Sample]:
         """The chosen image first, then the kept ones."""
-        self.follow_painting()
+        self.watch.catch_up()
         samples = []
         for each in self._choices():
             source = layers.Source.of(self.viewer, each.image)

@@ -13,9 +13,9 @@ from ..evolution.search import Snapshot, search
 from ..procedure.procedure import Procedure
 from ..scores import Score, score
 from ..tiles import Window, read_window
-from .gold_panel import WHOLE, Sample
 from .job import Run
 from .layers import Source
+from .painting import WHOLE, Sample
 from .results import errors_of
 
 _PREVIEW_SIDE = 3000  # of a larger plane, only the part around the painting is previewed

@@ -15,11 +15,13 @@ from ..evolution.settings import SearchSettings
 from ..procedure.procedure import Procedure
 from ..scores import overall
 from . import plots, results
-from .controls import Fold, Form, Text, allow, button, column, heading, holding, row
+from .controls import Column, Fold, Text, allow, button, heading, holding, row
 from .dock import Dock
-from .gold_panel import REGION, STROKES, GoldPanel, background_label
-from .job import Job, Run, describe
+from .forms import Form
+from .gold_panel import GoldPanel
+from .job import Run
 from .learning import Preview, Previewer, arguments_for, learn
+from .painting import REGION, STROKES, background_label
 from .shelf import Item
 from .steps_view import StepsView
 
@@ -62,7 +64,7 @@ class GoldSampleOptimizer(Dock):
                 for mode in (REGION, STROKES)
             )
         )
-        self.results = column(
+        self.results = Column(
             holding(self.plot), self.steps, row(self.errors, self.show_step, self.copy)
         )
         self._points: list[tuple[int, float]] = []
@@ -71,7 +73,6 @@ class GoldSampleOptimizer(Dock):
         self._live_item: Item | None = None
         self._learnt: list[tuple[str, Item]] = []
         self._own_change = self._again = self._learning = self._is_live = False
-        self._previews = Job(self.native, self._previewed)
         self.lay_out(
             heading("1. Paint one example"),
             self.panel,
@@ -106,6 +107,9 @@ class GoldSampleOptimizer(Dock):
         self.results.visible = self.model is not None or self.job.busy
         self.steps.enabled = self.models.enabled = not self.job.busy
 
+    def by_the_paper(self) -> bool:
+        return bool(self.settings.method.value == "paper")
+
     def _options(self) -> dict[str, Any]:
         return {**self.settings.asdict(), "instances": self.instances.value}
 
@@ -117,7 +121,7 @@ class GoldSampleOptimizer(Dock):
             options["start"] = [*earlier[-2:], *([self.model] if earlier else [])]
         if live:
             options["patience"] = max(1, options["patience"] // 4)
-        self._previews.abandon()
+        self.aside.abandon()
         self._points, self._learning, self._again = [], True, False
         self._item = self._live_item if live else None
         self._is_live = live
@@ -236,15 +240,9 @@ class GoldSampleOptimizer(Dock):
             if not quietly:
                 self.status.say(self._verdict())
 
-        self._previews.start(work, show)
-
-    def _previewed(self, error: Exception | None, stopped: bool) -> None:
-        if error is not None:
-            self.status.say(describe(error), alert=True)
-        self.refresh()
+        self.aside.start(work, show)
 
     def closing(self) -> None:
-        self._previews.abandon()
         self.finished(stopped=True)  # the best so far stays on the shelf
 
     def _show_step(self) -> None:

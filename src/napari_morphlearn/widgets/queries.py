@@ -13,6 +13,7 @@ from ..gse.hits import COLUMNS
 from ..gse.match import Match
 from ..gse.patches import corner_of, cut
 from ..gse.training import training
+from ..io.tables import stacked
 from ..resampling import resampled, shape_for
 from .job import Run
 from .layers import Source
@@ -35,6 +36,7 @@ class Findings:
     explain: Callable[[int], tuple[Match, Array]]
     scanned: bool = False
     response: tuple[Array, float] | None = None  # for the plane in view, and its pixels' size
+    extent: str = ""  # words for how much was scanned, if not all
 
 
 def _shape_on(source: Source, bank: Bank, shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -45,13 +47,12 @@ def _shape_on(source: Source, bank: Bank, shape: tuple[int, ...]) -> tuple[int, 
 def _query(bank: Bank, source: Source, mark: Mark, options: dict[str, Any]) -> tuple[Match, Array]:
     shape = _shape_on(source, bank, bank.query_shape)
     patch = cut(source.pixels[mark.plane], mark.centre, shape)
-    return bank.recognize(patch, pixel_size=source.pixel_size, **options), corner_of(
-        mark.centre, shape
-    )
+    match = bank.recognize(patch, pixel_size=source.pixel_size, **options)
+    return match, corner_of(mark.centre, shape)
 
 
 def recognise(
-    bank: Bank, source: Source, marks: list[Mark] | None, options: dict[str, Any], run: Run
+    bank: Bank, source: Source, marks: list[Mark], options: dict[str, Any], run: Run
 ) -> Iterator[str | Findings]:
     """Recognise each mark or, without marks, each whole plane."""
     planes = [mark.plane for mark in marks] if marks else list(np.ndindex(source.shape[:-2]))
@@ -64,17 +65,8 @@ def recognise(
             match, corner = bank.recognize(source.pixels[plane], **sized, **options), np.zeros(2)
         answers.append((match, corner))
         place, label = corner + np.array([match.y, match.x]), bank.gses[match.example].label
-        rows.append(
-            (
-                *place,
-                label,
-                match.angle,
-                match.distance,
-                match.threshold,
-                match.example,
-                match.scale,
-            )
-        )
+        facts = match.angle, match.distance, match.threshold, match.example, match.scale
+        rows.append((*place, label, *facts))
         yield f"Query {number + 1} of {len(planes)}…"
     yield Findings(bank, source, pd.DataFrame(rows, columns=COLUMNS), planes, answers.__getitem__)
 
@@ -84,6 +76,7 @@ def scan(
 ) -> Iterator[str | Findings]:
     """Scan loosely, so that the threshold can then be moved either way without scanning again."""
     scans, planes, response = [], list[tuple[int, ...]](), None
+    total = int(np.prod(source.shape[:-2]))
     for number, plane in enumerate(np.ndindex(source.shape[:-2]), 1):
         inside = None if region is None else np.broadcast_to(region, source.shape)[plane]
         grey = brightness(source.pixels[plane])
@@ -95,23 +88,23 @@ def scan(
         scans.append(replace(found, response=None))
         planes += [plane] * len(found.table)
         response = found.response if plane == source.plane else response
-        yield f"Plane {number} of {int(np.prod(source.shape[:-2]))}…"
+        yield f"Plane {number} of {total}…"
     if not scans:
         return
     tables, fits = [each.table for each in scans], [fit for each in scans for fit in each.fits]
-    table = pd.concat([t for t in tables if len(t)] or tables[:1], ignore_index=True)
+    table = stacked(tables)
 
     def explain(row: int) -> tuple[Match, Array]:
         """The hit's own fit, beside every other GSE's distance at that place."""
         fit, hit = fits[row], table.iloc[row]
-        others = _query(
-            bank, source, Mark(None, planes[row], (fit.y, fit.x), None), {"angles": angles}
-        )[0]
+        place = Mark(None, planes[row], (fit.y, fit.x), None)
+        others = _query(bank, source, place, {"angles": angles})[0]
         distances = others.distances["distance"].to_numpy(copy=True)
         distances[hit.example] = fit.distance
         return Match.of_fit(bank, int(hit.example), fit, distances), np.zeros(2)
 
-    yield Findings(bank, source, table, planes, explain, True, response)
+    extent = f" in the first {len(scans)} of {total} planes" * (len(scans) < total)
+    yield Findings(bank, source, table, planes, explain, True, response, extent)
 
 
 def retrain(found: Findings, wrong: list[int], missed: list[Mark]) -> Iterator[Bank | None]:

@@ -12,7 +12,7 @@ from ..errors import MorphLearnError
 from ..gse.bank import Bank
 from ..gse.scanning import DEFAULT_ANGLES
 from . import layers, results
-from .controls import Fold, Text, allow, column, heading, row, shrinkable
+from .controls import Column, Fold, Text, allow, heading, row, shrinkable
 from .dock import Dock
 from .findings import FindingsView
 from .folder_panel import FolderPanel
@@ -61,7 +61,7 @@ class GseRecognition(Dock):
         self.table = self.action(
             "Table", self._show_table, "Open the results in the features table."
         )
-        self.corrections = column(
+        self.corrections = Column(
             row(self.wrong, self.add, self.missed_class), row(self.retrain, self.table)
         )
         self._missed: Any = None
@@ -70,14 +70,8 @@ class GseRecognition(Dock):
             heading("1. Choose a bank"),
             row(self.models, self.save_button, self.load_button),
             heading("2. Choose where to look"),
-            *(
-                row("Look at", self.mode),
-                self.meaning,
-                self.image_row,
-                self.region_row,
-                self.places_row,
-                self.folder,
-            ),
+            *(row("Look at", self.mode), self.meaning),
+            *(self.image_row, self.region_row, self.places_row, self.folder),
             Fold("Angles and shifts", self.angles_row, self.shifts),
             *(self.findings, self.corrections),
         )
@@ -126,6 +120,9 @@ class GseRecognition(Dock):
         allow(self.mark, None if self.image.value else "Open an image first.")
         allow(self.retrain, "Wait for the run to end." if self.job.busy else self.missing())
 
+    def by_the_paper(self) -> bool:
+        return self.model.band is None
+
     def closing(self) -> None:
         self.findings.close_down()
 
@@ -143,23 +140,17 @@ class GseRecognition(Dock):
             region = layers.region_of(self.region.value, image, self.viewer, every_plane=True)
             work = partial(scan, bank, source, region, self._turns()["angles"])
         else:
-            marks = (
-                marks_of(self.places.value, image, self.viewer)
-                if self.mode.value == MARKED
-                else None
-            )
-            if marks == []:
+            marked = self.mode.value == MARKED
+            marks = marks_of(self.places.value, image, self.viewer) if marked else []
+            if marked and not marks:
                 raise MorphLearnError("No place is marked on this image.")
-            work = partial(
-                recognise, bank, source, marks, {"shifts": self.shifts.value, **self._turns()}
-            )
-        self.run(work, self._progress, "Recognising…")
+            options = {"shifts": self.shifts.value, **self._turns()}
+            work = partial(recognise, bank, source, marks, options)
+        self.run(work, self._show, "Recognising…")
 
-    def _progress(self, item: str | Findings) -> None:
-        if isinstance(item, str):
-            self.status.say(item)
-        elif self.still_open(item.source):
-            self.findings.show_findings(item)
+    def _show(self, findings: Findings) -> None:
+        if self.still_open(findings.source):
+            self.findings.show_findings(findings)
 
     def _show_table(self) -> None:
         results.open_table(self.viewer, self.findings.boxes)
@@ -185,11 +176,8 @@ class GseRecognition(Dock):
         found, wrong = self.findings.current, sorted(self.findings.rejected)
         assert found is not None
         image = next((x for x in self.images() if str(x.unique_id) == found.source.key), None)
-        missed = (
-            marks_of(self._missed, image, self.viewer)
-            if image and self.is_open(self._missed)
-            else []
-        )
+        marked = image and self.is_open(self._missed)
+        missed = marks_of(self._missed, image, self.viewer) if marked else []
         if not wrong and not missed:
             raise MorphLearnError("Mark some results as wrong, or some objects as missed, first.")
 

@@ -41,33 +41,52 @@ def show(
         geometry["translate"] = geometry["translate"] + source.linear @ corner
     geometry["scale"] = geometry["scale"] * ([1] * (len(source.shape) - 2) + [step, step])
     layer = result_layer(viewer, source, role)
-    raster = kind in (Image, Labels)
     if layer is not None and kind is Labels and not layer.multiscale and not isinstance(data, list):
         layer.data = data
         for name, value in {**geometry, "features": style.get("features")}.items():
             if name == "features" or not np.array_equal(getattr(layer, name), value):
                 setattr(layer, name, value)
         return layer
-    selected, place = list(viewer.layers.selection), len(viewer.layers)
-    mode = getattr(viewer.layers.selection.active, "mode", None)
-    name = f"{source.name[:40]} {role}"
-    if layer is not None:
-        place, name = viewer.layers.index(layer), layer.name
-        viewer.layers.remove(layer)
-    extra = {} if raster else {"ndim": len(source.shape)}
-    made = kind(
-        data, name=name, metadata={TAG: f"{role} of {source.key}"}, **geometry, **extra, **style
-    )
-    viewer.layers.insert(place, made)
-    if kind is Labels:  # once painted on, it is the user's
-        made.events.paint.connect(lambda event: event.source.metadata.pop(TAG, None))
-    selected = [made if old is layer else old for old in selected]
-    if selected:
-        viewer.layers.selection.clear()
-        viewer.layers.selection.update(selected)
-        if mode is not None and len(selected) == 1 and selected[0] is not made:
-            selected[0].mode = mode
+    if kind not in (Image, Labels):
+        geometry["ndim"] = len(source.shape)
+    name = f"{source.name[:40]} {role}" if layer is None else layer.name
+    made = kind(data, name=name, metadata={TAG: f"{role} of {source.key}"}, **geometry, **style)
+    if kind is Labels:
+        made.events.paint.connect(_hand_over)
+        _defer_brushes(made)
+    _insert(viewer.layers, made, layer)
     return made
+
+
+def _hand_over(event: Any) -> None:
+    """Once painted on, a result is the user's."""
+    event.source.metadata.pop(TAG, None)
+
+
+def _defer_brushes(layer: Labels) -> None:
+    """Building the painting tools' overlays is half of the time that napari takes to add a Labels
+    layer. It builds only visible ones, so they stay hidden until the user picks a tool."""
+    waiting = [overlay for overlay in getattr(layer, "_overlays", {}).values() if overlay.visible]
+
+    def set_visible(visible: bool) -> None:
+        for overlay in waiting:
+            overlay.visible = visible
+
+    set_visible(False)
+    layer.events.mode.connect(lambda _: set_visible(True))
+
+
+def _insert(layers: Any, made: Layer, old: Layer | None) -> None:
+    """On top, or in the old one's place. It is selected only if that was, or nothing is."""
+    place, select = len(layers), not layers.selection or layers.selection.active is old is not None
+    if old is not None:
+        place = layers.index(old)
+        layers.remove(old)
+    layers._activate_on_insert = select  # selecting it even briefly would end a brush stroke
+    try:
+        layers.insert(place, made)
+    finally:
+        layers._activate_on_insert = True
 
 
 def open_table(viewer: Any, layer: Layer) -> None:

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from magicgui import widgets as w
 from psygnal import Signal
 from qtpy.QtCore import QSize, Qt
 from qtpy.QtWidgets import QListWidget, QListWidgetItem
@@ -11,19 +10,19 @@ from qtpy.QtWidgets import QListWidget, QListWidgetItem
 from ..errors import MorphLearnError
 from ..procedure.procedure import Procedure
 from ..procedure.step import Step
-from .controls import Form, column, holding
+from .controls import Column, holding
+from .forms import Form
 from .plots import icon
 
 Place = tuple[int, int]  # a chain, and a step in it
 
 
-class StepsView(w.Container):
+class StepsView(Column):
     edited = Signal(object)  # the procedure as it now stands
     refused = Signal(str)
 
     def __init__(self, editable: bool) -> None:
-        super().__init__(labels=False)
-        self.margins = (0, 0, 0, 0)
+        super().__init__()
         self.editable, self.list = editable, QListWidget()
         self.list.setWordWrap(True)
         self.list.setIconSize(QSize(30, 30))
@@ -31,9 +30,8 @@ class StepsView(w.Container):
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
         self.list.setResizeMode(QListWidget.ResizeMode.Adjust)
-        self.form = column()
+        self.form = Column()
         self.extend([holding(self.list), self.form])
-        self.native.layout().setSpacing(2)
         self._shown: Procedure | None = None
         self._steps: dict[Place, Step] = {}
         self._items: dict[Place, QListWidgetItem] = {}

@@ -6,26 +6,27 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from magicgui import widgets as w
 from napari.layers import Labels, Layer, Points, Shapes
-from qtpy.QtCore import QTimer
 
 from ..gse.bank import Bank
 from ..gse.match import Label
 from ..gse.patches import MAX_PATCH, Picture, corner_of
 from ..gse.settings import GseSettings
 from ..gse.training import training
+from ..words import counted
 from . import layers, plots, results
-from .controls import Fold, Form, Text, allow, column, heading, holding, row
+from .controls import Column, Fold, Text, allow, delayed, heading, holding, row
 from .dock import Dock
 from .examples import Example, Thumbnails, unmarked_parts
+from .forms import Form
 from .job import Run
 from .marks import KINDS, Mark, marks_of, new_marks
 
 
-def _confusions(bank: Bank) -> str:
-    pairs = bank.confusions()[["label", "other"]].to_numpy()
-    lines = [f"'{label}' also responds to '{other}'." for label, other in pairs[:6]]
+def _confusions(pairs: pd.DataFrame) -> str:
+    lines = [f"'{a}' also responds to '{b}'." for a, b in zip(pairs.label[:6], pairs.other)]
     return "\n".join(lines) or "No class responds to another's examples."
 
 
@@ -64,7 +65,7 @@ class GseTraining(Dock):
         self.stems.hideAxis("bottom")
         self.stems.setToolTip("The selected example's entries, as stems on its patch.")
         self.notes = Text()
-        self.results = column(holding(self.stems), self.notes)
+        self.results = Column(holding(self.stems), self.notes)
         self._stored: list[Example] = []
         self._background: tuple[Picture, ...] = ()  # of a loaded bank
         self._marked: dict[Any, list[Example]] = {}  # by the marks layer
@@ -74,10 +75,7 @@ class GseTraining(Dock):
         self._own: Bank | None = None
         self._watched: list[Any] = []
         self._homes: dict[Any, str] = {}  # the image of each marks layer
-        self._settled = QTimer(self.native)
-        self._settled.setSingleShot(True)
-        self._settled.setInterval(200)
-        self._settled.timeout.connect(lambda: self.attempt(self._read_marks))
+        self._settled = delayed(self.native, 200, lambda: self.attempt(self._read_marks))
         self.lay_out(
             heading("1. Mark examples, on one image or several"),
             row("Image", self.image),
@@ -117,6 +115,9 @@ class GseTraining(Dock):
         if not self.examples and self.marks.value is None:
             return "Press Boxes, Points or Paint, and mark some examples."
         return self.image.value and layers.rolled(self.viewer, self.image.value)
+
+    def by_the_paper(self) -> bool:
+        return bool(self.settings.method.value == "paper")
 
     def refresh(self) -> None:
         super().refresh()
@@ -225,25 +226,26 @@ class GseTraining(Dock):
         kept = [picture.array() for picture in self._background]
         clean = self.clean.value
 
-        def work(run: Run) -> Iterator[Bank | str | None]:
+        def work(run: Run) -> Iterator[Bank | None]:
             patches = [example.patch(shape) for example, shape in zip(examples, shapes)]
             background = kept + (unmarked_parts(examples, shapes) if clean else [])
             steps = training(patches, names, background=background, pixel_size=size, **options)
-            for bank in run.until_stopped(steps):
-                yield bank
-            if bank is not None and not run.stopping.is_set():
-                yield _confusions(bank)
+            return run.until_stopped(steps)
 
-        def show(bank: Bank | str) -> None:
-            if isinstance(bank, str):
-                self.notes.say(bank)
-                return
-            self._own, self._trained = bank, examples
-            self.shelf.add(f"Bank of {len(bank.gses)}", bank)
-            self._show_entries(bank, examples)
-            self.status.say(f"Trained {len(bank.gses)} GSE(s). Use the bank in GSE Recognition.")
+        self.run(work, partial(self._keep, examples), "Training…")
 
-        self.run(work, show, "Training…")
+    def _keep(self, examples: list[Example], bank: Bank) -> None:
+        def compare(run: Run) -> Iterator[str]:
+            yield _confusions(bank.confusions(run.stopping.is_set))
+
+        self._own, self._trained = bank, examples
+        self.shelf.add(f"Bank of {len(bank.gses)}", bank)
+        self._show_entries(bank, examples)
+        self.status.say(f"Trained {counted(len(bank.gses), 'GSE')}. Next, open GSE Recognition.")
+        self.notes.say("Comparing the classes…" * (len(bank.classes) > 1))
+        self.aside.abandon()
+        if len(bank.classes) > 1:
+            self.aside.start(compare, self.notes.say)
 
     def _show_entries(self, bank: Bank, examples: list[Example]) -> None:
         table = bank.entries.rename(columns={"label": "class", "grey": "grey value"})
@@ -283,6 +285,7 @@ class GseTraining(Dock):
             self._own, self._names, self._marked = bank, {}, {}
             self._stored = [Example(gse.label, stored=gse.example.array()) for gse in bank.gses]
             self._trained, self._background = list(self._stored), bank.background
+            self.aside.abandon()
             self.notes.say("")
             self.settings.show_record(bank.settings)
             self.marks.value = None
