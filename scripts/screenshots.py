@@ -45,10 +45,10 @@ def main():
     image, labels = samples.pellet(0)
     viewer.add_image(image, name="pellet (synthetic)")
     dock = open_alone(viewer, "GSE Training")
-    dock.side.value, dock.class_name.value = 31, "pit"
-    dock.new[1].native.click()
+    dock.panel.side.value, dock.panel.class_name.value = 31, "pit"
+    dock.panel.new[1].native.click()
     pits = ndimage.label(labels == 2)[0]
-    dock.marks.value.add(np.rint(ndimage.center_of_mass(labels, pits, [1, 2, 3])))
+    dock.panel.marks.value.add(np.rint(ndimage.center_of_mass(labels, pits, [1, 2, 3])))
     run_and_shoot(viewer, dock, "training")
 
     viewer.layers.clear()

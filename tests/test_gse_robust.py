@@ -8,7 +8,7 @@ from scenes import blobs, glyph, noisy, scan, turned
 from scipy import ndimage
 
 import napari_morphlearn as ml
-from napari_morphlearn.gse import fitting
+from napari_morphlearn.gse import probing
 from napari_morphlearn.gse.patches import cut
 
 PATCHES = [noisy(glyph(number), number) for number in range(3)]
@@ -155,7 +155,7 @@ def test_the_scan_kernel_equals_correlation(seed):
     values -= values.mean(axis=1, keepdims=True)
     values /= np.linalg.norm(values, axis=1, keepdims=True)
     best, which = np.zeros((11, 21), "f4"), np.zeros((11, 21), np.int32)
-    fitting.correlate(image, 4, offsets @ [29, 1], values.astype("f4"), 0.0, best, which)
+    probing.correlate(image, 4, offsets @ [29, 1], values.astype("f4"), 0.0, best, which)
     for y, x in rng.integers((11, 21), size=(10, 2)):
         scores = [
             np.corrcoef(image[tuple(np.add(o, (y + 4, x + 4)).T)], v)[0, 1]

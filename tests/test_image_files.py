@@ -7,8 +7,9 @@ from scenes import blobs
 
 import napari_morphlearn as ml
 from napari_morphlearn.io import images
-from napari_morphlearn.io.images import open_image, read_mask
+from napari_morphlearn.io.images import open_image
 from napari_morphlearn.io.label_files import write_labels
+from napari_morphlearn.io.masks import read_mask
 
 IMAGE, OBJECTS = blobs(1)
 MASK = OBJECTS > 0

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .batch.run import apply_to_files as apply_to_files
     from .errors import MorphLearnError as MorphLearnError
+    from .evolution.held_out import held_out_score as held_out_score
     from .evolution.search import evolve as evolve
-    from .evolution.search import held_out_score as held_out_score
     from .evolution.search import search as search
     from .gse.bank import Bank as Bank
-    from .gse.bank import Match as Match
+    from .gse.match import Match as Match
     from .gse.training import train_gse as train_gse
     from .models import load as load
     from .procedure.procedure import Procedure as Procedure
@@ -23,12 +23,12 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Bank": "gse.bank",
-    "Match": "gse.bank",
+    "Match": "gse.match",
     "MorphLearnError": "errors",
     "Procedure": "procedure.procedure",
     "apply_to_files": "batch.run",
     "evolve": "evolution.search",
-    "held_out_score": "evolution.search",
+    "held_out_score": "evolution.held_out",
     "load": "models",
     "overall": "scores",
     "score": "scores",

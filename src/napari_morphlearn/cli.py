@@ -137,7 +137,7 @@ def recognize(
     **options: Any,
 ) -> None:
     """Name the object in each patch, or say "unknown", in a CSV file."""
-    from .batch.examples import recognise_files
+    from .batch.recognising import recognise_files
     from .io.tables import write_table
     from .models import load_bank
 
@@ -189,7 +189,7 @@ def apply(
 @command(InputSettings)
 def score(model: Path, images_dir: Path, gold_dir: Path, **options: Any) -> None:
     """Score a procedure on images, against gold masks of the same names."""
-    from .batch.examples import score_folders
+    from .batch.scoring import score_folders
     from .models import load_procedure
     from .scores import overall
 

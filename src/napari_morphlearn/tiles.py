@@ -9,7 +9,7 @@ import numpy as np
 
 from .arrays import Array, Lazy
 from .compute import spread
-from .morphology.intensity import Survey, extremes, row_stride
+from .morphology.surveys import Survey, extremes, row_stride
 
 Window: TypeAlias = tuple[slice, slice]
 Reader: TypeAlias = Callable[[Window], Array]

@@ -3,4 +3,4 @@
 
 def counted(number: int, noun: str) -> str:
     """Such as '1 object' or '1200 objects'."""
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"

@@ -12,10 +12,10 @@ NAMES = ["fork", "<b>hook</b>", "{star}"]
 def trained(viewer, open_dock, press):
     viewer.add_image(IMAGE, name="tile", scale=(0.5, 0.5), translate=(10, 20))
     dock = open_dock("GSE Training")
-    dock.new[1].native.click()
+    dock.panel.new[1].native.click()
     for name, centre in zip(NAMES, CENTRES):
-        dock.class_name.value = name
-        dock.marks.value.add(centre)
+        dock.panel.class_name.value = name
+        dock.panel.marks.value.add(centre)
     assert "Trained 3" in press(dock)
     return dock
 
@@ -33,25 +33,25 @@ def test_boxes_and_paint_on_two_images(viewer, open_dock, press, method):
     dock = open_dock("GSE Training")
     dock.settings.method.value = method
     viewer.add_image(IMAGE)
-    dock.new[0].native.click()
-    dock.class_name.value = "fork"
-    dock.marks.value.add_rectangles([[(20, 30), (80, 90)]])
+    dock.panel.new[0].native.click()
+    dock.panel.class_name.value = "fork"
+    dock.panel.marks.value.add_rectangles([[(20, 30), (80, 90)]])
     press(dock)
     dock.image.value = viewer.add_image(noisy(glyph(4, 81)))
-    assert dock.marks.value is None
-    dock.marks.value = viewer.add_labels(3 * (glyph(4, 81) < 110).astype(np.uint8))
-    assert dock.names() == ["fork", "class 3"]
-    dock.thumbnails.list.item(1).setText("twig")
+    assert dock.panel.marks.value is None
+    dock.panel.marks.value = viewer.add_labels(3 * (glyph(4, 81) < 110).astype(np.uint8))
+    assert dock.panel.names() == ["fork", "class 3"]
+    dock.panel.thumbnails.list.item(1).setText("twig")
     press(dock)
     assert [gse.label for gse in dock.model.gses] == ["fork", "twig"]
 
 
 def test_examples_are_added_to_and_removed_from_a_saved_bank(viewer, trained, press, tmp_path):
     trained.load(trained.model.save(tmp_path / "b"))
-    trained.thumbnails.list.setCurrentRow(0)
-    trained.remove.native.click()
+    trained.panel.thumbnails.list.setCurrentRow(0)
+    trained.panel.remove.native.click()
     trained.image.value = viewer.add_image(noisy(glyph(5)))
-    trained.marks.value = viewer.add_points([(30, 30)], features={"class": ["new"]})
+    trained.panel.marks.value = viewer.add_points([(30, 30)], features={"class": ["new"]})
     press(trained)
     assert [gse.label for gse in trained.model.gses] == [*NAMES[1:], "new"]
 
@@ -127,3 +127,15 @@ def test_clean_surroundings_serve_as_background(trained, press, qtbot):
     press(trained)
     assert len(trained.model.find(IMAGE)) == 3
     qtbot.waitUntil(lambda: "No class responds" in trained.notes.value)
+
+
+def test_a_stopped_scan_says_how_much_of_a_stack_it_covers(
+    viewer, trained, open_dock, press, qtbot
+):
+    dock = open_dock("GSE Recognition")
+    viewer.add_image(np.broadcast_to(IMAGE, (2000, *IMAGE.shape)), name="stack")
+    dock.main.native.click()
+    qtbot.waitUntil(lambda: dock.status.value.startswith("Plane"), timeout=120_000)
+    status = press(dock, dock.stop)
+    planes = len(viewer.layers["stack hits"].data) // 3
+    assert status.startswith("Stopped. Found") and f"first {planes} of 2000 planes" in status

@@ -5,8 +5,9 @@ from scenes import blobs
 from scipy import ndimage
 
 import napari_morphlearn as ml
+from napari_morphlearn import warmup
 from napari_morphlearn.widgets import dock as dock_module
-from napari_morphlearn.widgets import learning
+from napari_morphlearn.widgets import learning, painting
 from napari_morphlearn.widgets.painting import REGION, STROKES, WHOLE
 
 IMAGE, OBJECTS = blobs(0)
@@ -52,13 +53,13 @@ def test_painting_with_the_mouse_then_run(viewer, dock, qtbot, press):
     clear = ndimage.distance_transform_edt(OBJECTS == 0)
     for place in np.argwhere((clear > 6) & (clear < 8))[40::400]:
         drag(qtbot, viewer, place, place + 1)
-    painting = viewer.layers["cells gold"].data.copy()
-    assert (painting == 1).sum() > 100 and GOLD[painting == 1].mean() > 0.95
+    strokes = viewer.layers["cells gold"].data.copy()
+    assert (strokes == 1).sum() > 100 and GOLD[strokes == 1].mean() > 0.95
 
     assert press(dock).startswith("Done")
     assert dock.panel.mode.value == STROKES
     assert ml.score(viewer.layers["cells result"].data, GOLD).dice > 0.9
-    assert np.array_equal(viewer.layers["cells gold"].data, painting)
+    assert np.array_equal(viewer.layers["cells gold"].data, strokes)
     assert viewer.layers.selection.active.name == "cells gold"
 
 
@@ -184,3 +185,43 @@ def test_live_mode_follows_strokes_and_undo(viewer, painted, qtbot):
     gold.undo()
     qtbot.waitUntil(lambda: classes() == 1, timeout=120_000)
     assert len(painted.models.choices) == 1
+
+
+def test_live_mode_follows_strokes_on_a_layer_too_large_to_compare(
+    viewer, painted, qtbot, monkeypatch
+):
+    monkeypatch.setattr(painting, "_COMPARED", 100)
+    painted.live.value = True
+    viewer.layers["gold"].paint((3, 3), 1)
+    qtbot.waitUntil(lambda: painted.model is not None, timeout=120_000)
+    assert painted.models.current_choice == "Live"
+
+
+def test_a_result_never_takes_the_selection_and_can_be_painted(viewer, painted, press, qtbot):
+    chosen = []
+    viewer.layers.selection.events.active.connect(chosen.append)
+    press(painted)
+    assert not chosen
+    result = viewer.layers.selection.active = viewer.layers["cells result"]
+    result.mode, result.selected_label = "paint", 9
+    viewer.reset_view()
+    drag(qtbot, viewer, np.array([80, 90]), np.array([80, 110]))
+    assert result.data[80, 100] == 9 and result._overlays["polygon"].visible
+
+
+def test_objects_are_counted_and_the_next_dock_is_a_click_away(viewer, painted, press):
+    painted.instances.value = True
+    assert press(painted).startswith("Done. 12 objects.")
+    press(painted, painted.onward)
+    other = list(viewer.window.dock_widgets.values())[-1]
+    assert other.main.text == "Apply" and other.model is painted.model
+
+
+def test_a_first_run_waits_for_the_compiler_and_can_be_stopped(painted, press, qtbot, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(warmup, "is_pending", lambda part: part == "procedures")
+        painted.main.native.click()
+        qtbot.waitUntil(lambda: painted.status.value.startswith("First use"))
+        assert press(painted, painted.stop) == "Stopped." and painted.model is None
+        painted.main.native.click()
+    qtbot.waitUntil(lambda: painted.status.value.startswith("Done"), timeout=120_000)

@@ -1,23 +1,19 @@
-"""One model on one image: labels or hits, a table, and a thumbnail. Files and layers share this."""
+"""One model on one image: labels or hits, and a table. Files and layers share this."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import cv2
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array, Lazy, as_overlay
+from ..arrays import Lazy, as_overlay
 from ..gse.bank import Bank
 from ..models import Model
-from ..overlays import COLOURS, outlined, turned_box
 from ..procedure.procedure import Procedure
 from ..records import PixelSize
-from ..tiles import SIDE, Grid, Stored, read_window
+from ..tiles import Grid, Stored, read_window
 from .measure import measure, numbered, positions
-
-THUMBNAIL = 256
 
 
 @dataclass(frozen=True)
@@ -94,29 +90,3 @@ def analyse(
         objects = numbered(labels, model.instances)
         table = measure(objects, labels, subject.pixels[index], *subject.measure_in)
         yield PlaneResult(index, table, area, labels, objects)
-
-
-def thumbnail(model: Model, subject: Subject, result: PlaneResult) -> Array:
-    """A small RGB overlay. Labels are pooled, so that a thin crack still shows."""
-    plane = subject.chosen[result.index]
-    step = -(-max(plane.shape[:2]) // (2 * THUMBNAIL))
-    grid = Grid(plane.shape[:2], step * max(1, SIDE // step))
-    grey = np.zeros([-(-side // step) for side in grid.shape], np.float32)
-    labels = np.zeros(grey.shape, np.float32)
-    for window in grid.windows:
-        small = tuple(slice(s.start // step, -(-s.stop // step)) for s in window)
-        grey[small] = read_window(plane, window)[::step, ::step].mean(axis=-1)
-        if result.labels is not None:
-            part = result.labels[window]
-            for axis in 0, 1:
-                part = np.maximum.reduceat(part, range(0, part.shape[axis], step), axis)
-            labels[small] = part
-    picture = outlined(grey, labels)
-    if isinstance(model, Bank):
-        for hit in result.table.to_dict("records"):
-            size = np.array(model.gses[hit["example"]].example.shape) * hit["scale"]
-            box = turned_box(hit["row"], hit["column"], size, hit["angle"]) / step
-            colour = COLOURS[model.classes.index(hit["class"]) % len(COLOURS)].tolist()
-            cv2.polylines(picture, [box[:, ::-1].round().astype(np.int32)], True, colour, 2)
-    size = np.maximum(1, np.array(grey.shape[::-1]) * min(1, THUMBNAIL / max(grey.shape)))
-    return cv2.resize(picture, size.astype(int).tolist(), interpolation=cv2.INTER_AREA)

@@ -5,9 +5,12 @@ import hashlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ..arrays import Lazy
+import numpy as np
+
+from ..arrays import Array, Lazy
+from ..colour import brightness
 from ..errors import MorphLearnError
-from ..io.images import PICTURES, TIFFS, Opened, is_zarr
+from ..io.images import PICTURES, TIFFS, Opened, is_zarr, open_image
 from ..io.pixels import for_model
 from ..records import PixelSize, as_pixel_size
 from .settings import InputSettings
@@ -57,3 +60,10 @@ def fingerprint(path: Path) -> str:
         raise MorphLearnError(f"Cannot read {path.name}: {error.strerror}.") from None
     listing = [(p.relative_to(path), s.st_size, s.st_mtime_ns, s.st_ctime_ns) for p, s in states]
     return hashlib.sha256(ascii(listing).encode()).hexdigest()
+
+
+def read_grey(path: Path, settings: InputSettings) -> tuple[Array, PixelSize | None]:
+    with open_image(path) as opened:
+        colour = opened.pixels.colour and settings.channel < 0
+        pixels = opened.pixels.data if colour else channels_of(opened, 1, settings)
+        return np.asarray(brightness(pixels)), size_of(opened, settings)

@@ -5,6 +5,7 @@ from html import escape
 
 import pandas as pd
 
+from ..arrays import Array
 from ..words import counted
 
 _PAGE = """<!DOCTYPE html>
@@ -39,11 +40,15 @@ def summary(images: pd.DataFrame) -> str:
     return ", ".join(parts + [f"{failed} could not be run"] * bool(failed))
 
 
+def needs_a_look(images: pd.DataFrame) -> Array:
+    """Which images could not be run, or failed the rule."""
+    return ((images["status"] == "failed") | (images.get("verdict", "") == "fail")).to_numpy(bool)
+
+
 def contact_sheet(images: pd.DataFrame, thumbnails: Sequence[str], model: str) -> str:
     figures = []
-    for row, thumbnail in zip(images.to_dict("records"), thumbnails):
+    for row, thumbnail, bad in zip(images.to_dict("records"), thumbnails, needs_a_look(images)):
         failed = row["status"] == "failed"
-        bad = failed or row.get("verdict") == "fail"
         facts = (
             [row["message"]]
             if failed
@@ -51,7 +56,7 @@ def contact_sheet(images: pd.DataFrame, thumbnails: Sequence[str], model: str) -
         )
         picture = f'<img alt="" src="data:image/jpeg;base64,{escape(thumbnail)}">' * (not failed)
         caption = f"<b>{escape(row['file'])}</b><br>{escape(': '.join(filter(None, facts)))}"
-        style = ' class="bad"' * bad
+        style = ' class="bad"' if bad else ""
         figures.append(
             (not bad, f"<figure{style}>{picture}<figcaption>{caption}</figcaption></figure>")
         )

@@ -13,7 +13,7 @@ import pandas as pd
 from ..errors import MorphLearnError
 from ..gse.bank import Bank, as_angles
 from ..io.atomic import write_text
-from ..io.images import read_mask
+from ..io.masks import read_mask
 from ..io.modelfile import FilePath
 from ..io.tables import stacked, write_table
 from ..models import Model

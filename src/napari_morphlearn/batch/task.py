@@ -15,13 +15,15 @@ from ..arrays import Array, as_image
 from ..errors import MorphLearnError
 from ..gse.bank import Bank
 from ..io.atomic import write_text
-from ..io.images import open_image, read_mask
+from ..io.images import open_image
 from ..io.label_files import write_labels
+from ..io.masks import read_mask
 from ..io.tables import stacked
 from ..models import Model
-from .analysis import Subject, analyse, plane_name, thumbnail
+from .analysis import Subject, analyse, plane_name
 from .inputs import channels_of, fingerprint, size_of
 from .settings import InputSettings
+from .thumbnails import thumbnail
 
 
 @dataclass(frozen=True)

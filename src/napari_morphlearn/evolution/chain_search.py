@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..morphology.intensity import is_two_valued, survey
+from ..morphology.intensity import is_two_valued
+from ..morphology.surveys import survey
 from ..procedure import grey_steps as g
 from ..procedure.mask_steps import KeepSeeded
 from ..procedure.procedure import run_steps
@@ -13,7 +14,8 @@ from ..procedure.step import Step
 from .counting import LEVELS
 from .cuts import Cuts
 from .genetic import Candidate
-from .grey_search import GreySearch, channel_choices
+from .grey_genes import channel_choices
+from .grey_search import GreySearch
 from .mask_search import MaskSearch
 from .paper import search_paper
 from .settings import SearchSettings

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..compute import kernel
-from ..morphology.intensity import UNIT
+from ..morphology.contrast import UNIT
 from ..morphology.pixelwise import LIMIT
 
 _POSITIVE = np.unique(np.round(0.01 * 1.08 ** np.arange(96), 3))

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from ..arrays import Array, Lazy, as_array, as_image, as_labels, as_overlay, colours
+from ..arrays import Array, Lazy, as_array, as_image, as_labels, as_overlay
+from ..colour import colours
 from ..errors import MorphLearnError
-from ..morphology.intensity import grey_scale, ordered, survey, to_codes
+from ..morphology.intensity import grey_scale, ordered, to_codes
+from ..morphology.surveys import survey
 from ..procedure.procedure import MAX_CLASSES
 from ..tiles import Grid, Window, grown, read_window
 

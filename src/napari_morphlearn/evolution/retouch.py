@@ -133,15 +133,19 @@ def multiplied(view: View, signal: Array, covered: Array, rng: np.random.Generat
     return scaled(view, 0.5) if thick else view  # crowded objects tend to be small
 
 
+def _spreads(objects: Array) -> Array:
+    """For each object pixel, how unlike a disc its object is."""
+    count, labels = label(objects)
+    return shape_measure(tabulate(objects, labels, count, moments=True), "spread")[labels[objects]]
+
+
 def cluttered(view: View, rng: np.random.Generator) -> View | None:
     """What the next image of a sparse scene may well hold: a rim, and marks unlike the objects."""
     objects = view.truth == OBJECT
     if objects.mean() > 0.05 or min(objects.shape) < 64:
         return None
     height, width = objects.shape
-    count, labels = label(objects)
-    table = tabulate(objects, labels, count, moments=True)
-    spread = shape_measure(table, "spread")[labels[objects]]
+    spread = _spreads(objects)
     radius = cv2.distanceTransform(objects.view(np.uint8), cv2.DIST_L2, 3).max()
     marks = np.zeros(objects.shape, np.float32)
     rim = np.array([(0, 0), (width // 12, 0), (1, height), (0, height)], np.int32)
@@ -160,11 +164,7 @@ def cluttered(view: View, rng: np.random.Generator) -> View | None:
 def stained(view: View, rng: np.random.Generator) -> View | None:
     """For a network of lines: mottled patches of the lines' colour in the meshes, and shading."""
     objects = view.truth == OBJECT
-    count, labels = label(objects)
-    spread = shape_measure(tabulate(objects, labels, count, moments=True), "spread")[
-        labels[objects]
-    ]
-    if objects.mean() <= 0.05 or np.median(spread) < 2.5:
+    if objects.mean() <= 0.05 or np.median(_spreads(objects)) < 2.5:
         return None
     patches, mottle = (blurred(rng.standard_normal(objects.shape, np.float32), s) for s in (14, 2))
     stain = (patches > 0.3 * patches.std()) * (0.7 + 0.25 * mottle / mottle.std()) * ~objects

@@ -4,6 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
+from scipy.ndimage import find_objects
+from skimage.measure import label
+from skimage.segmentation import watershed
 
 from ..arrays import Array
 from ..morphology import objects
@@ -12,13 +15,6 @@ from ..procedure.step import Step
 from ..scores import object_score
 from .genetic import Candidate, Choice, Family, Genome, Ladder, generations
 from .settings import SearchSettings
-
-
-def _gold_objects(gold: Array) -> Array:
-    """One number for each piece of each value: users often paint all objects in one colour."""
-    from skimage.measure import label
-
-    return label(gold)
 
 
 def _resized(image: Array, scale: float) -> Array:
@@ -39,7 +35,7 @@ def search_split(
     trials = []
     for mask, gold, known in zip(found, golds, knowns):
         if gold.any():
-            gold = _gold_objects(gold).astype(np.int32)
+            gold = label(gold).astype(np.int32)  # users often paint all objects in one colour
             if known.mean() < 0.2:  # strokes do not outline their objects: the mask has to
                 gold, known = _stroked(mask, gold)
             trials.append((mask > 0, gold, known))
@@ -81,16 +77,12 @@ def search_split(
 
 def _stroked(mask: Array, strokes: Array) -> tuple[Array, Array]:
     """The found objects that hold a stroke, divided among their strokes; and where that counts."""
-    from skimage.segmentation import watershed
-
     gold = watershed(np.zeros(mask.shape), strokes, mask=(mask > 0) | (strokes > 0))
     return gold.astype(np.int32), (gold > 0) | (mask == 0)
 
 
 def _crowded(gold: Array, rng: np.random.Generator) -> Array:
     """Pairs of the gold's objects, each pushed until the two overlap a little."""
-    from scipy.ndimage import find_objects
-
     shapes = [gold[box] == n for n, box in enumerate(find_objects(gold), 1) if box]
     shapes = [shape for shape in shapes if max(shape.shape) <= 150] or [np.ones((1, 1), bool)]
     pairs = []

@@ -10,6 +10,10 @@ from . import retouch
 from .views import OBJECT, View
 
 _SIDE = 256  # a variation is cropped to about this many pixels a side
+_KINDS = (
+    "smaller", "larger", "lit", "noisy", "faint", "rough", "many", "few", "cluttered", "stained",
+    "empty",
+)  # fmt: skip
 
 
 def _vary(kind: str, view: View, rng: np.random.Generator) -> View | None:
@@ -20,11 +24,8 @@ def _vary(kind: str, view: View, rng: np.random.Generator) -> View | None:
     view = retouch.cropped(view, _SIDE, rng)
     pixels = view.pixels
     if kind == "noisy":
-        noise = (
-            rng.standard_normal(pixels.shape, np.float32)
-            * np.abs(retouch.contrast_of(view)).max()
-            / 8
-        )
+        contrast = np.abs(retouch.contrast_of(view)).max()
+        noise = rng.standard_normal(pixels.shape, np.float32) * contrast / 8
         return replace(view, pixels=pixels + noise)
     if kind == "lit":
         y, x = np.meshgrid(*(np.linspace(-1, 1, n) for n in view.truth.shape), indexing="ij")
@@ -68,20 +69,7 @@ def grey_variations(painted: list[View], rng: np.random.Generator) -> list[View]
     """Each kind of variation that suits the samples, and shaded noise."""
     sources = [view for view in painted if not view.empty]
     views = []
-    kinds = (
-        "smaller",
-        "larger",
-        "lit",
-        "noisy",
-        "faint",
-        "rough",
-        "many",
-        "few",
-        "cluttered",
-        "stained",
-        "empty",
-    )
-    for number, kind in enumerate(kinds):
+    for number, kind in enumerate(_KINDS):
         source = sources[number % len(sources)]
         if not (finite := np.isfinite(source.pixels)).all():
             filled = np.where(finite, source.pixels, np.median(source.pixels[finite]))

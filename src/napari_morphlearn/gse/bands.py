@@ -8,7 +8,8 @@ from pydantic import Field, model_validator
 
 from ..arrays import Array
 from ..morphology.grey import run_moves, smooth
-from ..morphology.intensity import normalise, survey
+from ..morphology.intensity import normalise
+from ..morphology.surveys import survey
 from ..morphology.sweeps import MEAN, line
 from ..records import Record
 

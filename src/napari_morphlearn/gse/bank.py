@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
-from ..arrays import Lazy, as_image, as_overlay, brightness
+from ..arrays import Lazy, as_image, as_overlay
+from ..colour import brightness
 from ..errors import MorphLearnError
 from ..io.modelfile import FilePath, write_model
 from ..io.tables import stacked

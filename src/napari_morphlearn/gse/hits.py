@@ -53,9 +53,9 @@ def distinct(found: list[tuple[int, Fit]], gses: Sequence[Gse]) -> list[tuple[in
     sides = np.array([max(gses[n].example.shape) * fit.scale for n, fit in found])
     tree, alive = KDTree(centres), np.ones(len(found), bool)
     for i in range(len(found)):
-        for j in (
-            tree.query_ball_point(centres[i], (sides[i] + sides.max()) / 2) if alive[i] else ()
-        ):
+        if not alive[i]:
+            continue
+        for j in tree.query_ball_point(centres[i], (sides[i] + sides.max()) / 2):
             if j > i and alive[j]:
                 side = max(sides[i], sides[j])
                 same_place = np.hypot(*(centres[i] - centres[j])) < 0.08 * side

@@ -7,10 +7,11 @@ import numpy as np
 
 from ..arrays import Array, Lazy
 from ..errors import MorphLearnError
-from .entries import Gse, foreground, place_entry
+from .entries import Gse
 from .match import Label
 from .paper_matcher import PaperMatcher
 from .patches import Picture, cut
+from .placing import foreground, place_entry
 from .settings import GseSettings
 
 

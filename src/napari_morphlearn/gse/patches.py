@@ -7,7 +7,8 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ..arrays import Array, Lazy, as_image, brightness
+from ..arrays import Array, Lazy, as_image
+from ..colour import brightness
 from ..errors import MorphLearnError
 from ..records import Record
 from ..tiles import read_window

@@ -1,4 +1,4 @@
-"""Training robust GSEs: the delta rule on band-passed examples, and their thresholds."""
+"""Training robust GSEs: the delta rule on band-passed examples."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -9,17 +9,19 @@ import numpy as np
 from ..arrays import Array, Lazy
 from ..compute import spread
 from ..morphology.grey import smooth
-from ..morphology.intensity import NOISE, normalise, survey
+from ..morphology.intensity import normalise
+from ..morphology.surveys import survey
 from .bands import Band, Bands
-from .entries import Gse, place_entry, spacing_for, strength_of
+from .entries import Gse
 from .match import Label
 from .patches import Picture, as_patch, centred, cut
+from .placing import place_entry, spacing_for, strength_of
 from .scanning import DEFAULT_ANGLES, fits_in
 from .settings import GseSettings
-from .template import Fit, Template
+from .template import Template
+from .thresholds import ALIKE, fit_to_patch, threshold_for, variations
 
 _ENTRIES = 224
-_ALIKE = 0.7  # examples of a class that are further apart say nothing of how it varies
 _FLIPS = np.s_[::-1], np.s_[:, ::-1]  # a mirror image has the same texture, but is not the object
 _RIVALS = 12  # the most alike examples that a GSE is fitted to
 
@@ -86,36 +88,6 @@ def _gse(
     return Gse(label=label, threshold=1, varied=varied, entries=entries, example=Picture.of(patch))
 
 
-def variations(patch: Array, rng: np.random.Generator) -> Iterator[Array]:
-    """The example turned, resized and bent, with fresh noise; every other one lacks a piece."""
-    levels = normalise(patch, survey(patch)).astype(np.float32)
-    (height, width), side = patch.shape, max(patch.shape)
-    y, x = np.indices(patch.shape, np.float32)
-    noise = max(0.6 * NOISE, 0.03 * float(np.ptp(levels)))
-    for number in range(6):
-        turn = cv2.getRotationMatrix2D(
-            ((width - 1) / 2, (height - 1) / 2), rng.uniform(-22, 22), rng.uniform(0.93, 1.07)
-        )
-        bends = [
-            cv2.resize(rng.uniform(-1, 1, (5, 5)), (width, height), interpolation=cv2.INTER_CUBIC)
-            for _ in "xy"
-        ]
-        maps = [
-            (a * x + b * y + c + 0.022 * side * bend).astype(np.float32)
-            for (a, b, c), bend in zip(turn, bends)
-        ]
-        varied = cv2.remap(levels, *maps, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
-        if number % 2:
-            top, left = (rng.uniform(0.25, 0.55, 2) * patch.shape).astype(int)
-            varied[top : top + height // 5, left : left + width // 5] = 0
-        yield varied + noise * rng.standard_normal(patch.shape, np.float32)
-
-
-def fit_to_patch(template: Template, bands: Bands, tries: int = 2) -> Fit:
-    shape = np.array(bands.fine.shape)
-    return template.best_near(bands, (shape - 1) / 2, shape / 12, DEFAULT_ANGLES, tries)
-
-
 def _most_alike(number: int, among: list[int], thumbnails: Array) -> list[int]:
     likeness = thumbnails[among] @ thumbnails[number]
     return [among[i] for i in np.argsort(-likeness, kind="stable")[:_RIVALS]]
@@ -141,22 +113,6 @@ def nearest_background(
     return [(d, as_patch(window, None, "background")) for d, window in islice(known, 4)]
 
 
-def threshold_for(own: float, sibling: float, decoy: float, foe: float, background: float) -> float:
-    """Past the example's own variations and its class, and short of what must not respond.
-
-    The arguments are distances: of its variations, of the nearest other example of its class, of
-    its nearest mirror image, of the nearest example of another class, and of the nearest window
-    of background.
-    """
-    own = min(own, 0.4)  # a variation that fits worse than this has lost the object
-    wanted = max(0.3, own + 0.05, min(0.5, own + 0.55 * (min(decoy, foe) - own)))
-    if sibling < _ALIKE:
-        wanted = max(wanted, 0.42, min(1.3 * sibling + 0.1, 0.58))
-    if background < np.inf:
-        wanted = max(wanted, min(background - 0.08, foe - 0.08, 0.58))
-    return round(float(max(min(wanted, background - 0.02, 0.7), min(0.1, background / 2), 0.01)), 4)
-
-
 def train(
     patches: Sequence[Array], labels: Sequence[Label], background: Sequence[Lazy], band: Band,
     settings: GseSettings,
@@ -175,9 +131,8 @@ def train(
         gse = _gse(patch, label, own, rivals, count, bool(siblings))
         windows = nearest_background(gse, band, background)
         if windows:  # the paper's rule: what responds is one more example to silence
-            rivals = [
-                Bands.of(window, band).fine.astype(np.float32) for _, window in windows
-            ] + rivals[:4]
+            seen = [Bands.of(window, band).fine.astype(np.float32) for _, window in windows]
+            rivals = seen + rivals[:4]
             gse = _gse(patch, label, own, rivals, count, bool(siblings))
             windows = nearest_background(gse, band, background)
         template, rng = Template(gse, band), np.random.default_rng([settings.seed, number])
@@ -189,9 +144,8 @@ def train(
         foe = min((fit_to_patch(template, bands[i]).distance for i in others[:3]), default=np.inf)
         clear = windows[0][0] if windows else 0.7 if background else np.inf
         threshold = threshold_for(sorted(varied)[-2], kin, decoy, foe, clear)
-        return gse.changed(threshold=threshold, varied=kin < _ALIKE), [
-            window for _, window in windows
-        ]
+        gse = gse.changed(threshold=threshold, varied=kin < ALIKE)
+        return gse, [window for _, window in windows]
 
     for first in range(0, len(patches), 2):
         yield from spread(one, range(first, min(first + 2, len(patches))))

@@ -12,7 +12,9 @@ from ..arrays import Array
 from ..morphology.intensity import NOISE
 from . import fitting
 from .bands import Band, Bands
-from .entries import Gse, spread_entries
+from .entries import Gse
+from .placing import spread_entries
+from .probing import correlate
 
 Angles = tuple[float, float]
 _PROBES = 48
@@ -61,7 +63,6 @@ class Template:
         self.radius = max(self.shape) / 2
         self.basis = fitting.basis_of(gse.places - self.centre, self.radius)
         self.values, self.faint = _standard(gse.values)
-        self.inside = np.array([entry[3] for entry in gse.entries])
         self.coarse = Bands.of(gse.example.array(), band).coarse
         self.probes = spread_entries(self.coarse, _PROBES) * band.step - self.centre
         self.probe_basis = fitting.basis_of(self.probes, self.radius)[: fitting.AFFINE].copy()
@@ -78,11 +79,8 @@ class Template:
     def _likeness(self, angle: float, scale: float) -> float:
         seen = self._coarse_at(self.probes @ fitting.pose_of(angle, scale, 1)[1:3])
         seen -= seen.mean()
-        return float(
-            seen
-            @ self.probe_values
-            / (np.linalg.norm(seen) * np.linalg.norm(self.probe_values) + 1e-9)
-        )
+        lengths = np.linalg.norm(seen) * np.linalg.norm(self.probe_values)
+        return float(seen @ self.probe_values / (lengths + 1e-9))
 
     def _poses(self, angles: Angles) -> tuple[list[tuple[float, float]], Array, Array]:
         """Angles and sizes so close that a probe set fits all between; and their probes."""
@@ -122,7 +120,7 @@ class Template:
         best = np.zeros(np.subtract(padded.shape, 2 * margin), np.float32)
         which = np.zeros(best.shape, np.int32)
         flat = offsets @ np.array([padded.shape[1], 1])
-        fitting.correlate(padded, margin, flat, values, self.probe_faint, best, which)
+        correlate(padded, margin, flat, values, self.probe_faint, best, which)
         return best, which
 
     def fit(
@@ -156,7 +154,8 @@ class Template:
         if distance > hopeless:
             return None
         places = seen[4:].T.astype(np.float64)
-        (y, x), matrix = self._affine_part(places)
+        plane = self._to_affine @ places
+        matrix = plane[1:] / self.radius
         angle, scale = _turn_and_size(matrix)
         angle = pose[0] + (angle - pose[0] + 180) % 360 - 180
         stretch = np.hypot(matrix[0, 0] - matrix[1, 1], matrix[0, 1] + matrix[1, 0]) / (2 * scale)
@@ -166,26 +165,11 @@ class Template:
             allowed = min(max(angle, angles[0]), angles[1])
         distance += 0.02 * max(0, abs(angle - allowed) - 5)
         distance += np.log(scale) ** 2 * (0.12 if self.varied else 0.8) + 0.5 * stretch**2
-        bend = (
-            np.mean((places - self.basis[: fitting.AFFINE].T @ (self._to_affine @ places)) ** 2)
-            * 2
-            / (scale * self.radius) ** 2
-        )
-        distance += bend * (5 if self.varied else 40)
+        bend = 2 * np.mean((places - self.basis[: fitting.AFFINE].T @ plane) ** 2)
+        distance += bend / (scale * self.radius) ** 2 * (5 if self.varied else 40)
         corner = np.array([top, left]) * step + origin
-        return Fit(
-            float(distance),
-            y + corner[0],
-            x + corner[1],
-            float(allowed),
-            scale,
-            places + corner,
-            errors,
-        )
-
-    def _affine_part(self, places: Array) -> tuple[list[float], Array]:
-        plane = self._to_affine @ places
-        return plane[0].tolist(), plane[1:] / self.radius
+        y, x = (plane[0] + corner).tolist()
+        return Fit(float(distance), y, x, float(allowed), scale, places + corner, errors)
 
     def best_near(
         self, bands: Bands, centre: Array, shift: Array, angles: Angles, tries: int = 3

@@ -1,4 +1,4 @@
-"""Opening image and mask files, with the axes and the pixel size that they declare."""
+"""Opening image files, with the axes and the pixel size that they declare."""
 
 import logging
 from collections.abc import Iterator
@@ -11,9 +11,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
-from PIL import Image, ImageOps
 
-from ..arrays import Array, as_array, check_size, labels_from_colours
+from ..arrays import as_array, check_size
 from ..errors import MorphLearnError
 from ..records import PixelSize
 from .pixels import Pixels, arrange, picture_pixels, tiff_pixels
@@ -133,7 +132,7 @@ def _open_zarr(path: Path) -> Opened:
 
 
 @contextmanager
-def _blaming(path: Path) -> Iterator[None]:
+def blaming(path: Path) -> Iterator[None]:
     """Decoders raise all sorts of errors on a damaged file."""
     try:
         yield
@@ -147,7 +146,7 @@ def open_image(path: Path, stored: bool = False) -> Iterator[Opened]:
     """Large files stay on disk, and can be read until the block ends."""
     tiff = None
     try:
-        with _blaming(path):
+        with blaming(path):
             if is_zarr(path):
                 opened = _open_zarr(path)
             elif path.suffix.lower() in TIFFS:
@@ -159,28 +158,3 @@ def open_image(path: Path, stored: bool = False) -> Iterator[Opened]:
     finally:
         if tiff is not None:
             tiff.close()
-
-
-def read_mask(path: Path) -> Array:
-    """Labels from a file: its values, its palette's indices, or a number for each colour."""
-    if path.suffix.lower() in PICTURES:
-        with _blaming(path), Image.open(path) as file:
-            image = ImageOps.exif_transpose(file)
-            shown = np.array(image.convert("RGBA") if image.mode in ("P", "CMYK") else image)
-            labels = labels_from_colours(shown.reshape(*shown.shape[:2], -1))
-            if image.mode == "P" and np.array_equal(np.array(image) > 0, labels > 0):
-                labels = np.array(image)
-    else:
-        with open_image(path, stored=True) as opened, _blaming(path):
-            data = np.asarray(opened.pixels.data)
-            labels = labels_from_colours(data)
-    return _hardened(labels)
-
-
-def _hardened(labels: Array) -> Array:
-    """A 0/255 mask with soft edges, or JPEG's ripple, is cut half-way."""
-    if labels.dtype != np.uint8 or labels.max() < 250:
-        return labels
-    counts = np.bincount(labels.ravel())
-    soft = np.count_nonzero(counts) > 16 and counts[224:].sum() > 0.4 * counts[32:].sum()
-    return (labels > 127) * np.uint8(255) if soft else labels

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageOps
 
-from ..arrays import Array, Lazy, colours
+from ..arrays import Array, Lazy
+from ..colour import colours
 from ..errors import MorphLearnError
 
 

@@ -5,44 +5,16 @@ the same pixels in a tile as in the whole image, and on any processor.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
 from ..arrays import Array
 from ..errors import MorphLearnError
-from .pixelwise import LIMIT, level_range, look_up, running_counts, scaled
+from .pixelwise import LIMIT, look_up
+from .surveys import Survey
 
 NOISE = 32  # levels for the difference between neighbouring pixels, after `normalise`
-UNIT = 1024  # levels for one unit, after `rescale`
-
-
-class Survey(NamedTuple):
-    """What a step may know of the whole image: every n-th row, and the finite extremes."""
-
-    rows: Array
-    low: float
-    high: float
-
-
-def row_stride(shape: tuple[int, ...]) -> int:
-    """Odd, so that it does not lock on to the blocks of a JPEG or the rows of a sensor."""
-    pixels = shape[0] * shape[1]
-    return max(min(pixels // 16384, 7), pixels // 600_000) | 1
-
-
-def extremes(image: Array) -> tuple[float, float]:
-    ends = level_range(image) if image.dtype == np.int16 else (image.min(), image.max())
-    low, high = map(float, ends)
-    if -np.inf < low <= high < np.inf:
-        return low, high
-    finite = image[np.isfinite(image)]
-    return (float(finite.min()), float(finite.max())) if finite.size else (np.inf, -np.inf)
-
-
-def survey(image: Array) -> Survey:
-    return Survey(image[:: row_stride(image.shape)], *extremes(image))
 
 
 def pick_channel(image: Array, index: int | None, minus: int | None) -> Array:
@@ -158,60 +130,3 @@ def binarise(image: Array, whole: Survey, dark: bool) -> Array:
         )
     middle = np.float64(whole.low + 0.501 * (whole.high - whole.low))
     return image < middle if dark else image > middle
-
-
-def ranking(whole: Survey) -> Callable[[Any], Array]:
-    """From ranks to the survey's levels that have them, as if those were sorted."""
-    low, counts = running_counts(whole.rows)
-    return lambda ranks: low + counts.searchsorted(ranks, "right")
-
-
-def compress(image: Array, whole: Survey, softness: float) -> Array:
-    """A logarithm counted from the darkest level: contrast becomes relative to the light."""
-    darkest = int(ranking(whole)(whole.rows.size // 1000))
-    reach = max(-darkest, 4 * NOISE) * (1 + softness)
-    levels, table = np.arange(int(whole.low), int(whole.high) + 1), np.zeros(2**16, np.int16)
-    logarithms = np.log1p(np.maximum(levels, max(darkest, 1 - int(reach))) / reach)
-    table[levels] = np.rint(reach * logarithms).clip(-LIMIT, LIMIT)
-    return look_up(table, image)
-
-
-def measure_contrast(whole: Survey, by: str) -> tuple[float, float, float]:
-    """The background level, its noise, and the objects' height above it."""
-    at, count = ranking(whole), whole.rows.size
-    if by != "otsu" or count < 2:
-        base, upper = at([count // 2, count * 9 // 10]).tolist()
-        return base, max(upper - base, 1), whole.high - base if by == "peak" else 0
-    # Otsu's split, of square roots: a few very bright objects then do not hide the others.
-    step = count // 2048 + 1
-    roots = np.sqrt(np.maximum(at(np.arange(step // 2, count, step)) - at(count // 50), 0) + NOISE)
-    mass, n = np.cumsum(roots), np.arange(1, len(roots))
-    cut = step * (1 + np.argmax((mass[:-1] * len(roots) - n * mass[-1]) ** 2 / (n * n[::-1])))
-    foot, lower, base, level = at([cut // 50, cut // 10, cut // 2, (cut + count) // 2]).tolist()
-    # Crowded objects light up the background between them, but not its darkest parts.
-    return base, max(min(base - lower, 2 * (lower - foot)), 1), level - base
-
-
-def rescale(image: Array, whole: Survey, by: str, times_noise: float, least: float) -> Array:
-    """Measure from the background in units of the objects' height, or of the noise.
-
-    The unit is never under `times_noise` times the noise, nor under `least` levels. That keeps an
-    empty image empty. One outlier can at most treble it.
-    """
-    return to_units(image, measure_contrast(whole, by), by, times_noise, least)
-
-
-def to_units(
-    image: Array, contrast: tuple[float, float, float], by: str, times_noise: float, least: float
-) -> Array:
-    base, noise, height = contrast
-    floor = max(times_noise * noise, least)
-    unit = max(min(height, 3 * floor) if by == "peak" else height, floor)
-    return scaled(image, int(base), UNIT / unit)
-
-
-def threshold(image: Array, low: float, high: float) -> Array:
-    """1 from `low` units up, and 2, a seed, from `high` units up."""
-    found = (image >= round(low * UNIT)).view(np.uint8)
-    found += (image >= round(max(low, high) * UNIT)).view(np.uint8)
-    return found

@@ -12,12 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import colours
+from ..colour import colours
 from ..errors import MorphLearnError
 from ..io import pixels
-from ..morphology import intensity, objects, plain
+from ..io.images import TIFFS
+from ..morphology import objects, plain, surveys
+from .labelling import restrict
 from .mask_steps import Split, fused
-from .procedure import Chain, Procedure, restrict
+from .procedure import Chain, Procedure
 from .step import ObjectRule, Step, SurveyStep
 
 _IMPORTS = {
@@ -112,7 +114,7 @@ def _literal(value: Any) -> str:
 def _call(step: Step, library: _Library, given: str = "image") -> str:
     name, arguments = library.use(type(step).function), [given]
     if isinstance(step, SurveyStep):
-        arguments.append(f"{library.use(intensity.survey)}({given})")
+        arguments.append(f"{library.use(surveys.survey)}({given})")
     if isinstance(step, ObjectRule):
         arguments += [name, f"holes={step.holes}", f"moments={step.moments}"]
         name = library.use(objects.filter_objects)
@@ -133,8 +135,6 @@ def _chain_lines(procedure: Procedure, chain: Chain, library: _Library) -> list[
 
 
 def as_script(procedure: Procedure) -> str:
-    from ..io.images import TIFFS
-
     library, count = _Library(), procedure.channels
     body = [
         '"""Labels for one plane: (row, column), or (row, column, channel)."""',

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from ..arrays import MAX_CHANNELS, Array
-from ..morphology import grey, intensity
+from ..morphology import contrast, grey, intensity
 from .element import Element
 from .step import Step, SurveyStep
 
@@ -51,7 +51,7 @@ class Normalise(SurveyStep):
 class Compress(SurveyStep):
     step: Literal["compress"] = "compress"
     softness: float = Field(ge=0.01, le=10)
-    function = intensity.compress
+    function = contrast.compress
     words = "Take the logarithm (softness {softness:g})"
 
 
@@ -199,7 +199,7 @@ class Rescale(SurveyStep):
     by: Literal["noise", "otsu", "peak"]
     times_noise: float = Field(ge=0, le=20_000)
     least: float = Field(ge=1, le=40_000)
-    function = intensity.rescale
+    function = contrast.rescale
 
     def __str__(self) -> str:
         floor = f"{self.times_noise:g} × the background's noise"
@@ -213,7 +213,7 @@ class Threshold(Step):
     step: Literal["threshold"] = "threshold"
     low: Level
     high: Level
-    function = intensity.threshold
+    function = contrast.threshold
     gives = "mask"
 
     def __str__(self) -> str:

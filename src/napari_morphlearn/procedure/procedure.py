@@ -7,7 +7,8 @@ from typing import Annotated, Any, ClassVar, Self, TypeAlias
 import numpy as np
 from pydantic import Field, model_validator
 
-from ..arrays import MAX_CHANNELS, Array, Lazy, as_image, as_overlay, colours, is_lazy
+from ..arrays import MAX_CHANNELS, Array, Lazy, as_image, as_overlay, is_lazy
+from ..colour import colours
 from ..errors import MorphLearnError
 from ..io.atomic import write_text
 from ..io.modelfile import FilePath, write_model
@@ -17,7 +18,9 @@ from ..resampling import resampled, shape_for
 from ..words import counted
 from . import grey_steps as g
 from . import mask_steps as m
+from .labelling import claim, restrict
 from .step import Step
+from .tiling import apply_lazily, needs_tiles
 
 MAX_CLASSES = 16
 MAX_REACH = 2048
@@ -133,8 +136,6 @@ class Procedure(Record):
         return labels if is_lazy(pixels) else np.asarray(labels)
 
     def _apply(self, pixels: Lazy, region: Lazy | None) -> Lazy:
-        from .tiling import apply_lazily, needs_tiles
-
         shape = pixels.shape[:-1]
         if is_lazy(pixels):
             return apply_lazily(self, pixels, region)
@@ -204,15 +205,3 @@ class Procedure(Record):
             lines.append("Numbered objects:" if self.instances else f"Label {chain.label}:")
             lines += [f"  {n}. {step}" for n, step in enumerate(chain.steps, 1)]
         return "\n".join(lines)
-
-
-def claim(labels: Array, found: Array, value: int) -> None:
-    """`labels[found > 0] = value`, in arithmetic, which vectorises."""
-    labels += (value - labels) * found.astype(bool, copy=False)
-
-
-def restrict(found: Array, plane: Array, region: Array | None) -> Array:
-    """Drop what lies outside the region, or on pixels that have no value."""
-    if plane.dtype.kind == "f":
-        found = found * np.isfinite(plane)
-    return found if region is None else found * (region != 0)

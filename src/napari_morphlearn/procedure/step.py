@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from ..arrays import Array
 from ..morphology import objects
-from ..morphology.intensity import survey
+from ..morphology.surveys import survey
 from ..records import Record
 
 

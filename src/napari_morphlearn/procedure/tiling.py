@@ -19,6 +19,7 @@ from ..compute import spread
 from ..morphology import objects
 from ..tiles import Grid, Reader, Stored, Window, grown, read_window, survey_in_tiles
 from .grey_steps import Rescale
+from .labelling import claim, restrict
 from .mask_steps import Split, fused
 from .numbering import number_objects
 from .seams import edges_of, join
@@ -95,7 +96,6 @@ def _steps(steps: list[Step], read: Reader, grid: Grid) -> Reader:
 
 def plan(procedure: "Procedure", pixels: Lazy, region: Lazy | None, grid: Grid) -> Reader:
     """Make the passes that one plane needs. The result reads any tile of the labels."""
-    from .procedure import claim, restrict
 
     def plane(chain: "Chain", window: Window) -> Array:
         return procedure.plane_for(chain, read_window(pixels, window))

@@ -11,6 +11,7 @@ from .applying import Applied, apply_to_layer
 from .controls import Column, allow, ask_to_save, choice, heading, row
 from .dock import Dock
 from .folder_panel import FolderPanel
+from .regions import region_of
 from .steps_view import StepsView
 
 LAYER, FOLDER = "An open image", "A folder"
@@ -46,6 +47,10 @@ class ApplyProcedure(Dock):
         self.models.changed.connect(self.model_changed)
         self.target.changed.connect(lambda: self.refresh())
 
+    def opened(self, image: Image) -> None:
+        super().opened(image)
+        self.gold.value = None  # it was another image's
+
     def model_changed(self) -> None:
         self.steps.show_procedure(self.model)
         self.steps.visible = self.model is not None
@@ -70,9 +75,10 @@ class ApplyProcedure(Dock):
         if self.target.value == FOLDER:
             self.folder.start()
             return
+        self.show_image()
         procedure, source, image = self.model, self.source(), self.image.value
         gold = self.gold.value and layers.mask_of(self.gold.value, image)
-        region = layers.region_of(self.region.value, image, self.viewer, every_plane=True)
+        region = region_of(self.region.value, image, self.viewer, every_plane=True)
         work = partial(apply_to_layer, procedure, source, region, gold)
         self.run(work, partial(self._show, procedure, source), "Applying…")
 

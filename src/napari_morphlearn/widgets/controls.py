@@ -1,13 +1,23 @@
 """Small controls that the docks share."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from magicgui import widgets as w
 from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import QComboBox, QFileDialog, QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtGui import QIcon
+from qtpy.QtWidgets import (
+    QComboBox,
+    QFileDialog,
+    QHeaderView,
+    QSizePolicy,
+    QTableWidget,
+    QTableWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
 from superqt import QCollapsible
 
 
@@ -108,19 +118,51 @@ def holding(native: QWidget) -> w.Container:
     return box
 
 
+class Table(QTableWidget):
+    """Text to read, in columns. The first takes the spare width."""
+
+    def __init__(self, height: int) -> None:
+        super().__init__()
+        self.setFixedHeight(height)
+        self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        self.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setWordWrap(False)
+        self.verticalHeader().setDefaultSectionSize(20)
+        self.verticalHeader().hide()
+
+    def fill(self, columns: dict[str, Sequence[Any]]) -> None:
+        self.setColumnCount(len(columns))
+        self.setHorizontalHeaderLabels(list(columns))
+        self.horizontalHeader().setDefaultSectionSize(66)
+        self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        for across, cells in enumerate(columns.values()):
+            self.setRowCount(len(cells))
+            for down, cell in enumerate(cells):
+                self.setItem(down, across, QTableWidgetItem(str(cell)))
+
+
 class Fold(Column):
     """A section that starts closed."""
 
     def __init__(self, title: str, *widgets: Any) -> None:
         super().__init__()
-        self.content, self.section = Column(*widgets), QCollapsible(title)
+        self.content, self.section = Column(*widgets), QCollapsible(title, None, QIcon(), QIcon())
+        self.section.toggled.connect(lambda _: self.retitle(self._title))
+        self.retitle(title)
         self.section.setDuration(0)
         self.section.layout().setContentsMargins(0, 0, 0, 0)
         inner = self.section.content().layout()
         assert isinstance(inner, QVBoxLayout)
         inner.setContentsMargins(4, 2, 0, 2)
+        self.section.layout().setSpacing(0)
         self.section.addWidget(self.content.native)
         self.native.layout().addWidget(self.section)
+
+    def retitle(self, title: str) -> None:
+        """The arrow is text, which takes the theme's colour as an icon would not."""
+        self._title = title
+        self.section.setText(f"{'▾' if self.section.isExpanded() else '▸'} {title}")
 
     def open(self) -> None:
         self.section.expand(animate=False)

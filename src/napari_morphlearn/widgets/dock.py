@@ -1,18 +1,19 @@
 """What the four docks share: a scrolling body, one main button, a status line and a job."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
 from magicgui import widgets as w
 from napari.layers import Image, Layer
-from qtpy.QtCore import QEvent, QObject, QSize, Qt, QTimer
-from qtpy.QtWidgets import QDockWidget, QFrame, QMainWindow, QScrollArea, QSizePolicy
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QSizePolicy
 
 from .. import warmup
 from ..gse.bank import Bank
 from ..models import Model, load_bank, load_procedure
-from . import layers, results
+from . import layers, stacking
 from .controls import (
     Column,
     Text,
@@ -23,68 +24,17 @@ from .controls import (
     delayed,
     holding,
     row,
-    shrinkable,
 )
 from .job import Job, Run, describe
+from .picker import Picker
 from .shelf import Item, shelf_of
+from .window import OURS, CloseWatch, ScrollingBody, share_a_tab
 
-
-class _Body(QScrollArea):
-    def sizeHint(self) -> QSize:
-        return QSize(340, self.widget().sizeHint().height() + 4)
-
-
-class _CloseWatch(QObject):
-    def __init__(self, window: Any, parent: Any, action: Callable[[], None]) -> None:
-        super().__init__(parent)
-        self._action = action
-        window.installEventFilter(self)
-
-    def eventFilter(self, watched: Any, event: Any) -> bool:
-        if event.type() == QEvent.Type.Close:
-            self._action()
-        return False
-
-
-def _share_a_tab(dock: Any) -> None:
-    """Two of these docks, one above the other, would each be too low to use."""
-    window = dock.parent()
-    if isinstance(dock, QDockWidget) and isinstance(window, QMainWindow):
-        open_ = [
-            d for d in window.findChildren(QDockWidget) if d.isVisible() and not d.isFloating()
-        ]
-        if others := [
-            d for d in open_ if d is not dock and d.widget() and d.widget().property("morphlearn")
-        ]:
-            window.tabifyDockWidget(others[-1], dock)
-            delayed(dock, 50, dock.raise_).start()  # only once Qt has laid the tab out
-
-
-class Picker(w.ComboBox):
-    """A choice among things that come and go. It keeps its choice as long as it can."""
-
-    value: Any
-
-    def __init__(self, offer: Callable[[], list[Any]], none: str | None, tooltip: str) -> None:
-        self._offer, self._none = offer, none
-        super().__init__(choices=self._choices, tooltip=tooltip)
-        shrinkable(self)
-
-    def _choices(self, _: Any = None) -> list[tuple[str, Any]]:
-        first = [] if self._none is None else [(self._none, None)]
-        return first + [(thing.name, thing) for thing in self._offer()]
-
-    def reset_choices(self, *_: Any) -> None:
-        before = self.value
-        if [(self.native.itemText(i), c) for i, c in enumerate(self.choices)] == self._choices():
-            return
-        with self.changed.blocked():
-            self.native.clear()
-            super().reset_choices()
-            if before in self.choices:
-                self.value = before
-        if self.value is not before:
-            self.changed.emit(self.value)
+_MAIN_STYLE = """
+QPushButton { font-weight: bold; padding: 5px }
+QPushButton:enabled { background: #2b6cc4; color: white }
+QPushButton:enabled:hover { background: #3d7fd9 }
+"""
 
 
 class Dock(w.Container):
@@ -101,25 +51,24 @@ class Dock(w.Container):
         self._listening: list[tuple[Any, Any]] = []
         self._attached = False
         self.main = button(action, lambda: self.attempt(self.start), tooltip)
-        self.main.native.setStyleSheet("font-weight: bold; padding: 5px")
+        self.main.native.setStyleSheet(_MAIN_STYLE)
         self.stop = button("Stop", self.job.stop, "Stop, and keep what is done.")
         self.hint, self.status = Text(), Text()
-        self.image = self.picker(self.images, None, "The image to work on.")
+        self.image = self.picker(
+            partial(stacking.images_in, self.viewer), None, "The image to use."
+        )
+        self.image.native.activated.connect(lambda _: self.show_image())
         self.models = self.picker(
             lambda: [item for item in self.shelf.items[::-1] if self.takes(item)],
             None,
             "The models that were learnt or loaded in this window, newest first.",
         )
+        self.models.native.setPlaceholderText("(none yet)")
         self.load_button = button("Load…", self._ask_and_load, "Open a saved model.")
         self.save_button = button("Save…", self._ask_and_save, "Save the model as readable JSON.")
 
     def takes(self, item: Item) -> bool:
         return isinstance(item.model, self.model_type)
-
-    def images(self) -> list[Layer]:
-        """The user's images before any results, top of the layer list first."""
-        found = [layer for layer in self.viewer.layers if isinstance(layer, Image)][::-1]
-        return sorted(found, key=lambda layer: (results.is_result(layer), not layer.visible))
 
     def picker(self, offer: Callable[[], list[Any]], none: str | None, tooltip: str) -> Picker:
         self._pickers.append(Picker(offer, none, tooltip))
@@ -129,7 +78,7 @@ class Dock(w.Container):
     def layer_picker(self, kinds: tuple[type[Layer], ...], none: str, tooltip: str) -> Picker:
         def offer() -> list[Layer]:
             own = [layer for layer in self.viewer.layers if isinstance(layer, kinds)][::-1]
-            return [x for x in own if not results.is_result(x) and x is not self.image.value]
+            return [x for x in own if not stacking.is_result(x) and x is not self.image.value]
 
         return self.picker(offer, none, tooltip)
 
@@ -138,24 +87,28 @@ class Dock(w.Container):
         self.body = Column(*body)
         self.body.margins = (0, 0, 4, 0)
         self.body.native.layout().addStretch(1)
-        scroll = _Body()
-        scroll.setWidgetResizable(True)
-        scroll.setFrameShape(QFrame.Shape.NoFrame)
-        scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        scroll.setWidget(self.body.native)
-        scroll.setMinimumWidth(330)
-        self.extend([holding(scroll), row(self.main, self.stop), self.hint, self.status])
+        self._scroll = ScrollingBody(self.body.native)
+        self.extend([holding(self._scroll), row(self.main, self.stop), self.hint, self.status])
         self.native.layout().setStretch(0, 1)
         self.native.layout().setSpacing(4)
         self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self.margins = (6, 2, 4, 4)
-        self.native.setProperty("morphlearn", True)
+        self.native.setProperty(OURS, True)
+        self._wanted = self.body.native
+        self._scrolling = delayed(
+            self.native, 50, lambda: self._scroll.ensureWidgetVisible(self._wanted, 0, 0)
+        )
         self._later = delayed(self.native, 0, self.refresh)
         self.native_parent_changed.connect(self._reparented)
         for job in self.job, self.aside:
             self.native.destroyed.connect(lambda *_, job=job: job.abandon())
         self._attach()
         warmup.in_background()
+
+    def scroll_to(self, widget: Any) -> None:
+        """Bring a part that has just appeared into view, once Qt has laid it out."""
+        self._wanted = widget.native
+        self._scrolling.start()
 
     def listen(self, emitter: Any, callback: Callable[..., Any]) -> None:
         """Connect for as long as the dock is open."""
@@ -166,6 +119,7 @@ class Dock(w.Container):
         self._attached, events = True, self.viewer.layers.events
         for emitter in events.inserted, events.removed, events.moved, self.viewer.dims.events.order:
             self.listen(emitter, self._layers_changed)
+        self.listen(events.inserted, self._inserted)
         self.listen(self.viewer.layers.events, self._layer_event)
         self.listen(self.shelf.changed, self._shelf_changed)
         self._layers_changed()
@@ -191,12 +145,17 @@ class Dock(w.Container):
 
     def _watch_window(self) -> None:
         if self._attached:
-            self._watch = _CloseWatch(self.native.window(), self.native, self.job.stop)
-            _share_a_tab(self.native.parent())
+            self._watch = CloseWatch(self.native.window(), self.native, self.job.stop)
+            share_a_tab(self.native.parent())
 
     def _layer_event(self, event: Any) -> None:
         if event.type in ("name", "scale", "translate", "rotate", "shear", "affine", "data"):
             self._later.start()
+
+    def _inserted(self, event: Any) -> None:
+        if stacking.covers(event.value, self.image.value):
+            self.image.reset_choices()
+            self.opened(event.value)
 
     def _layers_changed(self, _: Any = None) -> None:
         self.refresh()
@@ -231,6 +190,10 @@ class Dock(w.Container):
     def start(self) -> None:
         raise NotImplementedError
 
+    def opened(self, image: Image) -> None:
+        """The picture that the user has just opened is the one that they see, and so mean."""
+        self.image.value = image
+
     def by_the_paper(self) -> bool:
         """Whether the next run uses a paper's method."""
         return False
@@ -250,12 +213,18 @@ class Dock(w.Container):
     def source(self) -> layers.Source:
         return layers.Source.of(self.viewer, self.image.value)
 
+    def show_image(self) -> None:
+        """Bring the chosen image into view, so that the user sees what is done on it."""
+        if self.image.value is not None:
+            chosen = [picker.value for picker in self._pickers]
+            stacking.bring_to_front(self.viewer, self.image.value, chosen)
+
     def is_open(self, layer: Layer | None) -> bool:
         return any(layer is other for other in self.viewer.layers)
 
     def still_open(self, source: layers.Source) -> bool:
         """Whether the layer that a result belongs on is still there."""
-        if not (there := any(str(x.unique_id) == source.key for x in self.viewer.layers)):
+        if not (there := source.layer_in(self.viewer) is not None):
             self.status.say(f"'{source.name}' was closed, so its result is not shown.")
         return there
 

@@ -9,7 +9,8 @@ from psygnal import Signal
 from qtpy.QtCore import QSize, Qt
 from qtpy.QtWidgets import QListWidget, QListWidgetItem
 
-from ..arrays import Array, brightness
+from ..arrays import Array
+from ..colour import brightness
 from ..gse.match import Label
 from ..gse.patches import corner_of, cut
 from ..overlays import to_bytes

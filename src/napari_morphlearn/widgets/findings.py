@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from magicgui import widgets as w
-from napari.layers import Image, Points, Shapes
-from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem
+from napari.layers import Image, Shapes
 
 from ..arrays import Array
 from ..gse.match import Match
 from ..overlays import COLOURS, turned_box
 from . import plots, results
-from .controls import Column, Text, delayed, heading, holding, row
+from .controls import Column, Table, Text, delayed, heading, holding, row
 from .dock import Dock
 from .job import Run
 from .queries import LOOSEST, Findings
@@ -33,12 +32,7 @@ class FindingsView(Column):
         )
         self.plot.scene().sigMouseClicked.connect(self._clicked)
         self.why = Text()
-        table = self.distances = QTableWidget(0, 3)
-        table.setHorizontalHeaderLabels(["class", "distance", "threshold"])
-        table.setFixedHeight(92)
-        table.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
-        table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        table.verticalHeader().setDefaultSectionSize(20)
+        table = self.distances = Table(92)
         self.extend(
             [
                 heading("3. Check the results"),
@@ -145,16 +139,14 @@ class FindingsView(Column):
 
     def _show_why(self, findings: Findings, row_: int, match: Match, places: Array) -> None:
         hit, ranked = findings.table.iloc[row_], match.distances.sort_values("distance").head(200)
-        self.distances.setRowCount(len(ranked))
-        self.distances.setVerticalHeaderLabels([f"GSE {number}" for number in ranked.example])
-        for at, gse in enumerate(ranked.to_dict("records")):
-            cells = (
-                gse["label"],
-                f"{gse['distance']:.3g}",
-                f"{gse['threshold'] * self.slider.value:.3g}",
-            )
-            for column, cell in enumerate(cells):
-                self.distances.setItem(at, column, QTableWidgetItem(str(cell)))
+        self.distances.fill(
+            {
+                "class": ranked.label.tolist(),
+                "example": ranked.example.tolist(),
+                "distance": [f"{value:.3g}" for value in ranked.distance],
+                "threshold": [f"{value * self.slider.value:.3g}" for value in ranked.threshold],
+            }
+        )
         verdict = (
             f"'{hit.label}'" if self.accepted()[row_] else f"unknown; nearest is '{hit.label}'"
         )
@@ -167,12 +159,10 @@ class FindingsView(Column):
             points = np.hstack([np.tile(findings.planes[row_], (len(places), 1)), places])
             share = (match.entries.mismatch.to_numpy()[:, None] - 0.5).clip(0, 1)
             colours = (1 - share) * [0.18, 0.61, 1, 1] + share * [1, 0.3, 0.15, 1]
-            results.show(
-                self.viewer, findings.source, "matched entries", Points, points,
-                size=3 if findings.bank.band is None else 1.2,
-                features=match.entries[["value", "mismatch"]], face_color=colours,
-                border_color=colours,
-            )  # fmt: skip
+            features = match.entries[["value", "mismatch"]]
+            results.show_entries(
+                self.viewer, findings.source, "matched entries", points, colours, features=features
+            )
 
     def close_down(self) -> None:
         if self.boxes is not None:

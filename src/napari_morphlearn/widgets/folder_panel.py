@@ -1,20 +1,24 @@
 """Running the dock's model on a folder. Apply Procedure and GSE Recognition share this."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from magicgui import widgets as w
 from qtpy.QtCore import QUrl
 from qtpy.QtGui import QDesktopServices
 
-from ..batch.report import summary
+from ..batch.report import needs_a_look, summary
 from ..batch.run import Progress, batch
 from ..batch.settings import InputSettings, Rule
-from .controls import Column, Fold, button, row
+from .controls import Column, Fold, Table, Text, button, holding, row
 from .dock import Dock
 from .forms import Form
 from .job import Run
+
+_LISTED = 500
 
 
 def _chosen(edit: w.FileEdit) -> Path | None:
@@ -37,14 +41,18 @@ class FolderPanel(Column):
         self.rule = Form(Rule(), leave_out=[] if sizes else ["max_area", "max_length"])
         self.progress = w.ProgressBar(value=0, max=1)
         self.report = button("Open the report", self._open_report, "Review all the overlays.")
+        self.table = Table(150)
+        self.table.setToolTip(f"Images that need a look come first. Up to {_LISTED} are listed.")
+        self.results = Column(holding(self.table), self.report)
+        how = Text("An image fails if it breaks a limit. For 'any object', set max objects to 0.")
         self.extend(
             [
                 *(row("Images", self.inputs), row("Results", self.output)),
                 Fold("Channel, pixel size and region", self.settings, row("Region", self.mask)),
-                *(Fold("Pass or fail", self.rule), self.progress, self.report),
+                *(Fold("Pass or fail", how, self.rule), self.progress, self.results),
             ]
         )
-        self.progress.visible = self.report.visible = False
+        self.progress.visible = self.results.visible = False
         self._written: Path | None = None
 
     def missing(self) -> str | None:
@@ -64,23 +72,33 @@ class FolderPanel(Column):
         def work(run: Run) -> Iterator[Progress]:
             return batch(model, inputs, output, stopped=run.stopping.is_set, **options)
 
-        def show(state: Progress) -> None:
-            self.progress.max, self.progress.value = state.total, state.done
-            self.progress.visible, self.report.visible = (
-                state.images is None,
-                state.images is not None,
-            )
-            if state.images is None:
-                self.dock.status.say(f"{state.done} of {state.total} files. A stopped run resumes.")
-                return
-            self._written, faults = output, state.images["message"][state.images["status"] != "ok"]
-            first = f" {faults.iloc[0]}" if len(faults) else ""
-            self.dock.status.say(
-                f"{summary(state.images)}.{first} The tables are in '{output.name}'.",
-                alert=bool(first),
-            )
+        self.dock.run(work, partial(self._show, output), "Listing the files…")
 
-        self.dock.run(work, show, "Listing the files…")
+    def _show(self, output: Path, state: Progress) -> None:
+        images = state.images
+        self.progress.max, self.progress.value = state.total, state.done
+        self.progress.visible, self.results.visible = images is None, images is not None
+        if images is None:
+            self.dock.status.say(f"{state.done} of {state.total} files. A stopped run resumes.")
+            return
+        self._written, faults = output, images["message"][images["status"] != "ok"]
+        first = f" {faults.iloc[0]}" if len(faults) else ""
+        self.dock.status.say(
+            f"{summary(images)}.{first} The tables are in '{output.name}'.", alert=bool(first)
+        )
+        rows = images.iloc[np.argsort(~needs_a_look(images), kind="stable")[:_LISTED]].to_dict(
+            "records"
+        )
+        columns: dict[str, Any] = {
+            "file": [Path(each["file"]).name for each in rows],
+            "objects": [each["objects"] if each["status"] == "ok" else "error" for each in rows],
+        }
+        if "verdict" in images:
+            columns["verdict"] = [
+                each["verdict"] if each["status"] == "ok" else "" for each in rows
+            ]
+        self.table.fill(columns)
+        self.dock.scroll_to(self.results)
 
     def _open_report(self) -> None:
         if self._written is not None:

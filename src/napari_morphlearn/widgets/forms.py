@@ -6,6 +6,7 @@ from typing import Any
 
 from magicgui import widgets as w
 from pydantic.fields import FieldInfo
+from qtpy.QtWidgets import QLabel
 
 from ..records import Record
 from .controls import shrinkable
@@ -45,6 +46,8 @@ class Form(w.Container):
         super().__init__(widgets=[shrinkable(control) for control in made if control is not None])
         for control in self:
             control.native.setMinimumWidth(90)
+        for caption in self.native.findChildren(QLabel):
+            caption.setFixedWidth(96)
         self.margins = (0, 0, 0, 0)
         self.native.layout().setSpacing(2)
 

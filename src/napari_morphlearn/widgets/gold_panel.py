@@ -8,10 +8,11 @@ from napari.layers import Image, Labels, Layer, Shapes
 from psygnal import Signal
 
 from ..arrays import Array
-from . import layers
+from . import layers, stacking
 from .controls import Column, Fold, Text, allow, button, choice, row, shrinkable
 from .dock import Dock
-from .painting import REGION, STROKES, WHOLE, PaintWatch, Sample, background_label
+from .painting import REGION, STROKES, WHOLE, PaintWatch, Sample, background_label, gold_colours
+from .regions import region_of
 
 MEANINGS = {
     WHOLE: "Paint every object. Unpainted pixels are background.",
@@ -49,6 +50,8 @@ class GoldPanel(Column):
             ),
             button("Background", lambda: self.take_brush(True), "Paint what is not an object."),
         ]
+        for brush in self.brushes:
+            brush.native.setCheckable(True)
         self.mode = choice(*MEANINGS)
         self.meaning, self.region_row = Text(MEANINGS[WHOLE]), row("Region", self.region)
         self.kept: list[_Choice] = []
@@ -59,7 +62,7 @@ class GoldPanel(Column):
         self.forget = button("Forget all", self._forget, "Learn from the chosen image alone.")
         self.more = Fold(
             "Several samples",
-            Text("Keep this one, then pick another image. Keep one with no gold layer as clean."),
+            Text("Keep this sample, then open another image. Clean images cut false alarms."),
             row(self.keep, self.forget),
             self.kept_names,
         )
@@ -72,6 +75,7 @@ class GoldPanel(Column):
         )
         self._mode_is_users = self._choosing = False
         self._object_label = 1
+        self._image = dock.image.value  # the image that the other choices are for
         self._pairs: dict[str, Layer] = {}
         self._known: set[Any] = set()
         self.watch = PaintWatch(dock, self._settled)
@@ -80,6 +84,7 @@ class GoldPanel(Column):
         dock.image.changed.connect(self._image_changed)
 
     def new_gold(self, data: Array | None = None) -> None:
+        self.dock.show_image()
         source = self.dock.source()
         if data is None and np.prod(source.shape) > _LAZY_GOLD:
             import zarr
@@ -87,11 +92,13 @@ class GoldPanel(Column):
             chunks = (1,) * (len(source.shape) - 2) + (1024, 1024)
             data = zarr.zeros(source.shape, chunks=chunks, dtype=np.uint16)
         data = np.zeros(source.shape, np.uint16) if data is None else data
-        layer = Labels(data, name=f"{source.name[:40]} gold", opacity=0.5, **source.geometry)
+        style = {"colormap": gold_colours(), "opacity": 0.6}
+        layer = Labels(data, name=f"{source.name[:40]} gold", **style, **source.geometry)
         layer.brush_size = 5
         self.viewer.add_layer(layer)
         self.gold.value = layer
         self.take_brush(False)
+        self.dock.status.say("Paint all the objects; or paint across a few, and then Background.")
 
     def take_brush(self, background: bool) -> None:
         layer = self.gold.value
@@ -101,15 +108,15 @@ class GoldPanel(Column):
         self.viewer.layers.selection.active = layer
         layer.selected_label = reserved if background else self._object_label
         layer.visible, layer.mode = True, "paint"
+        self.refresh()
 
     def _fitting(self) -> list[Layer]:
-        """Labels layers that lie on the image, and are not another image's gold."""
+        """Labels and masks that lie on the image, and are not another image's gold."""
         image = self.dock.image.value
         taken = [kept.gold for kept in self.kept if kept.image is not image]
-        offered = [x for x in self.gold.choices if isinstance(x, Labels) and x not in taken]
-        return [
-            x for x in offered if image is not None and layers.shape_of(x) == layers.shape_of(image)
-        ]
+        offered = [x for x in self.gold.choices if image is not None and x and x not in taken]
+        masks = (x for x in offered if isinstance(x, Labels) or stacking.is_mask_for(x, image))
+        return [x for x in masks if layers.shape_of(x) == layers.shape_of(image)]
 
     def _image_changed(self) -> None:
         """Each image comes back with its own gold layer. A new image never inherits another's."""
@@ -117,7 +124,15 @@ class GoldPanel(Column):
         image = self.dock.image.value
         own = self._pairs.get(str(image.unique_id)) if image is not None else None
         free = [x for x in self._fitting() if x not in self._pairs.values()]
-        self.gold.value = own if own in self.gold.choices and own else next(iter(free), None)
+        kept = next((each for each in self.kept if each.image is image), None)
+        if kept is None:
+            self.gold.value = own if own in self.gold.choices and own else next(iter(free), None)
+            self.region.value = None
+        else:
+            self.gold.value, self.region.value = kept.gold, kept.region
+            self.mode.value, self._mode_is_users = kept.mode, kept.mode == REGION
+        self._image = image
+        self.dock.refresh()
 
     def _gold_changed(self) -> None:
         layer, image = self.gold.value, self.dock.image.value
@@ -169,6 +184,14 @@ class GoldPanel(Column):
         current = self._current()
         return [current] + [kept for kept in self.kept if kept.image is not current.image]
 
+    def painted_count(self) -> int:
+        return sum(each.gold is not None for each in self._choices())
+
+    def is_free(self) -> bool:
+        """Whether moving on to another image would leave no painting out."""
+        image = self.dock.image.value
+        return self.gold.value is None or any(each.image is image for each in self.kept)
+
     def _keep(self) -> None:
         self.watch.catch_up()
         self.kept = self._choices()
@@ -189,7 +212,7 @@ class GoldPanel(Column):
                     Sample(source, np.broadcast_to(np.uint8(0), source.shape), WHOLE, None)
                 )
                 continue
-            region = layers.region_of(each.region, each.image, self.viewer, every_plane=False)
+            region = region_of(each.region, each.image, self.viewer, every_plane=False)
             samples.append(Sample(source, layers.mask_of(each.gold, each.image), each.mode, region))
         return samples
 
@@ -197,10 +220,10 @@ class GoldPanel(Column):
         image, gold = self.dock.image.value, self.gold.value
         if image is None:
             return "Open an image, or try File > Open Sample > MorphLearn."
-        if gold is None and not any(each.gold for each in self._choices()):
+        if gold is None and not self.painted_count():
             return "Press New gold layer, then paint the objects."
         if gold is None and not any(each.image is image for each in self.kept):
-            return "Press New gold layer; or Keep this sample, if the image has no objects."
+            return "Press New gold layer; or Keep as clean, if the image has no objects."
         if self.mode.value == REGION and self.region.value is None:
             return "Pick the layer that marks the finished region."
         return layers.rolled(self.viewer, image) or (gold and layers.misfit(gold, image)) or None
@@ -208,6 +231,8 @@ class GoldPanel(Column):
     def refresh(self) -> None:
         present = {id(layer) for layer in self.viewer.layers} | {id(None)}
         self.kept = [c for c in self.kept if {id(c.image), id(c.gold), id(c.region)} <= present]
+        if self._image is self.dock.image.value:  # a kept sample follows later changes
+            self.kept = [self._current() if c.image is self._image else c for c in self.kept]
         fresh = [x for x in self._fitting() if x.unique_id not in self._known]
         self._known |= {x.unique_id for x in fresh}
         if self.gold.value is None and fresh:
@@ -216,15 +241,15 @@ class GoldPanel(Column):
         allow(self.new, None if image else "Open an image first.")
         allow(self.keep, None if image else "Open an image first.")
         allow(self.forget, None if self.kept else "No samples are kept.")
-        for brush in self.brushes:
-            allow(brush, None if isinstance(gold, Labels) else "Make or pick a Labels layer first.")
+        paintable = isinstance(gold, Labels)
+        in_hand = gold.selected_label == background_label(gold.data) if paintable else None
+        for background, brush in enumerate(self.brushes):
+            allow(brush, None if paintable else "Make or pick a Labels layer first.")
+            brush.native.setChecked(bool(in_hand == background))
+        self.keep.text = "Keep this sample" if gold else "Keep as clean"
         same_shape = bool(image and gold) and layers.shape_of(gold) == layers.shape_of(image)
         self.line_up.visible = same_shape and layers.misfit(gold, image) is not None
         self.region_row.visible = self.mode.value == REGION
-        names = [
-            f"{c.image.name}: {c.mode.lower() if c.gold else 'object-free'}" for c in self.kept
-        ]
+        names = [f"{c.image.name}: {c.mode.lower() if c.gold else 'clean'}" for c in self.kept]
         self.kept_names.say("\n".join(names))
-        self.more.section.setText(
-            f"Several samples ({len(self.kept)} kept)" if self.kept else "Several samples"
-        )
+        self.more.retitle("Several samples" + f" ({len(self.kept)} kept)" * bool(self.kept))

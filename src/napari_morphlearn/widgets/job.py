@@ -2,7 +2,6 @@
 
 import atexit
 import logging
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -30,6 +29,7 @@ class Run:
 
     stopping: Event = field(default_factory=Event)
     finished: Event = field(default_factory=Event)
+    idle: Event = field(default_factory=Event)  # the GUI has looked, and found no items
     items: deque[Any] = field(default_factory=deque)
     error: Exception | None = None
 
@@ -41,8 +41,9 @@ class Run:
 
     def wait_until_shown(self) -> None:
         """Leave the GIL to the GUI while it draws what was just yielded."""
-        while self.items and not self.stopping.is_set():
-            time.sleep(0.005)
+        self.idle.clear()
+        while not self.idle.wait(0.005) and not self.stopping.is_set():
+            pass
 
     def drain(self, work: Callable[["Run"], Iterator[Any]]) -> None:
         try:
@@ -72,7 +73,7 @@ class Job:
         self._on_item: Callable[[Any], None] = print
         self._on_end = on_end
         self._timer = QTimer(parent)
-        self._timer.setInterval(30)
+        self._timer.setInterval(15)
         self._timer.timeout.connect(self._collect)
 
     @property
@@ -101,10 +102,11 @@ class Job:
             self._timer.stop()
             return
         finished, error = run.finished.is_set(), None
+        if not run.items:
+            run.idle.set()
         try:
             for _ in range(len(run.items)):
-                self._on_item(run.items[0])
-                run.items.popleft()
+                self._on_item(run.items.popleft())
         except Exception as failure:
             error = failure
         if (finished or error) and run is self._run:

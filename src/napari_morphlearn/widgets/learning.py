@@ -9,13 +9,14 @@ import numpy as np
 
 from ..arrays import Array
 from ..evolution.advice import unpainted_lookalikes
+from ..evolution.held_out import held_out_folds
 from ..evolution.search import Snapshot, search
 from ..procedure.procedure import Procedure
-from ..scores import Score, score
+from ..scores import Score, overall, score
 from ..tiles import Window, read_window
 from .job import Run
 from .layers import Source
-from .painting import WHOLE, Sample
+from .painting import WHOLE, Sample, background_label
 from .results import errors_of
 
 _PREVIEW_SIDE = 3000  # of a larger plane, only the part around the painting is previewed
@@ -83,7 +84,7 @@ def arguments_for(samples: list[Sample]) -> dict[str, Any]:
 
 
 def learn(samples: list[Sample], options: dict[str, Any], run: Run) -> Iterator[Any]:
-    """Yield (generation, fitness) pairs and previews. The last preview is of the best procedure."""
+    """Yield (generation, fitness) pairs, procedures and previews. The last preview is the best."""
     previewer, due = Previewer(samples[0]), 0.0
     shown: Preview | None = None
     size = samples[0].source.pixel_size
@@ -98,8 +99,29 @@ def learn(samples: list[Sample], options: dict[str, Any], run: Run) -> Iterator[
         yield snapshot.generation, snapshot.fitness
         began = time.monotonic()
         if began >= due and (latest := preview(snapshot)) is not shown:
-            yield (shown := latest)
-            run.wait_until_shown()
+            for item in latest.procedure, (shown := latest):  # each takes the GUI a while
+                yield item
+                run.wait_until_shown()
             due = time.monotonic() + max(0.25, 5 * (time.monotonic() - began))
     whole = not run.stopping.is_set() and all(sample.mode == WHOLE for sample in samples)
     yield replace(preview(snapshot), lookalikes=unpainted_lookalikes(snapshot) if whole else 0)
+
+
+def held_out(samples: list[Sample], options: dict[str, Any], run: Run) -> Iterator[str]:
+    given = arguments_for(samples)
+    folds = held_out_folds(given.pop("image"), given.pop("gold"), **given, **options)
+    scores = list(filter(None, run.until_stopped(folds)))
+    if not run.stopping.is_set():
+        yield f"Held out, over {len(scores)} samples: {overall(scores)}."
+
+
+def as_gold(preview: Preview, sample: Sample) -> Array:
+    """A result as a painting, with the user's own on top."""
+    painting = np.asarray(sample.painting)
+    data = np.zeros(painting.shape, np.int32)
+    window = tuple(slice(at, at + n) for at, n in zip(preview.corner, preview.labels.shape))
+    data[window] = preview.labels
+    if not preview.procedure.instances:
+        data = np.where(painting > 0, painting, data).astype(np.int32)
+    data[painting == background_label(painting)] = 0
+    return data

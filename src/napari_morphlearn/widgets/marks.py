@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from napari.layers import Image, Labels, Layer, Points, Shapes
+from scipy.ndimage import maximum_filter
 from skimage.measure import label, regionprops
 
 from ..gse.match import Label
@@ -25,8 +26,6 @@ class Mark:
 
 def _painted(layer: Labels, image: Image) -> list[Mark]:
     """Strokes of one value a few pixels apart are one object. Its patch has a margin around it."""
-    from scipy.ndimage import maximum_filter
-
     data, marks = layers.mask_of(layer, image), []
     for plane in np.ndindex(data.shape[:-2]):
         values = np.asarray(data[plane])

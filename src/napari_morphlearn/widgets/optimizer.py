@@ -10,20 +10,20 @@ from magicgui import widgets as w
 from napari.layers import Image, Labels
 
 from ..errors import MorphLearnError
-from ..evolution.search import held_out_folds
 from ..evolution.settings import SearchSettings
 from ..procedure.procedure import Procedure
-from ..scores import overall
+from ..words import counted
 from . import plots, results
 from .controls import Column, Fold, Text, allow, button, heading, holding, row
 from .dock import Dock
 from .forms import Form
 from .gold_panel import GoldPanel
+from .history import History
 from .job import Run
-from .learning import Preview, Previewer, arguments_for, learn
-from .painting import REGION, STROKES, background_label
-from .shelf import Item
+from .learning import Preview, Previewer, as_gold, held_out, learn
+from .painting import REGION, STROKES
 from .steps_view import StepsView
+from .window import open_dock
 
 
 class GoldSampleOptimizer(Dock):
@@ -44,7 +44,8 @@ class GoldSampleOptimizer(Dock):
             tooltip="After more painting, start from the best procedures so far.",
         )
         self.plot = plots.plot(64)
-        self.plot.getAxis("left").setTickDensity(0.4)
+        self.plot.getAxis("left").setTicks([[(0, "0"), (0.5, "fitness"), (1, "1")]])
+        self.plot.setYRange(0, 1, padding=0.15)
         self.plot.setToolTip("Fitness by generation: the mean Dice over variations of the gold.")
         self.curve = self.plot.plot(pen=plots.GOOD)
         self.steps = StepsView(editable=True)
@@ -57,6 +58,11 @@ class GoldSampleOptimizer(Dock):
             "Held-out score", self._held_out, "Score each sample by a search that does not see it."
         )
         self.panel.more.content.append(self.held_out)
+        self.onward = self.action(
+            "Apply to other images…",
+            partial(open_dock, self.viewer, "Apply Procedure"),
+            "Open Apply Procedure, for another image or a whole folder.",
+        )
         self.advice = Text()
         self.offers = row(
             *(
@@ -65,14 +71,12 @@ class GoldSampleOptimizer(Dock):
             )
         )
         self.results = Column(
-            holding(self.plot), self.steps, row(self.errors, self.show_step, self.copy)
+            holding(self.plot), self.steps, row(self.errors, self.show_step, self.copy), self.onward
         )
         self._points: list[tuple[int, float]] = []
         self._preview: Preview | None = None
-        self._item: Item | None = None  # what the current run has put on the shelf
-        self._live_item: Item | None = None
-        self._learnt: list[tuple[str, Item]] = []
-        self._own_change = self._again = self._learning = self._is_live = False
+        self._history = History(self.shelf)
+        self._learning = self._is_live = self._again = False
         self.lay_out(
             heading("1. Paint one example"),
             self.panel,
@@ -87,7 +91,7 @@ class GoldSampleOptimizer(Dock):
         self.offers.visible = False
         self.models.changed.connect(self.model_changed)
         self.errors.changed.connect(self._show_layers)
-        self.steps.edited.connect(self._edited)
+        self.steps.edited.connect(lambda new: self._history.add_edit(self.models.value, new))
         self.steps.refused.connect(lambda reason: self.status.say(reason, alert=True))
         self.panel.painted.connect(self._painted)
 
@@ -103,9 +107,15 @@ class GoldSampleOptimizer(Dock):
         busy = "Wait for the run to end." if self.job.busy else None
         for control in self.show_step, self.copy:
             allow(control, busy or ready or (None if self._preview else "Run first."))
-        allow(self.held_out, busy or (None if self.panel.kept else "Keep at least two samples."))
+        allow(self.onward, busy or (None if self.model else "Run first."))
+        few = self.panel.painted_count() < 2
+        allow(self.held_out, busy or ("Paint and keep at least two samples." if few else None))
         self.results.visible = self.model is not None or self.job.busy
         self.steps.enabled = self.models.enabled = not self.job.busy
+
+    def opened(self, image: Image) -> None:
+        if self.panel.is_free():
+            super().opened(image)
 
     def by_the_paper(self) -> bool:
         return bool(self.settings.method.value == "paper")
@@ -115,21 +125,23 @@ class GoldSampleOptimizer(Dock):
 
     def start(self, live: bool = False) -> None:
         samples, options = self.panel.samples(), self._options()
-        keys = {sample.source.key for sample in samples}
         if self.go_on.value:
-            earlier = [item.model for key, item in self._learnt if key in keys]
-            options["start"] = [*earlier[-2:], *([self.model] if earlier else [])]
+            keys = {sample.source.key for sample in samples}
+            options["start"] = self._history.to_go_on_from(keys, self.model)
         if live:
             options["patience"] = max(1, options["patience"] // 4)
+        else:
+            self.show_image()
         self.aside.abandon()
-        self._points, self._learning, self._again = [], True, False
-        self._item = self._live_item if live else None
-        self._is_live = live
+        self._points, self._learning, self._is_live, self._again = [], True, live, False
         self.advice.say("")
         self.offers.visible = False
         self.run(partial(learn, samples, options), self._progress, "Learning…")
 
     def _progress(self, item: Any) -> None:
+        if isinstance(item, Procedure):
+            self.steps.show_procedure(item)
+            return
         if not isinstance(item, Preview):
             self._points.append(item)
             if len(self._points) < 200 or len(self._points) % 20 == 0:
@@ -141,31 +153,22 @@ class GoldSampleOptimizer(Dock):
         self.status.say(f"Generation {self._points[-1][0]}. {self._verdict()}")
 
     def _verdict(self) -> str:
-        score = self._preview.score if self._preview else None
-        if score is None:
+        if (preview := self._preview) is None or preview.score is None:
             return "This plane has no gold to compare with."
-        return f"On your painting: Dice {score.dice:.3f}, η {score.eta:.2f} %."
+        count = f"{counted(preview.labels.max(), 'object')}. " * preview.procedure.instances
+        return (
+            f"{count}On your painting: Dice {preview.score.dice:.3f}, η {preview.score.eta:.2f} %."
+        )
 
     def finished(self, stopped: bool) -> None:
-        learning, self._learning = self._learning, False
-        if not learning or self._preview is None or self._preview.procedure is self.model:
+        preview = self._preview
+        if not self._learning or preview is None or preview.procedure is self.model:
+            self._learning = False
             return
-        preview, self._own_change = self._preview, True
-        try:
-            if self._item is not None:
-                self.shelf.replace(self._item, preview.procedure)
-            else:
-                dice = f", Dice {preview.score.dice:.3f}" if preview.score else ""
-                name = "Live" if self._is_live else f"Run {len(self._learnt) + 1}{dice}"
-                self._item = self.shelf.add(name, preview.procedure)
-                self._learnt.append((preview.source.key, self._item))
-            self._live_item = self._item if self._is_live else None
-        finally:
-            self._own_change = False
-        self.status.say(
-            f"{'Stopped' if stopped else 'Done'}. {self._verdict()} New images will score lower: "
-            "try them in Apply Procedure."
-        )
+        self._history.add_run(preview, self._is_live)
+        self._learning = False  # only now, so that the new entry is not previewed a second time
+        end = "Stopped" if stopped else "Done"
+        self.status.say(f"{end}. {self._verdict()} New images will score lower.")
         if preview.lookalikes:
             self.advice.say(
                 f"About {preview.lookalikes} unpainted objects look like the painted ones, and "
@@ -205,7 +208,8 @@ class GoldSampleOptimizer(Dock):
             return
         source, corner = preview.source, preview.corner
         result = results.show_labels(self.viewer, source, preview.labels, corner)
-        result.visible = not self.errors.value
+        if result.visible == self.errors.value:  # napari redraws even if it is set to the same
+            result.visible = not self.errors.value
         if self.errors.value:
             results.show_errors(self.viewer, source, preview.errors, corner)
         else:
@@ -214,16 +218,8 @@ class GoldSampleOptimizer(Dock):
     def model_changed(self) -> None:
         if not self._learning:
             self.steps.show_procedure(self.model)
-            if not self._own_change and self.native.isVisible():
+            if self.native.isVisible():
                 self._look()
-
-    def _edited(self, procedure: Procedure) -> None:
-        """An edit leaves the run that it started from on the shelf."""
-        item = self.models.value
-        if item.name.startswith("Edited "):
-            self.shelf.replace(item, procedure)
-        else:
-            self.shelf.add("Edited " + item.name.split(", Dice")[0], procedure)
 
     def _look(self, quietly: bool = False) -> None:
         """Preview the chosen model on the current painting."""
@@ -266,32 +262,15 @@ class GoldSampleOptimizer(Dock):
         self.run(work, show, "Running the steps…")
 
     def _copy(self) -> None:
-        """Into a new layer, with the user's own painting on top of the result."""
         sample, preview = self.panel.samples()[0], self._preview
         if preview is None or preview.source.key != sample.source.key:
             raise MorphLearnError("The result is for another image. Run on this one first.")
-        painting = np.asarray(sample.painting)
-        data = np.zeros(painting.shape, np.int32)
-        data[tuple(slice(a, a + n) for a, n in zip(preview.corner, preview.labels.shape))] = (
-            preview.labels
-        )
-        if not preview.procedure.instances:
-            data = np.where(painting > 0, painting, data).astype(np.int32)
-        data[painting == background_label(painting)] = 0
         if self.panel.gold.value is not None:
             self.panel.gold.value.visible = False
-        self.panel.new_gold(data)
+        self.panel.new_gold(as_gold(preview, sample))
         results.drop(self.viewer, preview.source, "result")
         self.status.say("Correct the new gold layer, then press Run. Your earlier one is hidden.")
 
     def _held_out(self) -> None:
-        samples, options = self.panel.samples(), self._options()
-
-        def work(run: Run) -> Iterator[Any]:
-            given = arguments_for(samples)
-            folds = held_out_folds(given.pop("image"), given.pop("gold"), **given, **options)
-            scores = list(filter(None, run.until_stopped(folds)))
-            if not run.stopping.is_set():
-                yield f"Held out, over {len(scores)} samples: {overall(scores)}."
-
+        work = partial(held_out, self.panel.samples(), self._options())
         self.run(work, self.status.say, "Learning without each sample in turn…")

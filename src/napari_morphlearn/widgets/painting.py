@@ -1,11 +1,13 @@
 """What a painted layer means, and noticing when it changes."""
 
 from collections.abc import Callable
+from colorsys import hsv_to_rgb
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from napari.layers import Labels
+from napari.utils import CyclicLabelColormap
 
 from ..arrays import Array, Lazy, is_lazy
 from . import layers
@@ -20,6 +22,13 @@ def background_label(data: Any) -> int:
     """The label that the Background brush paints. It avoids 255 and 65535, which masks use."""
     kind = np.dtype(data.dtype)
     return min(np.iinfo(kind).max - 1, 65534) if kind.kind in "iu" else 65534
+
+
+def gold_colours() -> CyclicLabelColormap:
+    """Bright hues. In a cycle of 22, the Background brush lands on the 18th, past any class."""
+    colours = [(*hsv_to_rgb((0.5 + 0.382 * n) % 1, 0.85, 1), 1.0) for n in range(22)]
+    colours[17] = (0.6, 0.5, 1.0, 1.0)
+    return CyclicLabelColormap(colors=np.array([(0, 0, 0, 0), *colours]))
 
 
 @dataclass(frozen=True)
@@ -66,7 +75,7 @@ class PaintWatch:
             self._dock.listen(layer.events.set_data, self._touched)
             self._dock.listen(layer.events.paint, self._touched)
             self._look()
-            self._settled(False)
+        self._settled(False)
 
     def catch_up(self) -> None:
         """Take in a stroke that was made a moment ago, without reporting it as a change."""

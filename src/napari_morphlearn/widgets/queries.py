@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array, Lazy, brightness
+from ..arrays import Array, Lazy
+from ..colour import brightness
 from ..gse.bank import Bank
 from ..gse.hits import COLUMNS
 from ..gse.match import Match

@@ -17,6 +17,7 @@ def _open(path: str | list[str]) -> list[tuple[None]]:
     from ..models import load
     from ..procedure.procedure import Procedure
     from .shelf import shelf_of
+    from .window import open_dock
 
     viewer = napari.current_viewer()
     viewer = getattr(viewer, "__wrapped__", viewer)
@@ -24,5 +25,5 @@ def _open(path: str | list[str]) -> list[tuple[None]]:
         model = load(name)
         shelf_of(viewer).add(Path(name).name, model)
         dock = "Apply Procedure" if isinstance(model, Procedure) else "GSE Recognition"
-        viewer.window.add_plugin_dock_widget("napari-morphlearn", dock, tabify=True)[0].raise_()
+        open_dock(viewer, dock)
     return [(None,)]

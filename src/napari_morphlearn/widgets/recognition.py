@@ -19,6 +19,7 @@ from .folder_panel import FolderPanel
 from .job import Run
 from .marks import KINDS, marks_of, new_marks
 from .queries import Findings, recognise, retrain, scan
+from .regions import region_of
 
 SCAN, WHOLE, MARKED, FOLDER = "Scan", "Whole image", "Marked places", "Folder"
 MEANINGS = {
@@ -84,6 +85,7 @@ class GseRecognition(Dock):
         self.refresh()
 
     def _new_places(self) -> None:
+        self.show_image()
         self.places.value = new_marks(self.viewer, self.source(), Points, "places", "")
 
     def _classes(self, _: Any = None) -> list[str]:
@@ -135,9 +137,10 @@ class GseRecognition(Dock):
         if self.mode.value == FOLDER:
             self.folder.start()
             return
+        self.show_image()
         bank, source, image = self.model, self.source(), self.image.value
         if self.mode.value == SCAN:
-            region = layers.region_of(self.region.value, image, self.viewer, every_plane=True)
+            region = region_of(self.region.value, image, self.viewer, every_plane=True)
             work = partial(scan, bank, source, region, self._turns()["angles"])
         else:
             marked = self.mode.value == MARKED
@@ -175,7 +178,7 @@ class GseRecognition(Dock):
     def _retrain(self) -> None:
         found, wrong = self.findings.current, sorted(self.findings.rejected)
         assert found is not None
-        image = next((x for x in self.images() if str(x.unique_id) == found.source.key), None)
+        image = found.source.layer_in(self.viewer)
         marked = image and self.is_open(self._missed)
         missed = marks_of(self._missed, image, self.viewer) if marked else []
         if not wrong and not missed:

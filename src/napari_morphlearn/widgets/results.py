@@ -3,18 +3,13 @@
 from typing import Any
 
 import numpy as np
-from napari.layers import Image, Labels, Layer
+from napari.layers import Image, Labels, Layer, Points
 from napari.utils import CyclicLabelColormap
 
 from ..arrays import Array
 from ..overlays import COLOURS
 from .layers import Source
-
-TAG = "morphlearn"  # the metadata key of a layer that a dock made and may replace
-
-
-def is_result(layer: Layer) -> bool:
-    return TAG in layer.metadata
+from .stacking import TAG, ceiling
 
 
 def result_layer(viewer: Any, source: Source, role: str) -> Layer | None:
@@ -54,7 +49,10 @@ def show(
     if kind is Labels:
         made.events.paint.connect(_hand_over)
         _defer_brushes(made)
-    _insert(viewer.layers, made, layer)
+    image = source.layer_in(viewer)
+    _insert(
+        viewer.layers, made, layer, len(viewer.layers) if image is None else ceiling(viewer, image)
+    )
     return made
 
 
@@ -76,9 +74,9 @@ def _defer_brushes(layer: Labels) -> None:
     layer.events.mode.connect(lambda _: set_visible(True))
 
 
-def _insert(layers: Any, made: Layer, old: Layer | None) -> None:
-    """On top, or in the old one's place. It is selected only if that was, or nothing is."""
-    place, select = len(layers), not layers.selection or layers.selection.active is old is not None
+def _insert(layers: Any, made: Layer, old: Layer | None, place: int) -> None:
+    """At `place`, or in the old one's place. It is selected only if that was, or nothing is."""
+    select = not layers.selection or layers.selection.active is old is not None
     if old is not None:
         place = layers.index(old)
         layers.remove(old)
@@ -97,12 +95,20 @@ def open_table(viewer: Any, layer: Layer) -> None:
 def show_labels(
     viewer: Any, source: Source, labels: Any, corner: Any = None, **style: Any
 ) -> Layer:
-    """In brighter colours than a gold layer's, so that the two can be told apart."""
+    """In other colours than a gold layer's, so that the two can be told apart."""
     colours = CyclicLabelColormap(
         colors=np.vstack([[0, 0, 0, 0], np.insert(COLOURS / 255, 3, 1, 1)])
     )
     style = {"colormap": colours, "opacity": 0.5, **style}
     return show(viewer, source, "result", Labels, labels, corner, **style)
+
+
+def show_entries(
+    viewer: Any, source: Source, role: str, points: Array, colours: Any, **style: Any
+) -> Layer:
+    """As dots that can be seen at any zoom."""
+    style |= {"size": 1.5, "canvas_size_limits": (4, 10_000), "border_width": 0, "antialiasing": 0}
+    return show(viewer, source, role, Points, points, face_color=colours, **style)
 
 
 def show_errors(viewer: Any, source: Source, errors: Array, corner: Any = None) -> Layer:
