@@ -4,6 +4,7 @@ import os
 import time
 import timeit
 from contextlib import contextmanager
+from itertools import cycle
 
 import cv2
 import numpy as np
@@ -14,6 +15,7 @@ from scipy import ndimage
 import napari_morphlearn as ml
 from napari_morphlearn.evolution import paper
 from napari_morphlearn.evolution.settings import SearchSettings
+from napari_morphlearn.gse import paper_kernels, probing
 from napari_morphlearn.gse.patches import cut
 from napari_morphlearn.morphology import binary, packed, sweeps
 
@@ -113,7 +115,7 @@ def paper_search(args):
                 paper_on_opencv(*gold)
 
         title = f"Paper's run, {task} / the same GA on OpenCV"
-        yield race(title, lambda gold=gold: ml.evolve(*gold, method="paper"), peer, 1)
+        yield race(title, lambda gold=gold: ml.evolve(*gold, method="paper"), peer, 3)
 
 
 def learning_one(data):
@@ -149,20 +151,22 @@ def crack_patches(args, count):
 
 
 def recognition(args):
-    patches = crack_patches(args, 200)
-    bank = ml.train_gse(patches, range(200), method="paper")
-    matrix = np.array([patch.ravel() - patch.mean() for patch in patches], np.float32)
+    """Twenty noisy copies of examples; then twenty other cracks, for which no GSE stands out."""
+    patches, rng = crack_patches(args, 220), np.random.default_rng(0)
+    bank = ml.train_gse(patches[:200], range(200), method="paper")
+    matrix = np.array([patch.ravel() - patch.mean() for patch in patches[:200]], np.float32)
     matrix /= np.linalg.norm(matrix, axis=1, keepdims=True)
-    noise = np.random.default_rng(0).normal(0, 3, (121, 121))
-    query = (patches[77] + noise).clip(0, 255).astype(np.uint8)
-    assert bank.recognize(query).label == 77
-    yield race(
-        "Paper `recognize`, 200 GSEs / one matrix-vector product",
-        lambda: bank.recognize(query),
-        lambda: (matrix @ query.ravel().astype(np.float32)).argmax(),
-        repeats=11,
-        inner=1000,
-    )
+    noisy = (patches + rng.normal(0, 3, (220, 121, 121))).clip(0, 255).astype(np.uint8)
+    assert [bank.recognize(query).label for query in noisy[:200:10]] == [*range(0, 200, 10)]
+    for title, some in ("known", noisy[:200:10]), ("unseen", noisy[200:]):
+        queries = cycle(list(some))
+        yield race(
+            f"Paper `recognize`, 200 GSEs, {title} cracks / one matrix-vector product",
+            lambda queries=queries: bank.recognize(next(queries)),
+            lambda queries=queries: (matrix @ next(queries).ravel().astype(np.float32)).argmax(),
+            repeats=21,
+            inner=1000,
+        )
 
 
 def scanning(args):
@@ -200,19 +204,17 @@ def scanning(args):
 
 def second_core(args):
     data = DataSet(args.data, "nuclei")
-    gold, drawing = (
-        (data.image(data.gold[0]), data.mask(data.gold[0])),
-        DataSet(args.data, "subjective_circle"),
-    )
-    bank, scan = (
-        ml.train_gse(crack_patches(args, 5), range(5)),
-        np.tile(DataSet(args.data, "crackforest").image("001"), (4, 3)),
-    )
+    gold = data.image(data.gold[0]), data.mask(data.gold[0])
+    drawing = DataSet(args.data, "subjective_circle")
+    bank = ml.train_gse(crack_patches(args, 5), range(5))
+    scan = np.tile(DataSet(args.data, "crackforest").image("001"), (4, 3))
+    procedure, large = ml.evolve(*gold), np.tile(gold[0], (3, 2))
     works = {
         "`evolve`": lambda: ml.evolve(*gold),
         "Paper's run": lambda: ml.evolve(
             drawing.image("gold"), drawing.mask("gold"), method="paper"
         ),
+        "`apply`, 2.2 MP": lambda: procedure.apply(large),
         "`find`": lambda: bank.find(scan),
     }
     for title, work in works.items():
@@ -221,30 +223,43 @@ def second_core(args):
             with one_thread():
                 work()
 
-        yield race(f"{title}, all cores / one core", work, alone, 3)
+        yield race(f"{title}, all cores / one core", work, alone, 5)
 
 
 def limits(args):
-    """Each inner loop against NumPy's vectorised loop over the same bytes, in the same cache."""
+    """Each inner loop against the plainest loop that moves the same bytes or does the same sums."""
     rng = np.random.default_rng(0)
-    words, out = packed.pack(rng.random((512, 512)) < 0.5), np.empty((8, 512), np.uint64)
-    program = binary.assemble([(False, np.ones((3, 4)), 240)])
-    yield race(
-        "Packed dilation / 12 `np.bitwise_or` passes",
-        lambda: packed.run(words, 512, *program),
-        lambda: [np.bitwise_or(words, out, out=out) for _ in range(12 * 240)],
-        repeats=11,
-    )
+    words = packed.pack(rng.random((1024, 1024)) < 0.5)
+    program, flat = binary.assemble([(False, np.ones((3, 4)), 240)]), np.zeros(2**16, np.uint64)
     image = rng.integers(0, 9999, (1024, 1024)).astype(np.int16)
     moves, block, spare = ((sweeps.MAX, 0, 1),) * 80, image[:32], image[:32].copy()
-    with one_thread():
-        yield race(
-            "A grey pass (two moves) / a copy of the same bytes",
+    query, at = rng.integers(256, size=121**2, dtype=np.uint8), rng.integers(121**2, size=20_000)
+    places, seen = at.astype(np.uint16), np.empty(len(at), np.uint8)
+    coarse, square = rng.random((420, 420), np.float32), rng.random((512, 512), np.float32)
+    probes = rng.integers(-4000, 4000, (6, 48)), rng.random((6, 48), np.float32)
+    best, which = np.zeros((400, 400), np.float32), np.zeros((400, 400), np.int32)
+    rows = np.zeros((3 * 6 * 48 * best.size // square.size, 512), np.float32)
+    pairs = {
+        "Packed dilation / a maximum over as many words as it loads": (
+            lambda: packed.run(words, 1024, *program),
+            lambda: [flat.view(np.uint8).max() for _ in range(12 * 240 * words.size // flat.size)],
+        ),
+        "A grey pass (two moves) / a copy of the same bytes": (
             lambda: sweeps.sweep(image, (moves,)),
             lambda: [np.copyto(spare, block) for _ in range(40 * 32)],
-            repeats=11,
-            inner=5,
-        )
+        ),
+        "Reading 20,000 entries of paper GSEs / `np.take`": (
+            lambda: paper_kernels._gather(query, places, seen, 0, len(at)),
+            lambda: query.take(at, out=seen, mode="wrap"),
+        ),
+        "The probes of `find` / a matrix product with as many multiply-adds": (
+            lambda: probing.correlate(coarse, 10, *probes, 1.0, best, which),
+            lambda: rows @ square,
+        ),
+    }
+    with one_thread():
+        for title, pair in pairs.items():
+            yield race(title, *pair, repeats=11, inner=10)
 
 
 def main():

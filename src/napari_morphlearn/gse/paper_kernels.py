@@ -8,7 +8,7 @@ from .selection import trimmed_mean
 
 SIZE, KEPT, SPREAD_LIMIT = range(3)  # the rows of `rules`, which has a column for each GSE
 _GLANCE = 12  # entries that give a first guess, and rule out a match by the brightness rule
-_STAGES = 0.38, 0.6, 1.0  # shares of the entries; trimming forgives the first quarter
+_STAGES = 0.38, 0.6, 1.0, 1.0  # shares of the entries; trimming forgives the first quarter
 FAR = 1e300  # further than any distance
 _FEW = 4  # so many GSEs are quicker to measure one by one than to rule out together
 
@@ -106,8 +106,10 @@ def nearest_gse(
     depth, count = at.shape
     seen, own, work = np.empty(at.shape, query.dtype), np.empty(depth), np.zeros((2, count))
     spreads, bounds, read = work[0], work[1], 0
-    nearest, best, tie = 0, np.inf, np.inf
-    for share in _STAGES:
+    nearest, best, tie, open_ = 0, np.inf, np.inf, 0
+    for stage, share in enumerate(_STAGES):
+        if share < 1 and open_ > 0.6 * count:  # no GSE stands out, so every row is needed
+            continue
         stop = min(depth, max(_GLANCE, int(share * depth)))
         _gather(query, at.ravel(), seen.ravel(), read * count, stop * count)
         if not read:
@@ -117,8 +119,8 @@ def nearest_gse(
         _bound(seen[:read], values, rules, cap, spreads, bounds)
         for gse in range(np.uint64(count)):
             open_ += bounds[gse] <= best
-        last = open_ <= _FEW or read == depth
-        for _ in range(open_ if last else 1):
+        last = open_ <= _FEW or stage == len(_STAGES) - 1
+        for _ in range(open_ if last else int(read == depth)):  # a nearer GSE gives a tighter cap
             gse = _least(bounds)
             if bounds[gse] > best:
                 break

@@ -33,24 +33,25 @@ def line(op: int, length: int, degrees: float) -> Moves:
 
 @lru_cache(4096)
 def _passes(
-    fans: tuple[Moves, ...], sides: tuple[tuple[int, int], ...], width: int
+    fans: tuple[Moves, ...], sides: tuple[tuple[int, int], ...]
 ) -> tuple[Array, Array, int, int]:
-    """For each list of moves, rows of (op, gap, gap); its side's gap; and the margins they need.
+    """For each list of moves, rows of (op, dy, dx, dy, dx); the sides; and the margins they need.
 
-    A gap is an offset in the padded image, flattened. A pass does one move, or two of a kind.
+    A pass does one move, or two of a kind.
     """
     spans = np.array([np.abs(moves).sum(axis=0)[1:] // 2 for moves in fans])
     offsets = np.array(sides or [(0, 0)] * len(fans))
-    down, across = (spans + np.abs(offsets)).max(axis=0).tolist()
-    stride = width + 2 * across
-    table = np.zeros((len(fans), max(map(len, fans)), 3), np.int64)
+    table = np.zeros((len(fans), max(map(len, fans)), 5), np.int64)
     for rows, moves in zip(table, fans):
-        last = -1
-        for op, dy, dx in moves:
-            second = last >= 0 and rows[last, 0] == op and not rows[last, 2]
-            last += not second
-            rows[last, 0], rows[last, 1 + second] = op, abs(dy * stride + dx)
-    return table, np.abs(offsets @ [stride, 1]), down, across
+        last, room = -1, False
+        for move in moves:
+            if room and rows[last, 0] == move[0]:
+                rows[last, 3:], room = move[1:], False
+            else:
+                last += 1
+                rows[last, :3], room = move, True
+    down, across = (spans + np.abs(offsets)).max(axis=0).tolist()
+    return table, offsets, down, across
 
 
 @kernel
@@ -130,20 +131,22 @@ def _sweep(
     blocks = max(1, height // max(_BLOCK // stride, 8 * down, 1))
     rows = -(-height // blocks)
     length = -(-(rows + 2 * down) * stride // 32) * 32  # so that each buffer's stores are aligned
-    buffers = np.empty((3, length), np.int16)
+    buffers, gaps = np.empty((3, length), np.int16), np.empty((table.shape[1], 2), np.int64)
     for top in range(0, height, rows):
         part = out[top : top + rows]
         _pad(image, first + top - down, first + top + len(part) + down, columns, mirror, buffers[2])
         for fan in range(len(table)):
-            passes, side, total = table[fan], sides[fan], 0
-            for k in range(len(passes)):
-                total += passes[k, 1] + passes[k, 2]
+            passes, side, total = table[fan], abs(sides[fan, 0] * stride + sides[fan, 1]), 0
+            for k in range(len(passes)):  # as offsets in the flattened block
+                gaps[k, 0] = abs(passes[k, 1] * stride + passes[k, 2])
+                gaps[k, 1] = abs(passes[k, 3] * stride + passes[k, 4])
+                total += gaps[k, 0] + gaps[k, 1]
             size = (len(part) - 1) * stride + width + 2 * side
             source, k = buffers[2][down * stride + across - total // 2 - side :], 0
             while total:
-                total -= passes[k, 1] + passes[k, 2]
+                total -= gaps[k, 0] + gaps[k, 1]
                 target = buffers[k % 2]
-                _two_moves(source, target, size + total, passes[k, 0], passes[k, 1], passes[k, 2])
+                _two_moves(source, target, size + total, passes[k, 0], gaps[k, 0], gaps[k, 1])
                 source, k = target, k + 1
             if side:
                 _above_sides(source, buffers[k % 2], size - 2 * side, side)
@@ -156,7 +159,7 @@ def sweep(
     sides: tuple[tuple[int, int], ...] = (),
 ) -> Array:  # fmt: skip
     """`plain.sweep`, without the GIL. Beyond the frame, the edge repeats or the image mirrors."""
-    out, tables = np.empty(image.shape, np.int16), _passes(fans, sides, image.shape[1])
+    out, tables = np.empty(image.shape, np.int16), _passes(fans, sides)
     arguments = np.ascontiguousarray(image), *tables, mirror, pick
     parts = shares(image.size * len(fans) * (len(fans[0]) + 2) * _MOVE)
     if parts == 1:
