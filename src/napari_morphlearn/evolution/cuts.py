@@ -12,6 +12,7 @@ from scipy.special import expit
 
 from ..arrays import Array
 from ..morphology.objects import label
+from ..morphology.pixelwise import level_range
 from .counting import AREAS, EDGES, LEVELS, agreements, bin_of, dice_by_level
 from .views import BACKGROUND, OBJECT, View
 
@@ -48,7 +49,9 @@ class Cuts:
         has_objects = self.wanted > 0
         self.typical = float(self.wanted[has_objects].mean())
         self.full, self.empty = (np.flatnonzero(x).tolist() for x in (self.wanted, ~has_objects))
-        self.backgrounds = {at: self.truths[at] == BACKGROUND for at in self.empty}
+        self.backgrounds = {
+            at: (self.truths[at] == BACKGROUND).astype(np.int16) for at in self.empty
+        }
         self.clean = np.array([view.painted for view in views]) & ~has_objects
         weights = np.array([view.weight for view in views]) * ~self.clean
         self.weights = np.array([has_objects, ~has_objects]) * weights / weights.sum()
@@ -84,7 +87,7 @@ class Cuts:
 
     def _wary(self, at: int, result: Array, scores: Array) -> Array:
         """One empty view understates the clutter of all: the higher the seeds, the safer."""
-        peak = bin_of(max(0, int((result * self.backgrounds[at]).max())))
+        peak = bin_of(max(0, level_range(result * self.backgrounds[at])[1]))
         margin, share = (_CLEAN_MARGIN, 0.1) if self.clean[at] else (-1, 0.3)
         clear = expit((_INDICES - peak - margin) / _CLUTTER_SPREAD)
         return share * scores + (1 - share) * clear[:, None]

@@ -110,12 +110,14 @@ def genome_from(slots: Sequence[Gene], steps: Sequence[Step]) -> list[Any]:
 
 def _breed(slots: Sequence[Gene], ranked: list[Candidate], rng: np.random.Generator) -> Genome:
     """Tournaments pick the parents; uniform crossover and a mutation or two make the child."""
-    mother, father = (ranked[rng.integers(len(ranked), size=3).min()].genome for _ in range(2))
+    mother, father = (
+        ranked[min(at)].genome for at in rng.integers(len(ranked), size=(2, 3)).tolist()
+    )
     child, changes = list(mother), 1 + (rng.random() < 0.4)
     if rng.random() < 0.4:
-        child = [pair[rng.integers(2)] for pair in zip(mother, father)]
+        child = [pair[at] for *pair, at in zip(mother, father, rng.integers(2, size=len(slots)))]
         changes -= 1
-    for at in rng.integers(len(slots), size=changes):
+    for at in [rng.integers(len(slots)) for _ in range(changes)]:
         child[at] = slots[at].nudge(child[at], rng)
     return tuple(child)
 

@@ -42,7 +42,7 @@ class GreySearch:
         self.painted = sum(int(n) for n, view in zip(self.cuts.wanted, views) if view.painted)
         # Objects far above the noise are best measured by their own kind, as noise varies more.
         # They also need no filter for spots, which would drop them once they touch.
-        levels = self.prefixes.run(self.first, [g.Channel(), g.Normalise()])
+        levels = self.prefixes.runner([_ALL_CHANNELS, _NORMALISE])(self.first)
         inside, rest = levels[self.first.truth == OBJECT], levels[self.first.truth != OBJECT]
         low, middle = np.quantile(rest, [0.1, 0.5]) if len(rest) else (-np.inf, 0)
         self.glaring = bool(abs(np.median(inside) - middle) > 10 * (middle - low + NOISE / 4))
@@ -61,14 +61,14 @@ class GreySearch:
     def glance(self, front: tuple[Step, ...], trim: Step | None, drop: int) -> float:
         """The score on the first view alone."""
         if (key := (front, trim, drop)) not in self._glances:
-            quick = [_trimmed(trim, _ROUGH.run(self.prefixes.run(self.first, front)))]
+            quick = [_trimmed(trim, _ROUGH.run(self.prefixes.runner(front)(self.first)))]
             low = self.first_cuts.low(quick, drop)
             self._glances[key] = self.first_cuts.hysteresis(quick, low)[2]
         return self._glances[key]
 
     def contrasts(self, front: tuple[Step, ...], by: str) -> list[tuple[float, float, float]]:
         if (key := (front, by)) not in self._contrasts:
-            results = (self.prefixes.run(view, front) for view in self.views)
+            results = map(self.prefixes.runner(front), self.views)
             self._contrasts[key] = [measure_contrast(survey(result), by) for result in results]
         return self._contrasts[key]
 
@@ -82,9 +82,9 @@ class GreySearch:
             return Candidate(leader.fitness - 2 * behind, (), genome)  # one view weeds out most
         contrasts = self.contrasts(front, by)
         rescale = self._rescale(contrasts, by, share)
-        units = rescale.arguments()
+        units, run = rescale.arguments(), self.prefixes.runner(front)
         results = [
-            _trimmed(trim, to_units(self.prefixes.run(view, front), contrast, **units))
+            _trimmed(trim, to_units(run(view), contrast, **units))
             for view, contrast in zip(self.views, contrasts)
         ]
         low = self.cuts.low(results, drop)
@@ -104,7 +104,7 @@ class GreySearch:
         def promise(start: list[Step]) -> float:
             front = [start[0], g.Normalise(), *start[1:], g.Smooth(radius=2)]
             return max(
-                self.first_cuts.plain([_ROUGH.run(self.prefixes.run(self.first, steps))])[1]
+                self.first_cuts.plain([_ROUGH.run(self.prefixes.runner(steps)(self.first))])[1]
                 for steps in (front, [*front, g.TopHat(radius=8)])
             ) + 0.03 * (start[0] == g.Channel())
 

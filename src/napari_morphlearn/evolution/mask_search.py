@@ -54,12 +54,12 @@ class MaskSearch:
         if not self.drawing:  # bounds drawn round a few objects seldom hold for others
             cost += 0.06 * sum(isinstance(step, m.KeepObjects) for step in steps)
         sized = any(isinstance(step, m.HitOrMiss) for step in steps)
-        runs, scores, weights = m.fused(steps), [], []
+        run, scores, weights = self.prefixes.runner(m.fused(steps)), [], []
         for i, view in enumerate(self.views):
             if sized and view.scale != 1:  # a template has one size; it pays for that instead
                 cost += 0.01
                 continue
-            found = np.logical_and(self.prefixes.run(view, runs), self.known[i])
+            found = np.logical_and(run(view), self.known[i])
             hits = np.count_nonzero(found & self.objects[i])
             extra = np.count_nonzero(found) - hits
             scores.append(agreement(hits, extra, self.wanted[i], float(max(self.wanted))))
