@@ -108,7 +108,11 @@ def test_a_scan_its_slider_and_why_a_hit_matched(viewer, scanned, qtbot):
     assert viewer.layers["new matched entries"].data.mean(axis=0) == pytest.approx((60, 50), abs=10)
     scanned.findings.slider.value = 0.1
     qtbot.waitUntil(lambda: classes_found(viewer) == [])
-    assert not scanned.job.busy
+    scanned.findings.slider.value = 1
+    qtbot.waitUntil(lambda: classes_found(viewer) == ["fork", NAMES[2], "fork"])
+    assert not scanned.job.busy and viewer.layers["new hits"] is hits
+    assert sorted(hits.text.values) == ["fork", "fork", NAMES[2]]
+    assert len(np.unique(hits.edge_color, axis=0)) == 2 and not hits.face_color[:, 3].any()
 
 
 def test_corrections_are_learnt_in_one_click(viewer, scanned, press):

@@ -225,3 +225,20 @@ def test_a_first_run_waits_for_the_compiler_and_can_be_stopped(painted, press, q
         assert press(painted, painted.stop) == "Stopped." and painted.model is None
         painted.main.native.click()
     qtbot.waitUntil(lambda: painted.status.value.startswith("Done"), timeout=120_000)
+
+
+def test_results_are_reused_and_one_that_no_longer_holds_is_emptied(viewer, painted, press):
+    removed = []
+    viewer.layers.events.removed.connect(removed.append)
+    viewer.layers["gold"].data[:3] = 1
+    painted.errors.value = True
+    press(painted)
+    errors = viewer.layers["cells errors"]
+    assert errors.data.any() and not viewer.layers["cells result"].visible
+    for row in 0, painted.steps.list.count() - 1:
+        painted.steps.list.setCurrentRow(row)
+        press(painted, painted.show_step)
+    assert viewer.layers["cells step"].contrast_limits[1] <= 2
+    painted.errors.value = False
+    assert not errors.visible and not errors.data.any() and viewer.layers["cells result"].visible
+    assert not removed

@@ -117,7 +117,7 @@ def _breed(slots: Sequence[Gene], ranked: list[Candidate], rng: np.random.Genera
     if rng.random() < 0.4:
         child = [pair[at] for *pair, at in zip(mother, father, rng.integers(2, size=len(slots)))]
         changes -= 1
-    for at in [rng.integers(len(slots)) for _ in range(changes)]:
+    for at in [int(rng.integers(len(slots))) for _ in range(changes)]:
         child[at] = slots[at].nudge(child[at], rng)
     return tuple(child)
 

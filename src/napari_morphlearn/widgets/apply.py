@@ -92,12 +92,12 @@ class ApplyProcedure(Dock):
                 self.viewer, source, "objects", Labels, item.objects, **style
             )
         else:
-            results.drop(self.viewer, source, "objects")
+            results.retire(self.viewer, source, "objects")
             data = item.labels if item.objects is None else item.objects
             result = results.show_labels(self.viewer, source, data, features=item.table)
             self._measured = None if item.table is None else result
         if item.errors is None:
-            results.drop(self.viewer, source, "errors")
+            results.retire(self.viewer, source, "errors")
         else:
             results.show_errors(self.viewer, source, item.errors)
         self.status.say(item.report)

@@ -48,8 +48,9 @@ class FindingsView(Column):
 
     def show_findings(self, findings: Findings) -> None:
         self.current, self.rejected, source = findings, set(), findings.source
-        results.drop(self.viewer, source, "response")
-        if findings.response is not None:
+        if findings.response is None:
+            results.retire(self.viewer, source, "response")
+        else:
             response, step = findings.response
             style = {"colormap": "magma", "blending": "additive", "opacity": 0.4, "gamma": 2}
             lifted = response[(None,) * len(source.plane)]
@@ -61,7 +62,7 @@ class FindingsView(Column):
         self._draw()
         self.why.say("")
         self.distances.setRowCount(0)
-        results.drop(self.viewer, source, "matched entries")
+        results.retire(self.viewer, source, "matched entries")
         if self._drawn:
             here = [row for row in self._drawn if findings.planes[row] == source.plane]
             self.explain((here or self._drawn)[0])

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 from magicgui import widgets as w
-from napari.layers import Image, Labels
+from napari.layers import Image
 
 from ..errors import MorphLearnError
 from ..evolution.settings import SearchSettings
+from ..morphology.surveys import extremes
 from ..procedure.procedure import Procedure
 from ..words import counted
 from . import plots, results
@@ -207,13 +208,14 @@ class GoldSampleOptimizer(Dock):
         if preview is None or not self.still_open(preview.source):
             return
         source, corner = preview.source, preview.corner
-        result = results.show_labels(self.viewer, source, preview.labels, corner)
-        if result.visible == self.errors.value:  # napari redraws even if it is set to the same
-            result.visible = not self.errors.value
+        results.retire(self.viewer, source, "step")  # it would cover the new result
+        results.show_labels(
+            self.viewer, source, preview.labels, corner, visible=not self.errors.value
+        )
         if self.errors.value:
             results.show_errors(self.viewer, source, preview.errors, corner)
         else:
-            results.drop(self.viewer, source, "errors")
+            results.retire(self.viewer, source, "errors")
 
     def model_changed(self) -> None:
         if not self._learning:
@@ -254,9 +256,16 @@ class GoldSampleOptimizer(Dock):
 
         def show(item: Any) -> None:
             step, image, view = item
-            kind, style = (Labels, {}) if step.gives == "objects" else (Image, {"rgb": False})
-            results.drop(self.viewer, view.source, "step")
-            results.show(self.viewer, view.source, "step", kind, image, view.corner, **style)
+            if step.gives == "objects":
+                results.retire(self.viewer, view.source, "step")
+                results.show_labels(self.viewer, view.source, image, view.corner)
+            else:
+                low, high = extremes(image)  # napari would show a mask of 0 and 1 as black
+                style: Any = {
+                    "rgb": False,
+                    "contrast_limits": (low, high) if low < high else (0, 1),
+                }
+                results.show(self.viewer, view.source, "step", Image, image, view.corner, **style)
             self.status.say(f"Showing the image after: {step}.")
 
         self.run(work, show, "Running the steps…")
@@ -268,7 +277,7 @@ class GoldSampleOptimizer(Dock):
         if self.panel.gold.value is not None:
             self.panel.gold.value.visible = False
         self.panel.new_gold(as_gold(preview, sample))
-        results.drop(self.viewer, preview.source, "result")
+        results.retire(self.viewer, preview.source, "result")
         self.status.say("Correct the new gold layer, then press Run. Your earlier one is hidden.")
 
     def _held_out(self) -> None:

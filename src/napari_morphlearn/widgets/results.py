@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from napari.layers import Image, Labels, Layer, Points
+from napari.layers import Image, Labels, Layer, Points, Shapes
 from napari.utils import CyclicLabelColormap
 
-from ..arrays import Array
+from ..arrays import Array, is_lazy
 from ..overlays import COLOURS
 from .layers import Source
 from .stacking import TAG, ceiling
@@ -17,9 +17,42 @@ def result_layer(viewer: Any, source: Source, role: str) -> Layer | None:
     return next((layer for layer in viewer.layers if layer.metadata.get(TAG) == tag), None)
 
 
-def drop(viewer: Any, source: Source, role: str) -> None:
-    if (layer := result_layer(viewer, source, role)) is not None:
+def retire(viewer: Any, source: Source, role: str) -> None:
+    """Empty and hide a result that no longer holds.
+
+    Results are reused, not removed. On a removal napari collects all garbage, which stalls it, and
+    some OpenGL drivers crash at a later draw.
+    """
+    if (layer := result_layer(viewer, source, role)) is None:
+        return
+    if isinstance(layer, Points):
+        layer.data = layer.data[:0]
+    elif layer.multiscale or is_lazy(layer.data):
         viewer.layers.remove(layer)
+    elif layer.data.any():
+        _refill(layer, np.zeros(layer.data.shape, layer.data.dtype), {})
+    _assign(layer, visible=False)
+
+
+def _assign(layer: Layer, **values: Any) -> None:
+    """napari redraws even for a value that has not changed."""
+    for name, value in values.items():
+        if not np.array_equal(getattr(layer, name), value):
+            setattr(layer, name, value)
+
+
+def _refill(layer: Layer, data: Any, style: dict[str, Any]) -> None:
+    if isinstance(layer, Points | Shapes):
+        layer.selected_data = set()
+    if isinstance(layer, Shapes):
+        layer.data = []
+        layer.add(data, edge_width=style["edge_width"], face_color=style["face_color"])
+    else:
+        layer.data = data
+    if not isinstance(layer, Image):
+        layer.features = style.get("features")
+    for name in style.keys() & {"face_color", "edge_color", "contrast_limits"} if len(data) else ():
+        setattr(layer, name, style[name])
 
 
 def show(
@@ -36,11 +69,10 @@ def show(
         geometry["translate"] = geometry["translate"] + source.linear @ corner
     geometry["scale"] = geometry["scale"] * ([1] * (len(source.shape) - 2) + [step, step])
     layer = result_layer(viewer, source, role)
-    if layer is not None and kind is Labels and not layer.multiscale and not isinstance(data, list):
-        layer.data = data
-        for name, value in {**geometry, "features": style.get("features")}.items():
-            if name == "features" or not np.array_equal(getattr(layer, name), value):
-                setattr(layer, name, value)
+    pyramid = kind is Labels and isinstance(data, list)
+    if layer is not None and not layer.multiscale and not pyramid:
+        _refill(layer, data, style)
+        _assign(layer, **geometry, visible=style.get("visible", True))
         return layer
     if kind not in (Image, Labels):
         geometry["ndim"] = len(source.shape)
