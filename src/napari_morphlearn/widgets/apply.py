@@ -1,5 +1,6 @@
 """The Apply Procedure dock."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -82,11 +83,12 @@ class ApplyProcedure(Dock):
         work = partial(apply_to_layer, procedure, source, region, gold)
         self.run(work, partial(self._show, procedure, source), "Applying…")
 
-    def _show(self, procedure: Procedure, source: layers.Source, item: Applied) -> None:
+    def _show(self, procedure: Procedure, source: layers.Source, item: Applied) -> Iterator[None]:
         if not self.still_open(source):
             return
         if item.table is not None and not procedure.instances:
             results.show_labels(self.viewer, source, item.labels)
+            yield
             style = {"features": item.table, "visible": False}
             self._measured = results.show(
                 self.viewer, source, "objects", Labels, item.objects, **style
@@ -96,6 +98,7 @@ class ApplyProcedure(Dock):
             data = item.labels if item.objects is None else item.objects
             result = results.show_labels(self.viewer, source, data, features=item.table)
             self._measured = None if item.table is None else result
+        yield
         if item.errors is None:
             results.retire(self.viewer, source, "errors")
         else:

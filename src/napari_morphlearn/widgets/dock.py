@@ -25,7 +25,7 @@ from .controls import (
     holding,
     row,
 )
-from .job import Job, Run, describe
+from .job import Job, Run, Shower, describe
 from .picker import Picker
 from .shelf import Item, shelf_of
 from .window import OURS, CloseWatch, ScrollingBody, share_a_tab
@@ -239,9 +239,7 @@ class Dock(w.Container):
             self.status.say(describe(error), alert=True)
         self.refresh()
 
-    def run(
-        self, work: Callable[[Run], Iterator[Any]], on_item: Callable[[Any], None], doing: str
-    ) -> None:
+    def run(self, work: Callable[[Run], Iterator[Any]], on_item: Shower, doing: str) -> None:
         """Do the work off this thread. Text that it yields goes to the status line."""
         kind = "banks" if self.model_type is Bank else "procedures"
         part = "papers" if self.by_the_paper() else kind
@@ -255,8 +253,8 @@ class Dock(w.Container):
                 yield doing
             yield from work(run)
 
-        def deliver(item: Any) -> None:
-            (self.status.say if isinstance(item, str) else on_item)(item)
+        def deliver(item: Any) -> Iterator[None] | None:
+            return (self.status.say if isinstance(item, str) else on_item)(item)
 
         self.status.say(doing)
         self.job.start(when_compiled, deliver)

@@ -17,6 +17,9 @@ from .dock import Dock
 from .job import Run
 from .queries import LOOSEST, Findings
 
+_NAMES = {"string": "{class}", "color": "white", "size": 9, "anchor": "upper_left"}
+_MOST_NAMES = 60  # more would hide the image, and napari takes quadratic time to place them
+
 
 class FindingsView(Column):
     def __init__(self, dock: Dock) -> None:
@@ -43,10 +46,10 @@ class FindingsView(Column):
         self.rejected: set[int] = set()  # the table's rows that the user says are background
         self._drawn: list[int] = []  # the table's row for each box
         self.boxes: Any = None
-        self._redraw = delayed(self.native, 0, lambda: dock.attempt(self._draw))
+        self._redraw = delayed(self.native, 60, lambda: dock.attempt(self._draw))
         self.slider.changed.connect(lambda: self._redraw.start())
 
-    def show_findings(self, findings: Findings) -> None:
+    def show_findings(self, findings: Findings) -> Iterator[None]:
         self.current, self.rejected, source = findings, set(), findings.source
         if findings.response is None:
             results.retire(self.viewer, source, "response")
@@ -59,11 +62,13 @@ class FindingsView(Column):
                 self.viewer, source, "response", Image, lifted, corner, step,
                 contrast_limits=(0.4, 1), rgb=False, **style,
             )  # fmt: skip
+        yield
         self._draw()
+        yield
         self.why.say("")
         self.distances.setRowCount(0)
         results.retire(self.viewer, source, "matched entries")
-        if self._drawn:
+        if self._drawn and self.dock.is_open(self.boxes):
             here = [row for row in self._drawn if findings.planes[row] == source.plane]
             self.explain((here or self._drawn)[0])
             self.viewer.layers.selection.active, self.boxes.mode = self.boxes, "select"
@@ -111,7 +116,7 @@ class FindingsView(Column):
             self.viewer, findings.source, "hits" if findings.scanned else "matches", Shapes, boxes,
             features=features.reset_index(drop=True), face_color="transparent",
             edge_color=colours or "white", edge_width=1.5,
-            text={"string": "{class}", "color": "white", "size": 9, "anchor": "upper_left"},
+            text=_NAMES | {"visible": len(boxes) <= _MOST_NAMES},
         )  # fmt: skip
         self.boxes.selected_data.events.items_changed.connect(self._selection_changed)
         counts = ", ".join(f"{n} × {name}" for name, n in names.value_counts().items())

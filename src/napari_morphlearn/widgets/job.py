@@ -1,6 +1,7 @@
 """Running a generator off the GUI thread, and handing what it yields back to that thread."""
 
 import atexit
+import gc
 import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -13,7 +14,10 @@ from qtpy.QtCore import QTimer
 from ..errors import MorphLearnError
 
 T = TypeVar("T")
+Shower = Callable[[Any], Iterator[None] | None]
+"""Shows an item. If it is a generator, the event loop has a turn at each of its yields."""
 _running: set["Run"] = set()
+_USUAL = gc.get_threshold()
 
 
 def describe(error: Exception) -> str:
@@ -31,6 +35,7 @@ class Run:
     finished: Event = field(default_factory=Event)
     idle: Event = field(default_factory=Event)  # the GUI has looked, and found no items
     items: deque[Any] = field(default_factory=deque)
+    showing: Iterator[None] | None = None  # what is left of showing an item
     error: Exception | None = None
 
     def until_stopped(self, items: Iterable[T]) -> Iterator[T]:
@@ -70,7 +75,7 @@ class Job:
 
     def __init__(self, parent: Any, on_end: Callable[[Exception | None, bool], None]) -> None:
         self._run: Run | None = None
-        self._on_item: Callable[[Any], None] = print
+        self._on_item: Shower = print
         self._on_end = on_end
         self._timer = QTimer(parent)
         self._timer.setInterval(15)
@@ -80,12 +85,14 @@ class Job:
     def busy(self) -> bool:
         return self._run is not None
 
-    def start(self, work: Callable[[Run], Iterator[Any]], on_item: Callable[[Any], None]) -> None:
+    def start(self, work: Callable[[Run], Iterator[Any]], on_item: Shower) -> None:
         self.abandon()
         self._run, self._on_item = Run(), on_item
         _running.add(self._run)
         Thread(target=self._run.drain, args=(work,), name="morphlearn-job", daemon=True).start()
         self._timer.start()
+        # A full collection of napari's heap stalls it for 0.2 s, so in a run they are rarer.
+        gc.set_threshold(*_USUAL[:2], 20 * _USUAL[2])
 
     def stop(self) -> None:
         """Ask the run to end. What it still yields is delivered."""
@@ -94,6 +101,8 @@ class Job:
 
     def abandon(self) -> None:
         """Stop, and deliver nothing more."""
+        if self._run:
+            gc.set_threshold(*_USUAL)
         self.stop()
         self._run = None
 
@@ -102,14 +111,17 @@ class Job:
             self._timer.stop()
             return
         finished, error = run.finished.is_set(), None
-        if not run.items:
+        if not (run.items or run.showing):
             run.idle.set()
         try:
             for _ in range(len(run.items)):
-                self._on_item(run.items.popleft())
+                if not run.showing:
+                    run.showing = self._on_item(run.items.popleft())
+            if run.showing and next(run.showing, run) is run:
+                run.showing = None
         except Exception as failure:
             error = failure
-        if (finished or error) and run is self._run:
+        if (error or (finished and not (run.items or run.showing))) and run is self._run:
             stopped = run.stopping.is_set()
             self.abandon()
             self._on_end(error or run.error, stopped)

@@ -84,7 +84,7 @@ def arguments_for(samples: list[Sample]) -> dict[str, Any]:
 
 
 def learn(samples: list[Sample], options: dict[str, Any], run: Run) -> Iterator[Any]:
-    """Yield (generation, fitness) pairs, procedures and previews. The last preview is the best."""
+    """Yield (generation, fitness) pairs and previews. The last preview is of the best procedure."""
     previewer, due = Previewer(samples[0]), 0.0
     shown: Preview | None = None
     size = samples[0].source.pixel_size
@@ -99,9 +99,8 @@ def learn(samples: list[Sample], options: dict[str, Any], run: Run) -> Iterator[
         yield snapshot.generation, snapshot.fitness
         began = time.monotonic()
         if began >= due and (latest := preview(snapshot)) is not shown:
-            for item in latest.procedure, (shown := latest):  # each takes the GUI a while
-                yield item
-                run.wait_until_shown()
+            yield (shown := latest)
+            run.wait_until_shown()
             due = time.monotonic() + max(0.25, 5 * (time.monotonic() - began))
     whole = not run.stopping.is_set() and all(sample.mode == WHOLE for sample in samples)
     yield replace(preview(snapshot), lookalikes=unpainted_lookalikes(snapshot) if whole else 0)

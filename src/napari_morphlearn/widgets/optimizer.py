@@ -139,17 +139,18 @@ class GoldSampleOptimizer(Dock):
         self.offers.visible = False
         self.run(partial(learn, samples, options), self._progress, "Learning…")
 
-    def _progress(self, item: Any) -> None:
-        if isinstance(item, Procedure):
-            self.steps.show_procedure(item)
-            return
-        if not isinstance(item, Preview):
-            self._points.append(item)
-            if len(self._points) < 200 or len(self._points) % 20 == 0:
-                self.curve.setData(*np.transpose(self._points))
-            return
-        self._preview = item
-        self.steps.show_procedure(item.procedure)
+    def _progress(self, item: tuple[int, float] | Preview) -> Iterator[None] | None:
+        if isinstance(item, Preview):
+            return self._show_preview(item)
+        self._points.append(item)
+        if len(self._points) < 200 or len(self._points) % 20 == 0:
+            self.curve.setData(*np.transpose(self._points))
+        return None
+
+    def _show_preview(self, preview: Preview) -> Iterator[None]:
+        self._preview = preview
+        self.steps.show_procedure(preview.procedure)
+        yield
         self._show_layers()
         self.status.say(f"Generation {self._points[-1][0]}. {self._verdict()}")
 

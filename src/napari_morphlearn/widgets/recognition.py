@@ -151,9 +151,9 @@ class GseRecognition(Dock):
             work = partial(recognise, bank, source, marks, options)
         self.run(work, self._show, "Recognising…")
 
-    def _show(self, findings: Findings) -> None:
+    def _show(self, findings: Findings) -> Iterator[None]:
         if self.still_open(findings.source):
-            self.findings.show_findings(findings)
+            yield from self.findings.show_findings(findings)
 
     def _show_table(self) -> None:
         results.open_table(self.viewer, self.findings.boxes)

@@ -45,14 +45,17 @@ def _refill(layer: Layer, data: Any, style: dict[str, Any]) -> None:
     if isinstance(layer, Points | Shapes):
         layer.selected_data = set()
     if isinstance(layer, Shapes):
-        layer.data = []
-        layer.add(data, edge_width=style["edge_width"], face_color=style["face_color"])
+        layer.text.visible, layer.data = False, []  # or it is laid out again at every change
+        layer.add(
+            data, **{name: style[name] for name in ("edge_width", "edge_color", "face_color")}
+        )
+        layer.features, layer.text.visible = style["features"], style["text"]["visible"]
+    elif isinstance(layer, Image):
+        layer.data, layer.contrast_limits = data, style.get("contrast_limits", (0, 1))
     else:
-        layer.data = data
-    if not isinstance(layer, Image):
-        layer.features = style.get("features")
-    for name in style.keys() & {"face_color", "edge_color", "contrast_limits"} if len(data) else ():
-        setattr(layer, name, style[name])
+        layer.data, layer.features = data, style.get("features")
+        if "face_color" in style:
+            layer.face_color = style["face_color"]
 
 
 def show(
@@ -68,6 +71,8 @@ def show(
     if corner is not None:
         geometry["translate"] = geometry["translate"] + source.linear @ corner
     geometry["scale"] = geometry["scale"] * ([1] * (len(source.shape) - 2) + [step, step])
+    if kind is Labels and isinstance(data, np.ndarray) and data.itemsize > 2 and data.max() < 2**16:
+        data = data.astype(np.uint16)  # for wider types too, napari compiles a kernel
     layer = result_layer(viewer, source, role)
     pyramid = kind is Labels and isinstance(data, list)
     if layer is not None and not layer.multiscale and not pyramid:
@@ -124,14 +129,16 @@ def open_table(viewer: Any, layer: Layer) -> None:
     viewer.window.add_plugin_dock_widget("napari", "Features table widget")[0].show()
 
 
+def _cycle(colours: Array) -> CyclicLabelColormap:
+    """napari's other kind of colour map compiles a kernel on the GUI thread."""
+    return CyclicLabelColormap(colors=np.vstack([[0, 0, 0, 0], np.insert(colours / 255, 3, 1, 1)]))
+
+
 def show_labels(
     viewer: Any, source: Source, labels: Any, corner: Any = None, **style: Any
 ) -> Layer:
     """In other colours than a gold layer's, so that the two can be told apart."""
-    colours = CyclicLabelColormap(
-        colors=np.vstack([[0, 0, 0, 0], np.insert(COLOURS / 255, 3, 1, 1)])
-    )
-    style = {"colormap": colours, "opacity": 0.5, **style}
+    style = {"colormap": _cycle(COLOURS), "opacity": 0.5, **style}
     return show(viewer, source, "result", Labels, labels, corner, **style)
 
 
@@ -144,7 +151,7 @@ def show_entries(
 
 
 def show_errors(viewer: Any, source: Source, errors: Array, corner: Any = None) -> Layer:
-    colours = {None: "transparent", 0: "transparent", 1: "#1f8fff", 2: "#ff3df0", 3: "#f0e442"}
+    colours = _cycle(np.array([(31, 143, 255), (255, 61, 240), (240, 228, 66)]))
     return show(viewer, source, "errors", Labels, errors, corner, colormap=colours, opacity=0.9)
 
 

@@ -100,12 +100,13 @@ class GseTraining(Dock):
 
         self.run(work, partial(self._keep, examples), "Training…")
 
-    def _keep(self, examples: list[Example], bank: Bank) -> None:
+    def _keep(self, examples: list[Example], bank: Bank) -> Iterator[None]:
         def compare(run: Run) -> Iterator[str]:
             yield _confusions(bank.confusions(run.stopping.is_set))
 
         self._own, self._trained = bank, examples
         self.shelf.add(f"Bank of {len(bank.gses)}", bank)
+        yield
         self._show_entries(bank, examples)
         self.status.say(f"Trained {counted(len(bank.gses), 'GSE')}.")
         self.notes.say("Comparing the classes…" * (len(bank.classes) > 1))
