@@ -11,9 +11,12 @@ import napari
 import numpy as np
 from common import DataSet, options, print_table, timed
 from qtpy.QtWidgets import QApplication
+from scipy import ndimage
 
 import napari_morphlearn as ml
 from napari_morphlearn import warmup
+from napari_morphlearn.gse.patches import cut
+from napari_morphlearn.widgets.shelf import shelf_of
 
 
 def spin(until):
@@ -52,6 +55,28 @@ def session(viewer, dock, image, mask):
     return *one_run(dock), one_run(dock)[2], adding
 
 
+def other_docks(viewer, data, large):
+    """The longest stall while each shows its result: on new layers, then on the same ones."""
+
+    def stalls(name):
+        dock = viewer.window.add_plugin_dock_widget("napari-morphlearn", name)[1]
+        pause(1)
+        runs = []
+        for _ in range(2):
+            click = timed(dock.main.native.click)[1]
+            runs.append(max(click, spin(lambda: not dock.job.busy)[1], pause(1)))
+        return [f"{name}: {dock.status.value}", ", then ".join(f"{1e3 * s:.0f} ms" for s in runs)]
+
+    viewer.add_image(large)
+    yield stalls("Apply Procedure")
+    image, objects = data.image(data.gold[0]), data.instances(data.gold[0])
+    centres = ndimage.center_of_mass(objects > 0, objects, range(15, 60, 10))
+    patches = [cut(image, centre, (41, 41)) for centre in centres]
+    shelf_of(viewer).add("nuclei", ml.train_gse(patches, ["nucleus"] * 5))
+    viewer.add_image(image)
+    yield stalls("GSE Recognition")
+
+
 def main():
     args = options(__doc__)
     data = DataSet(args.data, "nuclei")
@@ -66,18 +91,10 @@ def main():
         runs = np.array([session(viewer, dock, *pair) for _ in range(5)]) * 1000
         cells = [f"{np.median(c):.0f} ({c.min():.0f}–{c.max():.0f})" for c in runs.T]
         rows.append(["×".join(map(str, pair[0].shape)), *cells])
+    others = list(other_docks(viewer, data, large[0]))
     viewer.close()
-    print_table(
-        [
-            "Image; ms",
-            "First preview",
-            "Stop",
-            "Stall, first run",
-            "Later runs",
-            "`add_labels` alone",
-        ],
-        rows,
-    )
+    stalls = "Stall, first run", "Later runs", "`add_labels` alone"
+    print_table(["Image; ms", "First preview", "Stop", *stalls], rows)
 
     where = np.zeros((8192, 8192), bool)
     where[:520, :696] = True
@@ -89,17 +106,15 @@ def main():
     command = [Path(sys.executable).with_name("morphlearn"), "--help"]
     helps = [timed(subprocess.run, command, capture_output=True, check=True)[1] for _ in range(5)]
     with tempfile.TemporaryDirectory() as empty:
-        command, cold = (
-            [sys.executable, "-m", warmup.__name__],
-            {**os.environ, "NUMBA_CACHE_DIR": empty},
-        )
+        command = [sys.executable, "-m", warmup.__name__]
+        cold = {**os.environ, "NUMBA_CACHE_DIR": empty}
         first, second = (timed(subprocess.run, command, env=cold, check=True)[1] for _ in range(2))
     rows = [
         ["Learning one region of an 8192² image, against a 1024² one", f"{big / small:.2f}×"],
         ["`morphlearn --help`", f"{np.median(helps):.2f} s"],
         ["Compiling every kernel, once; loading them later", f"{first:.0f} s; {second:.1f} s"],
     ]
-    print_table(["Wait", "Result"], rows)
+    print_table(["Wait", "Result"], rows + others)
 
 
 if __name__ == "__main__":

@@ -4,12 +4,16 @@ import sys
 import threading
 import weakref
 
+import numpy as np
 import pytest
 from scenes import blobs
 
 import napari_morphlearn as ml
 from napari_morphlearn.compute import spread
 from napari_morphlearn.evolution import prefixes
+from napari_morphlearn.evolution.views import View
+from napari_morphlearn.procedure.grey_steps import Normalise, Smooth
+from napari_morphlearn.procedure.procedure import run_steps
 
 
 @pytest.fixture(autouse=True)
@@ -48,6 +52,16 @@ def test_a_search_frees_its_cache_without_the_garbage_collector(monkeypatch):
         assert not len(caches)
     finally:
         gc.enable()
+
+
+def test_the_cache_of_prefixes_is_bounded_and_stays_right(monkeypatch):
+    monkeypatch.setattr(prefixes, "MAX_BYTES", 200_000)
+    image = blobs(0)[0]
+    cache, view = prefixes.Prefixes(), View(image, 0 * image)
+    for radius in [1, 2, 3, 4, 5] * 2:
+        steps = Normalise(), Smooth(radius=radius)
+        assert np.array_equal(cache.runner(steps)(view), run_steps(steps, image))
+        assert 0 < cache.bytes <= 200_000
 
 
 JOBS = """

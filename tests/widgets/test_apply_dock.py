@@ -69,13 +69,14 @@ def test_a_folder_and_export(dock, press, tmp_path, monkeypatch):
     (tmp_path / "cells").mkdir()
     for count in 2, 6:
         tifffile.imwrite(tmp_path / f"cells/{count}.tif", blobs(0, count=count)[0])
+    (tmp_path / "cells/9.tif").write_text("broken")
     dock.target.value = "A folder"
     assert "Choose the folder" in dock.hint.value
     assert dock.folder.rule.max_objects.native.text() == "no limit"
     dock.folder.inputs.value, dock.folder.rule.max_objects.value = tmp_path / "cells", 4
     assert press(dock).startswith("2 images, 8 objects, 1 pass, 1 fail")
-    rows = [[dock.folder.table.item(y, x).text() for x in range(3)] for y in range(2)]
-    assert rows == [["6.tif", "6", "fail"], ["2.tif", "2", "pass"]]
+    rows = [[dock.folder.table.item(y, x).text() for x in range(3)] for y in range(3)]
+    assert rows == [["6.tif", "6", "fail"], ["9.tif", "error", "error"], ["2.tif", "2", "pass"]]
     assert (tmp_path / "cells results/report.html").exists()
     answer = str(tmp_path / "script"), ""
     monkeypatch.setattr("qtpy.QtWidgets.QFileDialog.getSaveFileName", lambda *_: answer)

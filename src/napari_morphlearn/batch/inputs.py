@@ -1,5 +1,4 @@
-"""Finding the images among files and folders, taking what a model needs from each,
-and telling when one has changed."""
+"""Input files: finding them, taking what a model needs from each, and noticing changes."""
 
 import hashlib
 from collections.abc import Iterable, Iterator

@@ -40,6 +40,15 @@ def _some(mask: Array) -> tuple[Array, int]:
     return places[::step].astype(np.uint32), step
 
 
+def _area_costs(truths: Sequence[Array]) -> Array:
+    """For each of AREAS: a bar on dropping real objects, and a slight wish to drop specks."""
+    sizes = [np.bincount(label(truth == OBJECT)[1].ravel())[1:] for truth in truths]
+    areas = np.sort(np.concatenate(sizes))
+    usual = areas[np.searchsorted(areas.cumsum(), areas.sum() / 3)]  # of most object pixels
+    largest = usual / 10  # new objects may be far smaller
+    return 2e-4 * np.abs(np.log2(3 * (AREAS + 1) / (largest + 1))) + (largest < AREAS)
+
+
 class Cuts:
     """Thresholds for the grey results of some views."""
 
@@ -55,28 +64,18 @@ class Cuts:
         self.clean = np.array([view.painted for view in views]) & ~has_objects
         weights = np.array([view.weight for view in views]) * ~self.clean
         self.weights = np.array([has_objects, ~has_objects]) * weights / weights.sum()
-        self.samples = {
-            at: (
-                weights[at] / weights[self.full].sum(),
-                (*_some(truth == BACKGROUND), *_some(truth == OBJECT), int(self.wanted[at])),
-            )
-            for at, truth in enumerate(self.truths)
-            if has_objects[at]
+        self.shares = weights / weights[self.full].sum()
+        self.places = {
+            at: (*_some(self.truths[at] == BACKGROUND), *_some(self.truths[at] == OBJECT))
+            for at in self.full
         }
-        sizes = [np.bincount(label(self.truths[at] == OBJECT)[1].ravel())[1:] for at in self.full]
-        areas = np.sort(np.concatenate(sizes))
-        usual = areas[np.searchsorted(areas.cumsum(), areas.sum() / 3)]  # of most object pixels
-        largest = usual / 10  # new objects may be far smaller
-        # Of nearly equal scores, take an area that drops specks.
-        self.area_costs = 2e-4 * np.abs(np.log2(3 * (AREAS + 1) / (largest + 1))) + (
-            largest < AREAS
-        )
+        self.area_costs = _area_costs([self.truths[at] for at in self.full])
 
     def plain(self, results: Sequence[Array], margin: bool = True) -> tuple[int, float]:
         """The best single threshold for the views with objects: its index in LEVELS, its score."""
         scores = np.zeros(len(LEVELS))
-        for at, (share, places) in self.samples.items():
-            scores += share * dice_by_level(results[at].ravel(), *places)
+        for at, places in self.places.items():
+            scores += self.shares[at] * dice_by_level(results[at].ravel(), *places, self.wanted[at])
         scores = _LOW_BLUR @ scores if margin else scores
         best = np.flatnonzero(scores >= (top := scores.max()) - 1e-3 * margin)
         return int(best[len(best) // 2]), float(top)

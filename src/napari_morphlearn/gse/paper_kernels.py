@@ -8,7 +8,8 @@ from .selection import trimmed_mean
 
 SIZE, KEPT, SPREAD_LIMIT = range(3)  # the rows of `rules`, which has a column for each GSE
 _GLANCE = 12  # entries that give a first guess, and rule out a match by the brightness rule
-_STAGES = 0.38, 0.6, 1.0, 1.0  # shares of the entries; trimming forgives the first quarter
+# Shares of the entries. Trimming forgives the first quarter; the last stage only tightens the cap.
+_STAGES = 0.38, 0.6, 1.0, 1.0
 FAR = 1e300  # further than any distance
 _FEW = 4  # so many GSEs are quicker to measure one by one than to rule out together
 
@@ -82,7 +83,8 @@ def _bound(
             sums[gse] += min(kind(abs(kind(seen[k, gse] - values[k, gse]))), top)
     for gse in range(count):
         size, kept = max(rules[SIZE, gse], len(seen)), rules[KEPT, gse]
-        bound = (sums[gse] - (size - kept + 2e-7 * size * size) * top) / kept  # rounding
+        rounding = 2e-7 * size * size  # in caps: the most that a float32 sum can be out by
+        bound = (sums[gse] - (size - kept + rounding) * top) / kept
         bounds[gse] = max(bounds[gse], min(bound, spreads[gse]))
 
 

@@ -1,7 +1,8 @@
 """The one primitive under the grey filters: combining an image with shifted copies of itself.
 
 A move (op, dy, dx) replaces each pixel by the minimum, maximum or mean of itself and the pixel at
-that offset. A line of n pixels takes log2(n) moves, and an octagon is four lines.
+that offset. A line of n pixels takes log2(n) moves, and an octagon is four lines. A list of moves
+must span an even number of pixels along each axis, so that it has a centre.
 """
 
 from functools import lru_cache

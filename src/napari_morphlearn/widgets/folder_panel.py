@@ -86,18 +86,10 @@ class FolderPanel(Column):
         self.dock.status.say(
             f"{summary(images)}.{first} The tables are in '{output.name}'.", alert=bool(first)
         )
-        rows = images.iloc[np.argsort(~needs_a_look(images), kind="stable")[:_LISTED]].to_dict(
-            "records"
-        )
-        columns: dict[str, Any] = {
-            "file": [Path(each["file"]).name for each in rows],
-            "objects": [each["objects"] if each["status"] == "ok" else "error" for each in rows],
-        }
-        if "verdict" in images:
-            columns["verdict"] = [
-                each["verdict"] if each["status"] == "ok" else "" for each in rows
-            ]
-        self.table.fill(columns)
+        rows = images.iloc[np.argsort(~needs_a_look(images), kind="stable")[:_LISTED]]
+        rows = rows.assign(file=[Path(file).name for file in rows["file"]])
+        rows = rows.filter(["file", "objects", "verdict"]).astype("string").fillna("error")
+        self.table.fill({str(name): rows[name].tolist() for name in rows})
         self.dock.scroll_to(self.results)
 
     def _open_report(self) -> None:

@@ -11,7 +11,6 @@ from napari.layers import Image
 
 from ..errors import MorphLearnError
 from ..evolution.settings import SearchSettings
-from ..morphology.surveys import extremes
 from ..procedure.procedure import Procedure
 from ..words import counted
 from . import plots, results
@@ -134,7 +133,7 @@ class GoldSampleOptimizer(Dock):
         else:
             self.show_image()
         self.aside.abandon()
-        self._points, self._learning, self._is_live, self._again = [], True, live, False
+        self._points, self._learning, self._is_live = [], True, live
         self.advice.say("")
         self.offers.visible = False
         self.run(partial(learn, samples, options), self._progress, "Learning…")
@@ -178,7 +177,10 @@ class GoldSampleOptimizer(Dock):
                 alert=True,
             )
             self.offers.visible = True
-        if self._again:
+
+    def _ended(self, error: Exception | None, stopped: bool) -> None:
+        super()._ended(error, stopped)
+        if self._again:  # a stroke came in while the dock was busy
             self._painted()
 
     def failed(self) -> None:
@@ -197,12 +199,12 @@ class GoldSampleOptimizer(Dock):
         self.advice.say(f"{todo}, then press Run.")
 
     def _painted(self) -> None:
-        if self.live.value and self.missing() is None:
-            self._again = self.job.busy
-            if self.job.busy:
-                self.job.stop()
-            else:
-                self.attempt(partial(self.start, live=True))
+        wanted = self.live.value and self.missing() is None
+        self._again = wanted and self.job.busy
+        if self._again:
+            self.job.stop()
+        elif wanted:
+            self.attempt(partial(self.start, live=True))
 
     def _show_layers(self) -> None:
         preview = self._preview
@@ -261,12 +263,7 @@ class GoldSampleOptimizer(Dock):
                 results.retire(self.viewer, view.source, "step")
                 results.show_labels(self.viewer, view.source, image, view.corner)
             else:
-                low, high = extremes(image)  # napari would show a mask of 0 and 1 as black
-                style: Any = {
-                    "rgb": False,
-                    "contrast_limits": (low, high) if low < high else (0, 1),
-                }
-                results.show(self.viewer, view.source, "step", Image, image, view.corner, **style)
+                results.show_step(self.viewer, view.source, image, view.corner)
             self.status.say(f"Showing the image after: {step}.")
 
         self.run(work, show, "Running the steps…")

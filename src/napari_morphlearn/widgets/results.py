@@ -7,9 +7,12 @@ from napari.layers import Image, Labels, Layer, Points, Shapes
 from napari.utils import CyclicLabelColormap
 
 from ..arrays import Array, is_lazy
+from ..morphology.surveys import extremes
 from ..overlays import COLOURS
 from .layers import Source
 from .stacking import TAG, ceiling
+
+ERROR_KEY = "Blue is missed, pink is extra, yellow has the wrong class."
 
 
 def result_layer(viewer: Any, source: Source, role: str) -> Layer | None:
@@ -46,9 +49,8 @@ def _refill(layer: Layer, data: Any, style: dict[str, Any]) -> None:
         layer.selected_data = set()
     if isinstance(layer, Shapes):
         layer.text.visible, layer.data = False, []  # or it is laid out again at every change
-        layer.add(
-            data, **{name: style[name] for name in ("edge_width", "edge_color", "face_color")}
-        )
+        looks = {name: style[name] for name in ("edge_width", "edge_color", "face_color")}
+        layer.add(data, **looks)
         layer.features, layer.text.visible = style["features"], style["text"]["visible"]
     elif isinstance(layer, Image):
         layer.data, layer.contrast_limits = data, style.get("contrast_limits", (0, 1))
@@ -75,7 +77,7 @@ def show(
         data = data.astype(np.uint16)  # for wider types too, napari compiles a kernel
     layer = result_layer(viewer, source, role)
     pyramid = kind is Labels and isinstance(data, list)
-    if layer is not None and not layer.multiscale and not pyramid:
+    if layer is not None and layer.ndim == len(source.shape) and not (layer.multiscale or pyramid):
         _refill(layer, data, style)
         _assign(layer, **geometry, visible=style.get("visible", True))
         return layer
@@ -87,9 +89,8 @@ def show(
         made.events.paint.connect(_hand_over)
         _defer_brushes(made)
     image = source.layer_in(viewer)
-    _insert(
-        viewer.layers, made, layer, len(viewer.layers) if image is None else ceiling(viewer, image)
-    )
+    place = len(viewer.layers) if image is None else ceiling(viewer, image)
+    _insert(viewer.layers, made, layer, place)
     return made
 
 
@@ -113,7 +114,7 @@ def _defer_brushes(layer: Labels) -> None:
 
 def _insert(layers: Any, made: Layer, old: Layer | None, place: int) -> None:
     """At `place`, or in the old one's place. It is selected only if that was, or nothing is."""
-    select = not layers.selection or layers.selection.active is old is not None
+    select = not layers.selection or old in layers.selection
     if old is not None:
         place = layers.index(old)
         layers.remove(old)
@@ -142,6 +143,12 @@ def show_labels(
     return show(viewer, source, "result", Labels, labels, corner, **style)
 
 
+def show_step(viewer: Any, source: Source, image: Array, corner: Any) -> Layer:
+    low, high = extremes(image)  # napari would show a mask of 0 and 1 as black
+    limits = (low, high) if low < high else (0, 1)
+    return show(viewer, source, "step", Image, image, corner, rgb=False, contrast_limits=limits)
+
+
 def show_entries(
     viewer: Any, source: Source, role: str, points: Array, colours: Any, **style: Any
 ) -> Layer:
@@ -153,9 +160,6 @@ def show_entries(
 def show_errors(viewer: Any, source: Source, errors: Array, corner: Any = None) -> Layer:
     colours = _cycle(np.array([(31, 143, 255), (255, 61, 240), (240, 228, 66)]))
     return show(viewer, source, "errors", Labels, errors, corner, colormap=colours, opacity=0.9)
-
-
-ERROR_KEY = "Blue is missed, pink is extra, yellow has the wrong class."
 
 
 def errors_of(result: Array, gold: Array, by_class: bool) -> Array:

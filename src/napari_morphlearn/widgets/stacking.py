@@ -20,7 +20,8 @@ def _has_few_values(layer: Image) -> bool:
     if layer.multiscale or is_lazy(layer.data):
         return False
     plane = layer.data[tuple(size // 2 for size in shape_of(layer)[:-2])]
-    return len(np.unique(plane[:: len(plane) // 100 + 1, :: plane.shape[1] // 100 + 1])) <= 4
+    samples = (plane[:: len(plane) // n + 1, :: plane.shape[1] // n + 1] for n in (8, 100))
+    return all(len(np.unique(sample)) <= 4 for sample in samples)
 
 
 def is_mask_for(layer: Layer, image: Image | None) -> bool:
