@@ -7,7 +7,7 @@ from typing import Any
 
 from magicgui import widgets as w
 from qtpy.QtCore import Qt, QTimer
-from qtpy.QtGui import QIcon
+from qtpy.QtGui import QIcon, QPixmap
 from qtpy.QtWidgets import (
     QComboBox,
     QFileDialog,
@@ -147,7 +147,11 @@ class Fold(Column):
 
     def __init__(self, title: str, *widgets: Any) -> None:
         super().__init__()
-        self.content, self.section = Column(*widgets), QCollapsible(title, None, QIcon(), QIcon())
+        blank = QPixmap(1, 1)
+        blank.fill(Qt.GlobalColor.transparent)
+        self.content = Column(*widgets)
+        self.section = QCollapsible(title, None, QIcon(blank), QIcon(blank))
+        self.section.toggleButton().setIconSize(blank.size())
         self.section.toggled.connect(lambda _: self.retitle(self._title))
         self.retitle(title)
         self.section.setDuration(0)

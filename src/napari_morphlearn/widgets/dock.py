@@ -30,6 +30,8 @@ from .picker import Picker
 from .shelf import Item, shelf_of
 from .window import OURS, CloseWatch, ScrollingBody, share_a_tab
 
+# What a dock's controls show of a layer.
+_SHOWN = "name", "scale", "translate", "rotate", "shear", "affine", "data", "mode", "selected_label"
 _MAIN_STYLE = """
 QPushButton { font-weight: bold; padding: 5px }
 QPushButton:enabled { background: #2b6cc4; color: white }
@@ -149,7 +151,7 @@ class Dock(w.Container):
             share_a_tab(self.native.parent())
 
     def _layer_event(self, event: Any) -> None:
-        if event.type in ("name", "scale", "translate", "rotate", "shear", "affine", "data"):
+        if event.type in _SHOWN:
             self._later.start()
 
     def _inserted(self, event: Any) -> None:

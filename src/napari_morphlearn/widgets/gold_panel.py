@@ -242,7 +242,8 @@ class GoldPanel(Column):
         allow(self.keep, None if image else "Open an image first.")
         allow(self.forget, None if self.kept else "No samples are kept.")
         paintable = isinstance(gold, Labels)
-        in_hand = gold.selected_label == background_label(gold.data) if paintable else None
+        painting = paintable and gold.mode == "paint"
+        in_hand = gold.selected_label == background_label(gold.data) if painting else None
         for background, brush in enumerate(self.brushes):
             allow(brush, None if paintable else "Make or pick a Labels layer first.")
             brush.native.setChecked(bool(in_hand == background))

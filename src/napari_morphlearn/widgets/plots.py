@@ -40,7 +40,7 @@ def plot_distances(widget: Any, distances: Sequence[float], thresholds: Sequence
             points = pg.ScatterPlotItem(at[chosen], np.array(distances)[chosen], size=6, pen=None)
             points.setBrush(colour)
             widget.addItem(points)
-        widget.setYRange(0, max(*distances, *thresholds))
+        widget.setYRange(0, max(*distances, *thresholds), padding=0.2)
         widget.getAxis("bottom").setTickSpacing(*[max(1, len(at) // 6)] * 2)
 
 

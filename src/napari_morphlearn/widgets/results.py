@@ -57,7 +57,7 @@ def _refill(layer: Layer, data: Any, style: dict[str, Any]) -> None:
     else:
         layer.data, layer.features = data, style.get("features")
         if "face_color" in style:
-            layer.face_color = style["face_color"]
+            layer.face_color, layer.border_color = style["face_color"], style["border_color"]
 
 
 def show(
@@ -153,7 +153,7 @@ def show_entries(
     viewer: Any, source: Source, role: str, points: Array, colours: Any, **style: Any
 ) -> Layer:
     """As dots that can be seen at any zoom."""
-    style |= {"size": 1.5, "canvas_size_limits": (4, 10_000), "border_width": 0, "antialiasing": 0}
+    style |= {"size": 1, "canvas_size_limits": (3, 10_000), "border_color": colours, "opacity": 0.8}
     return show(viewer, source, role, Points, points, face_color=colours, **style)
 
 
