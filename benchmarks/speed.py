@@ -5,11 +5,12 @@ import time
 import timeit
 from contextlib import contextmanager
 from itertools import cycle
+from unittest import mock
 
 import cv2
 import numpy as np
 import peers
-from common import DataSet, hardware, options, print_table
+from common import DataSet, hardware, options, print_table, timed
 from scipy import ndimage
 
 import napari_morphlearn as ml
@@ -262,12 +263,36 @@ def limits(args):
             yield race(title, *pair, repeats=11, inner=10)
 
 
+def share_of_filters(work):
+    """Of the time that some work takes on one core, the share that is spent in grey passes."""
+    sweep, spent = sweeps._sweep, []
+    with (
+        one_thread(),
+        mock.patch.object(sweeps, "_sweep", lambda *a: spent.append(timed(sweep, *a)[1])),
+    ):
+        whole = timed(work)[1]
+    return f"{sum(spent) / whole:.0%}"
+
+
+def filter_shares(data):
+    golds = [(data.image(gold), data.mask(gold)) for gold in data.gold]
+    images, learnt = [*map(data.image, data.test)], []
+    return [
+        data.name,
+        share_of_filters(lambda: learnt.extend(ml.evolve(*gold) for gold in golds)),
+        share_of_filters(lambda: [p.apply(image).any() for p in learnt for image in images]),
+    ]
+
+
 def main():
     parts = [dilation, paper_search, learning, recognition, scanning, second_core, limits]
     args = options(__doc__, parts=[part.__name__ for part in parts])
     print(hardware(), end="\n\n")
     rows = [row for part in parts if part.__name__ in args.parts for row in part(args)]
     print_table(["Work / peer", "Ours", "Peer", "Ratio", "Range"], rows)
+    if "limits" in args.parts:
+        rows = [filter_shares(DataSet(args.data, name)) for name in SETS]
+        print_table(["Time in grey passes", "`evolve`", "`apply`"], rows)
 
 
 if __name__ == "__main__":
