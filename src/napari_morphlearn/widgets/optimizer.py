@@ -150,6 +150,11 @@ class GoldSampleOptimizer(Dock):
         self._preview = preview
         self.steps.show_procedure(preview.procedure)
         yield
+        source = preview.source
+        if results.result_layer(self.viewer, source, "result") is None and self.still_open(source):
+            yield  # adding a layer is napari's slowest part, so it gets a turn to itself
+            results.show_labels(self.viewer, source, preview.labels, preview.corner, visible=False)
+            yield
         self._show_layers()
         self.status.say(f"Generation {self._points[-1][0]}. {self._verdict()}")
 
