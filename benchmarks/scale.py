@@ -48,7 +48,7 @@ def large(models, tiles, side, folder):
         peak, seconds = peak_and_time(model.save(out), folder / "large.zarr", "-o", out)
         work = model.apply if name == "procedure" else model.find
         usual, tenfold = (
-            np.median([timed(work, image)[1] for _ in range(3)]) / image.size
+            np.median([timed(work, image)[1] for _ in range(7)]) / image.size
             for image in (mosaic(tiles, (2000, 2000)), mosaic(tiles, (6325, 6325)))
         )
         objects = pd.read_csv(out / "images.csv").objects[0]

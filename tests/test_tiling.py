@@ -8,7 +8,11 @@ from procedures import EVERY_STEP, texture
 from scenes import blobs
 
 import napari_morphlearn as ml
+from napari_morphlearn.procedure import tiling
+from napari_morphlearn.procedure.mask_steps import fused
+from napari_morphlearn.procedure.step import ObjectRule, SurveyStep
 from napari_morphlearn.procedure.tiling import apply_lazily
+from napari_morphlearn.tiles import grown
 
 
 @pytest.mark.parametrize("name", EVERY_STEP)
@@ -22,6 +26,26 @@ def test_tiles_give_the_whole_images_pixels(name, seed, side):
     whole = procedure.apply(image, where=region)
     assert 0 < np.count_nonzero(whole) < whole.size
     assert np.array_equal(apply_lazily(procedure, image[..., None], region, side).compute(), whole)
+
+
+@pytest.mark.parametrize("name", EVERY_STEP)
+def test_no_local_step_looks_past_its_reach(name):
+    image, window = texture(0, name), np.s_[50:60, 50:60]
+    for step in fused(EVERY_STEP[name].chains[0].body):
+        whole = step.run(image)
+        if not isinstance(step, SurveyStep | ObjectRule) and step.gives != "objects":
+            outer, inner = grown(window, step.reach, image.shape)
+            assert np.array_equal(step.run(image[outer])[inner], whole[window]), step
+        image = whole
+
+
+def test_a_large_array_in_memory_goes_in_tiles(monkeypatch, blob_procedure):
+    image = blobs(2)[0]
+    whole = blob_procedure.apply(image)
+    monkeypatch.setattr(tiling, "WHOLE_LIMIT", 100)
+    monkeypatch.setattr(tiling, "_CACHED_SIDE", 90)
+    tiled = blob_procedure.apply(image)
+    assert type(tiled) is np.ndarray and np.array_equal(tiled, whole)
 
 
 def test_the_cases_cover_every_step():

@@ -12,7 +12,7 @@ UNIT = 1024  # levels for one unit, after `rescale`
 
 def compress(image: Array, whole: Survey, softness: float) -> Array:
     """A logarithm counted from the darkest level: contrast becomes relative to the light."""
-    darkest = int(ranking(whole)(whole.rows.size // 1000))
+    darkest = int(whole.once(ranking)(whole.rows.size // 1000))
     reach = max(-darkest, 4 * NOISE) * (1 + softness)
     levels, table = np.arange(int(whole.low), int(whole.high) + 1), np.zeros(2**16, np.int16)
     logarithms = np.log1p(np.maximum(levels, max(darkest, 1 - int(reach))) / reach)
@@ -22,7 +22,7 @@ def compress(image: Array, whole: Survey, softness: float) -> Array:
 
 def measure_contrast(whole: Survey, by: str) -> tuple[float, float, float]:
     """The background level, its noise, and the objects' height above it."""
-    at, count = ranking(whole), whole.rows.size
+    at, count = whole.once(ranking), whole.rows.size
     if by != "otsu" or count < 2:
         base, upper = at([count // 2, count * 9 // 10]).tolist()
         return base, max(upper - base, 1), whole.high - base if by == "peak" else 0

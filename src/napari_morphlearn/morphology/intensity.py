@@ -96,7 +96,7 @@ def normalise(image: Array, whole: Survey) -> Array:
     """Put the median at 0, and measure in pixel noise, so that an empty image stays faint."""
     if not whole.high > whole.low:
         return np.zeros(image.shape, np.int16)
-    scale, median, noise = median_and_noise(whole)
+    scale, median, noise = whole.once(median_and_noise)
 
     def to_levels(pixels: Array) -> Array:
         levels = (to_codes(pixels, scale) - median) * (NOISE / noise)

@@ -1,7 +1,7 @@
 """What a step may know of the whole image, so that it gives the same pixels in any tile."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -9,12 +9,18 @@ from ..arrays import Array
 from .pixelwise import level_range, running_counts
 
 
-class Survey(NamedTuple):
-    """What a step may know of the whole image: every n-th row, and the finite extremes."""
+class Survey:
+    """Every n-th row of an image, and its finite extremes."""
 
-    rows: Array
-    low: float
-    high: float
+    def __init__(self, rows: Array, low: float, high: float) -> None:
+        self.rows, self.low, self.high = rows, low, high
+        self._known: dict[Any, Any] = {}
+
+    def once(self, work_out: Callable[["Survey"], Any]) -> Any:
+        """A statistic, which the tiles of one image then share."""
+        if work_out not in self._known:
+            self._known[work_out] = work_out(self)
+        return self._known[work_out]
 
 
 def row_stride(shape: tuple[int, ...]) -> int:

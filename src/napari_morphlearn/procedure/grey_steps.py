@@ -1,6 +1,6 @@
 """The steps from an image's own pixels to a first mask."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -63,10 +63,11 @@ class Invert(Step):
 
 class _Round(Step):
     radius: Radius
+    passes: ClassVar[int] = 1  # an opening or a closing makes two
 
     @property
     def reach(self) -> int:
-        return 2 * self.radius
+        return self.passes * self.radius
 
 
 class _Straight(Step):
@@ -93,6 +94,7 @@ class Median(_Round):
 class TopHat(_Round):
     step: Literal["top_hat"] = "top_hat"
     function = grey.top_hat
+    passes = 2
     words = "Top-hat: keep what is narrower than a disc of radius {radius}"
 
 
@@ -123,12 +125,14 @@ class AgainstTexture(_Round):
 class OpenDisc(_Round):
     step: Literal["open_disc"] = "open_disc"
     function = grey.open_disc
+    passes = 2
     words = "Grey opening by a disc of radius {radius}"
 
 
 class CloseDisc(_Round):
     step: Literal["close_disc"] = "close_disc"
     function = grey.close_disc
+    passes = 2
     words = "Grey closing by a disc of radius {radius}"
 
 

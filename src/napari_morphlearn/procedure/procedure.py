@@ -20,7 +20,7 @@ from . import grey_steps as g
 from . import mask_steps as m
 from .labelling import claim, restrict
 from .step import Step
-from .tiling import apply_lazily, needs_tiles
+from .tiling import apply_in_tiles, apply_lazily, needs_tiles
 
 MAX_CLASSES = 16
 MAX_REACH = 2048
@@ -140,7 +140,7 @@ class Procedure(Record):
         if is_lazy(pixels):
             return apply_lazily(self, pixels, region)
         if needs_tiles(shape):
-            return apply_lazily(self, pixels, region).compute()
+            return apply_in_tiles(self, pixels, region)
         if len(shape) == 2:
             return self._apply_whole(pixels, None if region is None else np.asarray(region))
         labels = np.empty(shape, self.dtype)

@@ -5,6 +5,7 @@ reads a window grown by its reach. A step that needs a survey or whole objects f
 over all tiles, and keeps only sums, seams and compressed masks.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -28,6 +29,7 @@ from .step import ObjectRule, Step, SurveyStep
 if TYPE_CHECKING:
     from .procedure import Chain, Procedure
 
+_CACHED_SIDE = 1600  # such a tile's temporaries stay in the last-level cache
 _KEEP_LIMIT = 2**27  # pixels
 WHOLE_LIMIT = 3000**2  # larger arrays in memory go in tiles too, which bounds their temporaries
 
@@ -178,3 +180,10 @@ def apply_lazily(
             graph[(name, *index, *place)] = (task, key)
     chunks = (*((1,) * n for n in shape[:-2]), *grid.chunks)
     return da.Array(graph, name, chunks, meta=np.empty((0,) * len(shape), procedure.dtype))
+
+
+def apply_in_tiles(procedure: "Procedure", pixels: Array, region: Lazy | None) -> Array:
+    """For an array in memory. Tiles of one size keep the cores equally busy."""
+    longest = max(pixels.shape[-3:-1])
+    side = math.ceil(longest / math.ceil(longest / _CACHED_SIDE))
+    return np.asarray(apply_lazily(procedure, pixels, region, side).compute())
