@@ -7,10 +7,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from ..arrays import Array
-from ..morphology.grey import run_moves, smooth
+from ..morphology.grey import smooth
 from ..morphology.intensity import normalise
 from ..morphology.surveys import survey
-from ..morphology.sweeps import MEAN, line
 from ..records import Record
 
 
@@ -48,8 +47,7 @@ class Bands:
     def of_levels(cls, levels: Array, band: Band) -> Self:
         fine = smooth(levels, band.fine) - smooth(levels, band.broad)
         if band.step > 1:
-            moves = 2 * (line(MEAN, band.step - 1, 0) + line(MEAN, band.step - 1, 90))
-            levels = run_moves(levels, moves, mirror=True)
+            levels = smooth(levels, band.step - 1)
         small = np.ascontiguousarray(levels[:: band.step, :: band.step])
         narrow, wide = band.coarse_radii
         return cls(fine, (smooth(small, narrow) - smooth(small, wide)).astype(np.float32))

@@ -29,7 +29,6 @@ _IMPORTS = {
     "Image": "from PIL import Image",
     "ImageOps": "from PIL import ImageOps",
     "cache": "from functools import cache",
-    "lru_cache": "from functools import lru_cache",
     "NamedTuple": "from typing import NamedTuple",
 }
 _MAIN = """

@@ -13,6 +13,7 @@ from ..arrays import Array, Lazy, is_lazy
 from . import layers
 from .controls import delayed
 from .dock import Dock
+from .results import cyclic_colours
 
 WHOLE, REGION, STROKES = "Whole image", "One region", "Strokes"
 _COMPARED = 2**24  # the most pixels that are searched after each stroke
@@ -26,9 +27,9 @@ def background_label(data: Any) -> int:
 
 def gold_colours() -> CyclicLabelColormap:
     """Bright hues. In a cycle of 22, the Background brush lands on the 18th, past any class."""
-    colours = [(*hsv_to_rgb((0.5 + 0.382 * n) % 1, 0.85, 1), 1.0) for n in range(22)]
-    colours[17] = (0.6, 0.5, 1.0, 1.0)
-    return CyclicLabelColormap(colors=np.array([(0, 0, 0, 0), *colours]))
+    colours = [hsv_to_rgb((0.5 + 0.382 * n) % 1, 0.85, 1) for n in range(22)]
+    colours[17] = (0.6, 0.5, 1.0)
+    return cyclic_colours(255 * np.array(colours))
 
 
 @dataclass(frozen=True)

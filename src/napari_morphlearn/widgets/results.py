@@ -130,8 +130,8 @@ def open_table(viewer: Any, layer: Layer) -> None:
     viewer.window.add_plugin_dock_widget("napari", "Features table widget")[0].show()
 
 
-def _cycle(colours: Array) -> CyclicLabelColormap:
-    """napari's other kind of colour map compiles a kernel on the GUI thread."""
+def cyclic_colours(colours: Array) -> CyclicLabelColormap:
+    """From RGB rows of 0-255. napari's other kind of map compiles a kernel on the GUI thread."""
     return CyclicLabelColormap(colors=np.vstack([[0, 0, 0, 0], np.insert(colours / 255, 3, 1, 1)]))
 
 
@@ -139,7 +139,7 @@ def show_labels(
     viewer: Any, source: Source, labels: Any, corner: Any = None, **style: Any
 ) -> Layer:
     """In other colours than a gold layer's, so that the two can be told apart."""
-    style = {"colormap": _cycle(COLOURS), "opacity": 0.5, **style}
+    style = {"colormap": cyclic_colours(COLOURS), "opacity": 0.5, **style}
     return show(viewer, source, "result", Labels, labels, corner, **style)
 
 
@@ -158,7 +158,7 @@ def show_entries(
 
 
 def show_errors(viewer: Any, source: Source, errors: Array, corner: Any = None) -> Layer:
-    colours = _cycle(np.array([(31, 143, 255), (255, 61, 240), (240, 228, 66)]))
+    colours = cyclic_colours(np.array([(31, 143, 255), (255, 61, 240), (240, 228, 66)]))
     return show(viewer, source, "errors", Labels, errors, corner, colormap=colours, opacity=0.9)
 
 
