@@ -68,7 +68,7 @@ def print_table(header, rows):
 
 
 def hardware():
-    from napari_morphlearn.compute import thread_count
+    from napari_morphlearn.core.threads import thread_count
 
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []

@@ -9,7 +9,7 @@ from common import DataSet, options, print_table
 from scipy import ndimage
 
 import napari_morphlearn as ml
-from napari_morphlearn.scores import object_score
+from napari_morphlearn.measurement.scores import object_score
 
 SETS = ["crackforest", "tile_crack", "tile_blowhole", "nuclei", "em_membranes"]
 LEARNERS = {

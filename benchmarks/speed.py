@@ -14,11 +14,13 @@ from common import DataSet, hardware, options, print_table, timed
 from scipy import ndimage
 
 import napari_morphlearn as ml
-from napari_morphlearn.evolution import paper
+from napari_morphlearn.evolution.paper import search as paper
 from napari_morphlearn.evolution.settings import SearchSettings
-from napari_morphlearn.gse import paper_kernels, probing
+from napari_morphlearn.gse.paper import kernels as paper_kernels
 from napari_morphlearn.gse.patches import cut
-from napari_morphlearn.morphology import binary, packed, sweeps
+from napari_morphlearn.gse.robust import probing
+from napari_morphlearn.morphology import binary
+from napari_morphlearn.morphology._kernels import packed, sweeps
 
 SETS = ["crackforest", "tile_crack", "tile_blowhole", "nuclei", "em_membranes"]
 

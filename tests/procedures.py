@@ -3,10 +3,11 @@
 import numpy as np
 from scipy import ndimage
 
-from napari_morphlearn.procedure import grey_steps as g
-from napari_morphlearn.procedure import mask_steps as m
-from napari_morphlearn.procedure.element import Element
-from napari_morphlearn.procedure.procedure import Chain, Procedure
+from napari_morphlearn.procedure.chain import Chain
+from napari_morphlearn.procedure.model import Procedure
+from napari_morphlearn.procedure.steps import grey as g
+from napari_morphlearn.procedure.steps import mask as m
+from napari_morphlearn.procedure.steps.element import Element
 
 LEARNT = Element(shape="learnt", rows=["00110", "10000", "01010", "00100", "00011"])
 DISC = Element(shape="disc", radius=3)

@@ -3,20 +3,37 @@
 from pathlib import Path
 from typing import TypeAlias
 
-from .errors import MorphLearnError
+from .core.errors import MorphLearnError
+from .core.records import FilePath
 from .gse.bank import Bank
-from .io.modelfile import FilePath, read_model
-from .procedure.procedure import Procedure
+from .io.documents import Format, read_document
+from .procedure.model import Procedure
 
 Model: TypeAlias = Procedure | Bank
 
 
 def load(path: FilePath) -> Model:
-    """Read a `*.morph.json` or `*.gse.json` file. Reading never runs code from the file."""
-    kinds: dict[str, type[Model]] = {Procedure.FORMAT: Procedure, Bank.FORMAT: Bank}
-    named = (Path(f"{path}{model.SUFFIX}") for model in kinds.values())  # as `save` names it
+    """Open a saved model of either kind. This never runs code from the file.
+
+    Parameters
+    ----------
+    path : path
+        A ``*.morph.json`` or ``*.gse.json`` file, from this release or an earlier one.
+
+    Returns
+    -------
+    Procedure or Bank
+
+    Examples
+    --------
+    >>> procedure = ml.evolve(*samples.subjective("rectangle"), patience=1)
+    >>> ml.load(procedure.save("rectangle")) == procedure
+    True
+    """
+    kinds: dict[Format, type[Model]] = {Procedure.FORMAT: Procedure, Bank.FORMAT: Bank}
+    named = (Path(f"{path}{kind.suffix}") for kind in kinds)  # as `save` names it
     path = path if Path(path).is_file() else next(filter(Path.is_file, named), path)
-    kind, body = read_model(path, list(kinds))
+    kind, body = read_document(path, list(kinds))
     return kinds[kind].checked(body, f"{Path(path).name} is damaged")
 
 

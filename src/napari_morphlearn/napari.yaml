@@ -6,16 +6,16 @@ contributions:
   commands:
     - id: napari-morphlearn.optimizer
       title: Gold Sample Optimizer
-      python_name: napari_morphlearn.widgets.optimizer:GoldSampleOptimizer
+      python_name: napari_morphlearn.widgets.optimizer.dock:GoldSampleOptimizer
     - id: napari-morphlearn.apply
       title: Apply Procedure
-      python_name: napari_morphlearn.widgets.apply:ApplyProcedure
+      python_name: napari_morphlearn.widgets.apply.dock:ApplyProcedure
     - id: napari-morphlearn.training
       title: GSE Training
-      python_name: napari_morphlearn.widgets.training:GseTraining
+      python_name: napari_morphlearn.widgets.gse_training.dock:GseTraining
     - id: napari-morphlearn.recognition
       title: GSE Recognition
-      python_name: napari_morphlearn.widgets.recognition:GseRecognition
+      python_name: napari_morphlearn.widgets.gse_recognition.dock:GseRecognition
     - id: napari-morphlearn.reader
       title: Open a model in its dock
       python_name: napari_morphlearn.widgets.reader:get_reader

@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from .arrays import Array
+from .core.arrays import Array
 
 TASKS = ("circle", "rectangle", "triangle", "corners")
 LayerData = tuple[Array, dict[str, Any], str]

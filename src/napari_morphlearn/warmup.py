@@ -7,18 +7,20 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from threading import Event, Thread
-from typing import Any
+from typing import Any, Literal
 
 import numba
 
 from . import samples
-from .arrays import Array
-from .evolution import counting, paper_scoring
-from .evolution.search import evolve
-from .gse import fitting, paper_kernels
+from .core.arrays import Array
+from .evolution.api import evolve
+from .evolution.paper import scoring as paper_scoring
+from .evolution.stages import counting
+from .gse.paper import kernels as paper_kernels
 from .gse.patches import cut
+from .gse.robust import fitting
 from .gse.training import train_gse
-from .morphology import packed
+from .morphology import binary
 
 _compiling = Event()
 
@@ -32,7 +34,7 @@ def _procedures() -> None:
     evolve(image, gold, instances=True, patience=1, generations=1).apply(image)
 
 
-def _banks(method: str = "robust") -> None:
+def _banks(method: Literal["robust", "paper"] = "robust") -> None:
     image = _sample()[0]
     patch = cut(image, (48, 48), (31, 31))
     bank = train_gse([patch, patch.T], ["a", "b"], method=method, sparsity=3)
@@ -47,7 +49,7 @@ def _papers() -> None:
 
 # What compiles each part, and its slowest and last kernels. The most wanted part comes first.
 PARTS: dict[str, tuple[Callable[[], None], list[Any]]] = {
-    "procedures": (_procedures, [counting.agreements, packed.run]),
+    "procedures": (_procedures, [counting.agreements, binary.packed.run]),
     "banks": (_banks, [fitting.fit]),
     "papers": (_papers, [paper_scoring.mismatches, paper_kernels.at_shifts]),
 }

@@ -6,7 +6,7 @@ def viewer(make_napari_viewer, qtbot):
     viewer = make_napari_viewer(show=True)
     viewer.window.resize(1366, 768)
     yield viewer
-    from napari_morphlearn.widgets import job
+    from napari_morphlearn.widgets.common import job
 
     for run in list(job._running):
         run.stopping.set()

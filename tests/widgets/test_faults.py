@@ -1,5 +1,6 @@
 """What goes wrong in real viewers: layers and docks that change under a run."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -7,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from qtpy.QtWidgets import QWidget
 from scenes import blobs
 
 import napari_morphlearn as ml
-from napari_morphlearn.widgets import job
+from napari_morphlearn.widgets.common import job
 
 IMAGE, OBJECTS = blobs(0)
 GOLD = (OBJECTS > 0).astype(np.int32)
@@ -65,7 +67,7 @@ def test_the_viewer_is_closed_during_a_run(viewer, running, qtbot):
 
 def test_two_docks_run_while_labels_are_painted(viewer, running, open_dock, qtbot, blob_procedure):
     other = open_dock(DOCKS[1])
-    other.shelf.add("other", blob_procedure)
+    other.model_list.add("other", blob_procedure)
     other.image.value = viewer.add_image(np.stack([IMAGE] * 20), name="stack")
     other.main.native.click()
     for x in range(0, 200, 4):
@@ -145,3 +147,14 @@ def test_every_sample_opens_and_the_docks_are_in_the_layers_menus(viewer):
         assert all("synthetic" in layer.name for layer in layers) == (sample.key != "coins")
     in_menus = {item.command for items in contributions.menus.values() for item in items}
     assert in_menus == {widget.command for widget in contributions.widgets}
+
+
+def test_two_jobs_do_not_undo_each_others_change_to_the_garbage_collector(qtbot):
+    parent, usual = QWidget(), gc.get_threshold()
+    first, second = jobs = [job.Job(parent, lambda *_: None) for _ in range(2)]
+    for each in jobs:
+        each.start(lambda run: iter(()), print)
+    first.abandon()
+    assert gc.get_threshold()[2] > usual[2]
+    second.abandon()
+    assert gc.get_threshold() == usual

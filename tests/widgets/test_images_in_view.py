@@ -17,7 +17,7 @@ def names(viewer):
 def applier(viewer, open_dock, blob_procedure):
     viewer.add_image(IMAGE, name="first")
     dock = open_dock("Apply Procedure")
-    dock.shelf.add("blobs", blob_procedure)
+    dock.model_list.add("blobs", blob_procedure)
     return dock
 
 
@@ -68,7 +68,10 @@ def test_the_optimizer_moves_on_only_once_its_painting_is_kept(viewer, open_dock
     assert dock.image.value is clean and "Keep as clean" in dock.hint.value
     assert dock.panel.keep.text == "Keep as clean" and not dock.main.enabled
     dock.panel.keep.native.click()
-    assert dock.main.enabled and [s.painting.any() for s in dock.panel.samples()] == [False, True]
+    assert dock.main.enabled and [s.painting.labels.any() for s in dock.panel.samples()] == [
+        False,
+        True,
+    ]
 
 
 def test_choosing_no_gold_is_noticed(viewer, open_dock):
@@ -87,7 +90,7 @@ def test_a_kept_sample_follows_later_painting_and_comes_back_as_it_was_left(view
     region = dock.panel.region.value
     viewer.add_image(OTHER)
     dock.panel.keep.native.click()
-    assert [(s.mode, s.painting.any()) for s in dock.panel.samples()] == [
+    assert [(s.painting.coverage, s.painting.labels.any()) for s in dock.panel.samples()] == [
         ("Whole image", False),
         ("One region", True),
     ]

@@ -6,9 +6,10 @@ from scipy import ndimage
 
 import napari_morphlearn as ml
 from napari_morphlearn import warmup
-from napari_morphlearn.widgets import dock as dock_module
-from napari_morphlearn.widgets import learning, painting
-from napari_morphlearn.widgets.painting import REGION, STROKES, WHOLE
+from napari_morphlearn.core.annotation import Coverage
+from napari_morphlearn.widgets.common import dock as dock_module
+from napari_morphlearn.widgets.optimizer import painting
+from napari_morphlearn.widgets.optimizer import worker as learning
 
 IMAGE, OBJECTS = blobs(0)
 GOLD = (OBJECTS > 0).astype(np.uint8)
@@ -57,7 +58,7 @@ def test_painting_with_the_mouse_then_run(viewer, dock, qtbot, press):
     assert (strokes == 1).sum() > 100 and GOLD[strokes == 1].mean() > 0.95
 
     assert press(dock).startswith("Done")
-    assert dock.panel.mode.value == STROKES
+    assert dock.panel.mode.value == Coverage.STROKES
     assert ml.score(viewer.layers["cells result"].data, GOLD).dice > 0.9
     assert np.array_equal(viewer.layers["cells gold"].data, strokes)
     assert viewer.layers.selection.active.name == "cells gold"
@@ -107,11 +108,11 @@ def test_a_failed_run_keeps_the_model_and_run_works_again(viewer, painted, press
     press(painted)
     good = painted.model
 
-    def broken(**_):
+    def broken(*_):
         raise RuntimeError("<b>boom</b>")
 
     with monkeypatch.context() as patch:
-        patch.setattr(learning, "search", broken)
+        patch.setattr(learning, "search_samples", broken)
         assert "<b>boom</b>" in press(painted)
     assert painted.status.native.textFormat() == Qt.TextFormat.PlainText
     viewer.layers["gold"].data = 0 * GOLD
@@ -127,7 +128,7 @@ def test_a_few_painted_objects_bring_an_offer_and_a_region_works(viewer, painted
     press(painted)
     assert "11 unpainted objects" in painted.advice.value and painted.offers.visible
     painted.offers[0].native.click()
-    assert painted.panel.mode.value == REGION and "cells region" in viewer.layers
+    assert painted.panel.mode.value == Coverage.REGION and "cells region" in viewer.layers
     press(painted)
     assert ml.score(viewer.layers["cells result"].data, GOLD).dice > 0.9
     assert not painted.offers.visible
@@ -139,7 +140,7 @@ def test_several_samples_give_a_held_out_score(viewer, painted, press):
     painted.image.value = viewer.add_image(other)
     assert painted.panel.gold.value is None and not painted.main.enabled
     viewer.add_labels((objects > 0).astype(np.uint8))
-    assert painted.panel.mode.value == WHOLE and len(painted.panel.samples()) == 2
+    assert painted.panel.mode.value == Coverage.WHOLE and len(painted.panel.samples()) == 2
     assert "Held out, over 2 samples: Dice 0.9" in press(painted, painted.held_out)
 
 

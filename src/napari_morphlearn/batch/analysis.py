@@ -2,36 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from math import prod
 
 import numpy as np
 import pandas as pd
 
-from ..arrays import Lazy, as_overlay
+from ..core.image import Image
+from ..core.tiles import CompressedPlane, Grid, read_window
 from ..gse.bank import Bank
+from ..gse.match import Angles
+from ..measurement.features import measure, numbered, positions, scale_of
 from ..models import Model
-from ..procedure.procedure import Procedure
-from ..records import PixelSize
-from ..tiles import Grid, Stored, read_window
-from .measure import measure, numbered, positions
-
-
-@dataclass(frozen=True)
-class Subject:
-    """An image or stack, channels last: all of them in `pixels`, the model's own in `chosen`."""
-
-    pixels: Lazy
-    chosen: Lazy
-    region: Lazy | None = None
-    pixel_size: PixelSize | None = None
-    scale: PixelSize | None = None  # of unknown unit: it is measured in, but never rescaled by
-    angles: tuple[float, float] | None = None
-
-    @property
-    def measure_in(self) -> tuple[PixelSize, str]:
-        if self.pixel_size:
-            return self.pixel_size, "um"
-        return (self.scale, "layer units") if self.scale else ((1, 1), "px")
+from ..procedure.model import Procedure
 
 
 @dataclass(frozen=True)
@@ -39,54 +21,63 @@ class PlaneResult:
     index: tuple[int, ...]
     table: pd.DataFrame
     area: int  # the pixels that were looked at
-    labels: Stored | None = None
-    objects: Stored | None = None
+    labels: CompressedPlane | None = None
+    objects: CompressedPlane | None = None
 
 
 def plane_name(index: tuple[int, ...], axes: str = "") -> str:
     """Empty for a single plane; else such as '3', or 't=1 z=4'."""
     if len(index) < 2:
         return "".join(map(str, index))
-    return " ".join(f"{a.lower()}={i}" for a, i in zip(axes or "i" * len(index), index))
+    return " ".join(f"{a}={i}" for a, i in zip(axes or "i" * len(index), index))
 
 
-def _segment(procedure: Procedure, subject: Subject, index: tuple[int, ...], region: Any) -> Stored:
-    labels = procedure.apply(
-        subject.chosen[index], channel_axis=-1, where=region, pixel_size=subject.pixel_size
-    )
+def model_input(model: Model, image: Image, channel: int | None = None) -> Image:
+    """The channels of a file or a layer that a model works on."""
+    return image.for_model(1 if isinstance(model, Bank) else model.channels, channel)
+
+
+def _segment(procedure: Procedure, plane: Image) -> CompressedPlane:
+    labels = procedure.apply(plane)
     grid = Grid(labels.shape)
     read_window(labels, grid.windows[0])  # a large plane makes its passes now, on all cores
-    return Stored.of(lambda window: read_window(labels, window), grid)
+    return CompressedPlane.of(lambda window: read_window(labels, window), grid)
 
 
 def _hits(
-    bank: Bank, subject: Subject, index: tuple[int, ...], region: Any, stopped: Callable[[], bool]
+    bank: Bank, plane: Image, angles: Angles | None, stopped: Callable[[], bool]
 ) -> pd.DataFrame:
-    plane = subject.chosen[index][..., 0]
-    hits = bank.scan(
-        plane, subject.angles, region, pixel_size=subject.pixel_size, stopped=stopped
-    ).table
-    size, unit = subject.measure_in
+    hits, (size, unit) = bank.scan(plane, angles, stopped=stopped).table, scale_of(plane)
     places = positions(hits.pop("y").to_numpy(), hits.pop("x").to_numpy(), size)
     first = {"object": hits.index + 1, "class": hits.pop("label"), **places, "unit": unit}
     return pd.concat([pd.DataFrame(first), hits], axis=1)
 
 
+def _valid_area(plane: Image) -> int:
+    if plane.valid is None:
+        return prod(plane.label_shape)
+    tiles = (read_window(plane.valid, window) for window in Grid(plane.label_shape).windows)
+    return int(sum(map(np.count_nonzero, tiles)))
+
+
 def analyse(
-    model: Model, subject: Subject, stopped: Callable[[], bool] = lambda: False
+    model: Model,
+    image: Image,
+    channel: int | None = None,
+    angles: Angles | None = None,
+    stopped: Callable[[], bool] = lambda: False,
 ) -> Iterator[PlaneResult]:
-    """Plane by plane."""
-    shape = subject.pixels.shape[:-1]
-    regions = None if subject.region is None else as_overlay(subject.region, shape, "region")
-    area, shared = shape[-2] * shape[-1], getattr(subject.region, "ndim", 0) == 2
-    for index in np.ndindex(shape[:-2]):
-        region = None if regions is None else regions[index]
-        if region is not None and not (shared and any(index)):
-            area = sum(np.count_nonzero(read_window(region, w)) for w in Grid(shape[-2:]).windows)
+    """Plane by plane. The model sees its own channels, and all of them are measured."""
+    seen, area = model_input(model, image, channel), None
+    for index in image.indices():
+        plane = seen.plane(index)
+        if area is None or plane.valid is not image.valid:  # one mask may serve all planes
+            area = _valid_area(plane)
         if isinstance(model, Bank):
-            yield PlaneResult(index, _hits(model, subject, index, region, stopped), area)
+            yield PlaneResult(index, _hits(model, plane, angles, stopped), area)
             continue
-        labels = _segment(model, subject, index, region)
+        labels = _segment(model, plane)
         objects = numbered(labels, model.instances)
-        table = measure(objects, labels, subject.pixels[index], *subject.measure_in)
-        yield PlaneResult(index, table, area, labels, objects)
+        yield PlaneResult(
+            index, measure(objects, labels, image.plane(index)), area, labels, objects
+        )

@@ -2,22 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import as_completed
-from typing import Any
 
-from ..compute import outer_pool
-from ..errors import MorphLearnError
-from .task import Recipe, Stopped, Task, failure, process
+from ..core.errors import MorphLearnError
+from ..core.threads import outer_pool
+from .task import BatchSpec, Outcome, Stopped, Task, process
 
-Outcomes = Iterator[tuple[int, dict[str, Any]]]
+Outcomes = Iterator[tuple[int, Outcome]]
 
 
-def run_here(recipe: Recipe, tasks: list[Task], stopped: Callable[[], bool]) -> Outcomes:
+def run_here(spec: BatchSpec, tasks: list[Task], stopped: Callable[[], bool]) -> Outcomes:
     """A file on each core. A single file spreads its tiles over them instead."""
     closed = False
     pool = outer_pool(len(tasks))
     try:
         futures = {
-            pool.submit(process, recipe, task, lambda: closed or stopped()): number
+            pool.submit(process, spec, task, lambda: closed or stopped()): number
             for number, task in enumerate(tasks)
         }
         for future in as_completed(futures):
@@ -29,7 +28,7 @@ def run_here(recipe: Recipe, tasks: list[Task], stopped: Callable[[], bool]) -> 
         pool.shutdown(cancel_futures=True)
 
 
-def run_on_cluster(recipe: Recipe, tasks: list[Task], address: str) -> Outcomes:
+def run_on_cluster(spec: BatchSpec, tasks: list[Task], address: str) -> Outcomes:
     """The workers need this package, and must see the inputs and outputs at the same paths."""
     try:
         import distributed
@@ -40,7 +39,7 @@ def run_on_cluster(recipe: Recipe, tasks: list[Task], address: str) -> Outcomes:
     except (OSError, ValueError) as error:
         raise MorphLearnError(f"Cannot reach a scheduler at {address}: {error}.") from None
     with client:
-        shared = client.submit(_same, recipe, pure=False)  # remade if its worker is lost
+        shared = client.submit(_same, spec, pure=False)  # remade if its worker is lost
         futures = client.map(process, [shared] * len(tasks), tasks, pure=False)
         numbers = {future.key: number for number, future in enumerate(futures)}
         waiting = distributed.as_completed(futures, loop=client.loop)
@@ -49,9 +48,11 @@ def run_on_cluster(recipe: Recipe, tasks: list[Task], address: str) -> Outcomes:
             try:
                 outcome = future.result()
             except Exception as error:  # this file killed worker after worker, or the cluster went
-                outcome = failure(f"The cluster could not run it: {type(error).__name__}: {error}")
+                outcome = Outcome.failed(
+                    f"The cluster could not run it: {type(error).__name__}: {error}"
+                )
             yield numbers[future.key], outcome
 
 
-def _same(recipe: Recipe) -> Recipe:
-    return recipe
+def _same(spec: BatchSpec) -> BatchSpec:
+    return spec

@@ -4,14 +4,9 @@ import hashlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import numpy as np
-
-from ..arrays import Array, Lazy
-from ..colour import brightness
-from ..errors import MorphLearnError
-from ..io.images import PICTURES, TIFFS, Opened, is_zarr, open_image
-from ..io.pixels import for_model
-from ..records import PixelSize, as_pixel_size
+from ..core.errors import MorphLearnError
+from ..core.image import Image
+from ..io.images import PICTURES, TIFFS, is_zarr, read
 from .settings import InputSettings
 
 
@@ -40,12 +35,9 @@ def find_images(given: Iterable[Path], leave_out: Path | None = None) -> list[Pa
     return list(found.values())
 
 
-def channels_of(opened: Opened, wanted: int, settings: InputSettings) -> Lazy:
-    return for_model(opened.pixels, wanted, None if settings.channel < 0 else settings.channel)
-
-
-def size_of(opened: Opened, settings: InputSettings) -> PixelSize | None:
-    return as_pixel_size(settings.pixel_size) if settings.pixel_size else opened.pixel_size
+def read_input(path: Path, settings: InputSettings) -> Image:
+    """A file, with the pixel size that the user gave in place of its own."""
+    return read(path).sized(settings.pixel_size or None)
 
 
 def fingerprint(path: Path) -> str:
@@ -61,8 +53,9 @@ def fingerprint(path: Path) -> str:
     return hashlib.sha256(ascii(listing).encode()).hexdigest()
 
 
-def read_grey(path: Path, settings: InputSettings) -> tuple[Array, PixelSize | None]:
-    with open_image(path) as opened:
-        colour = opened.pixels.colour and settings.channel < 0
-        pixels = opened.pixels.data if colour else channels_of(opened, 1, settings)
-        return np.asarray(brightness(pixels)), size_of(opened, settings)
+def read_grey(path: Path, settings: InputSettings) -> Image:
+    """For GSEs: one channel, or colours that they will see as brightness."""
+    image = read_input(path, settings)
+    if not image.rgb or settings.chosen_channel is not None:
+        image = image.for_model(1, settings.chosen_channel)
+    return image.computed()

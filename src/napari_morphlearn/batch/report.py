@@ -5,8 +5,8 @@ from html import escape
 
 import pandas as pd
 
-from ..arrays import Array
-from ..words import counted
+from ..core.arrays import Array
+from ..core.words import counted
 
 _PAGE = """<!DOCTYPE html>
 <html lang="en"><meta charset="utf-8">
@@ -37,7 +37,9 @@ def summary(images: pd.DataFrame) -> str:
     ]
     if "verdict" in images:
         parts += [f"{(images['verdict'] == word).sum()} {word}" for word in ("pass", "fail")]
-    return ", ".join(parts + [f"{failed} could not be run"] * bool(failed))
+    if failed:
+        parts.append(f"{failed} could not be run")
+    return ", ".join(parts)
 
 
 def needs_a_look(images: pd.DataFrame) -> Array:
@@ -54,7 +56,7 @@ def contact_sheet(images: pd.DataFrame, thumbnails: Sequence[str], model: str) -
             if failed
             else [counted(row["objects"], "object"), row.get("verdict"), row.get("reason")]
         )
-        picture = f'<img alt="" src="data:image/jpeg;base64,{escape(thumbnail)}">' * (not failed)
+        picture = "" if failed else f'<img alt="" src="data:image/jpeg;base64,{escape(thumbnail)}">'
         caption = f"<b>{escape(row['file'])}</b><br>{escape(': '.join(filter(None, facts)))}"
         style = ' class="bad"' if bad else ""
         figures.append(

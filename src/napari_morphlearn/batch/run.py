@@ -4,26 +4,30 @@ import hashlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from importlib.metadata import version
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from ..errors import MorphLearnError
+from ..core.errors import MorphLearnError
+from ..core.records import FilePath
+from ..core.version import __version__
 from ..gse.bank import Bank, as_angles
+from ..gse.match import Angles
 from ..io.atomic import write_text
 from ..io.masks import read_mask
-from ..io.modelfile import FilePath
 from ..io.tables import stacked, write_table
 from ..models import Model
 from .executors import run_here, run_on_cluster
 from .inputs import find_images, fingerprint
 from .report import contact_sheet
 from .settings import InputSettings, Rule
-from .task import Recipe, Task
+from .task import BatchSpec, Outcome, Task
 from .verdicts import breaches, check_rule
 from .workspace import Workspace
+
+_INPUTS, _RULE = InputSettings(), Rule()  # the defaults
 
 
 @dataclass(frozen=True)
@@ -37,21 +41,24 @@ class Progress:
 
 
 def _tables(
-    model: Model, rule: Rule, sources: list[Path], tasks: list[Task], outcomes: list[dict[str, Any]]
+    model: Model, rule: Rule, sources: list[Path], tasks: list[Task], outcomes: list[Outcome]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    rows, tables = [], []
+    rows: list[dict[str, Any]] = []
+    tables = []
     for source, task, outcome in zip(sources, tasks, outcomes):
-        row = {"file": str(source), "status": outcome["status"], "objects": None}
-        rows.append(row | {"message": outcome["message"]})
-        if outcome["status"] != "ok":
+        status = "failed" if outcome.failure else "ok"
+        rows.append(
+            {"file": str(source), "status": status, "objects": None, "message": outcome.failure}
+        )
+        if outcome.failure:
             continue
-        table = pd.DataFrame(outcome["table"])
+        table = pd.DataFrame(outcome.table)
         tables.append(table.assign(file=str(source)))
         counts = table["class"].value_counts()
-        rows[-1] |= {"objects": len(table), "planes": outcome["planes"]}
+        rows[-1] |= {"objects": len(table), "planes": outcome.planes}
         rows[-1] |= {f"count_{name}": counts.get(name, 0) for name in model.classes}
         if task.labels is not None:
-            rows[-1] |= {"area_fraction": outcome["area_fraction"], "labels": task.labels.name}
+            rows[-1] |= {"area_fraction": outcome.area_fraction, "labels": task.labels.name}
         if rule != Rule():
             reasons = breaches(rule, table)
             rows[-1] |= {"verdict": "fail" if reasons else "pass", "reason": "; ".join(reasons)}
@@ -64,23 +71,26 @@ def _tables(
 
 
 def batch(
-    model: Model, inputs: FilePath | Iterable[FilePath], output: FilePath, *,
-    where: FilePath | None = None, angles: Any = None, scheduler: str | None = None,
-    stopped: Callable[[], bool] = lambda: False, **settings: Any,
-) -> Iterator[Progress]:  # fmt: skip
+    model: Model,
+    inputs: FilePath | Iterable[FilePath],
+    output: FilePath,
+    settings: InputSettings,
+    rule: Rule,
+    *,
+    where: FilePath | None = None,
+    angles: Angles | None = None,
+    scheduler: str | None = None,
+    stopped: Callable[[], bool] = lambda: False,
+) -> Iterator[Progress]:
     """Yield the progress after each file. See `apply_to_files`."""
-    rule = Rule.checked(
-        {name: settings.pop(name) for name in Rule.model_fields if name in settings}
-    )
-    chosen, turns = InputSettings.checked(settings), as_angles(angles)
+    turns = as_angles(angles)
     check_rule(rule, model)
     if turns and not isinstance(model, Bank):
         raise MorphLearnError("Angles are for a GSE bank, not for a procedure.")
     mask = None if where is None else Path(where).resolve()
     if mask is not None and not read_mask(mask).any():
         raise MorphLearnError(f"The region in {mask.name} is empty.")
-    several = isinstance(inputs, Iterable) and not isinstance(inputs, str)
-    given = list(map(Path, inputs if several else [inputs]))  # type: ignore[arg-type]
+    given = [Path(inputs)] if isinstance(inputs, str | PathLike) else [*map(Path, inputs)]
     workspace, named = Workspace(Path(output)), set(given)
     sources = [
         path
@@ -90,52 +100,98 @@ def batch(
     if not sources:
         raise MorphLearnError("There are no images among the inputs.")
     facts = [
-        version("napari-morphlearn"),
+        __version__,
         model.model_dump_json(),
-        chosen,
+        settings,
         turns,
         mask and fingerprint(mask),
     ]
-    recipe = Recipe(model, chosen, mask, turns, hashlib.sha256(ascii(facts).encode()).hexdigest())
+    spec = BatchSpec(
+        model, settings, mask, turns, hashlib.sha256(ascii(facts).encode()).hexdigest()
+    )
     tasks = workspace.prepare(sources, labelled=not isinstance(model, Bank))
 
-    done: dict[int, dict[str, Any]] = {}
+    done: dict[int, Outcome] = {}
     reused = 0
     yield Progress(0, len(tasks), 0)
     running = (
-        run_on_cluster(recipe, tasks, scheduler) if scheduler else run_here(recipe, tasks, stopped)
+        run_on_cluster(spec, tasks, scheduler) if scheduler else run_here(spec, tasks, stopped)
     )
     for number, outcome in running:
         done[number] = outcome
-        reused += outcome.get("reused", False)
+        if outcome.reused:
+            reused += 1
         yield Progress(len(done), len(tasks), reused)
     if len(done) < len(tasks):
         return
     outcomes = [done[number] for number in range(len(tasks))]
     images, objects = _tables(model, rule, sources, tasks, outcomes)
     write_table(workspace.folder / "objects.csv", objects)
-    sheet = contact_sheet(
-        images, [outcome.get("thumbnail", "") for outcome in outcomes], str(model)
-    )
+    sheet = contact_sheet(images, [outcome.thumbnail for outcome in outcomes], str(model))
     write_text(workspace.folder / "report.html", sheet)
     write_table(workspace.folder / "images.csv", images)
     yield Progress(len(done), len(tasks), reused, images)
 
 
-def apply_to_files(model: Model, inputs: Any, output: FilePath, **options: Any) -> pd.DataFrame:
-    """Run a model on files and folders, write the results into `output`, return `images.csv`.
+def apply_to_files(
+    model: Model,
+    inputs: FilePath | Iterable[FilePath],
+    output: FilePath,
+    *,
+    where: FilePath | None = None,
+    angles: Angles | None = None,
+    scheduler: str | None = None,
+    channel: int = _INPUTS.channel,
+    pixel_size: float = _INPUTS.pixel_size,
+    fail_classes: str = _RULE.fail_classes,
+    max_objects: int = _RULE.max_objects,
+    max_area: float = _RULE.max_area,
+    max_length: float = _RULE.max_length,
+) -> pd.DataFrame:
+    """Run a model on files and folders, and write labels, tables and a report.
 
     Parameters
     ----------
-    where : path
+    model : Procedure or Bank
+    inputs : path, or list of paths
+        Files, or folders to search at any depth.
+    output : path
+        The folder for the results. A run that was stopped resumes there.
+    where : path, optional
         A mask file. Objects are reported only where it is not 0.
-    angles : (low, high)
+    angles : (low, high), optional
         For a GSE bank, in degrees.
-    scheduler : str
+    scheduler : str, optional
         The address of a dask.distributed scheduler.
-    **options
-        `channel` and `pixel_size`; and the fields of `Rule`, for a verdict on each image.
+    channel : int
+        The channel to use, from 0, where a file has several and the model has one.
+    pixel_size : float
+        In micrometres, in place of what the files say.
+    fail_classes : str
+        An image fails if it holds one of these classes: "a, b".
+    max_objects : int
+        An image fails if it holds more objects; -1 means no limit.
+    max_area, max_length : float
+        An image fails if an object is larger or longer; 0 means no limit.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each input, as in ``images.csv``.
+
+    Examples
+    --------
+    >>> import tifffile
+    >>> image, gold = samples.subjective("rectangle")
+    >>> tifffile.imwrite("part.tif", image)
+    >>> procedure = ml.evolve(image, gold, patience=1)
+    >>> ml.apply_to_files(procedure, "part.tif", "results", max_objects=0).verdict.tolist()
+    ['fail']
     """
-    images = deque(batch(model, inputs, output, **options), maxlen=1)[0].images
+    settings, rule = InputSettings.among(locals()), Rule.among(locals())
+    steps = batch(
+        model, inputs, output, settings, rule, where=where, angles=angles, scheduler=scheduler
+    )
+    images = deque(steps, maxlen=1)[0].images
     assert images is not None
     return images

@@ -2,12 +2,16 @@
 
 from pydantic import Field
 
-from ..records import Record, optional
+from ..core.records import Record, optional
 
 
 class InputSettings(Record):
     channel: int = optional(-1, "none chosen", "The channel to use, counted from 0.", le=63)
     pixel_size: float = optional(0, "from each file", "A pixel's side in µm.", le=1e9)
+
+    @property
+    def chosen_channel(self) -> int | None:
+        return None if self.channel < 0 else self.channel
 
 
 class Rule(Record):

@@ -4,30 +4,30 @@ import base64
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import cv2
 
-from ..arrays import Array, as_image
-from ..errors import MorphLearnError
+from ..core.arrays import Array
+from ..core.errors import MorphLearnError
 from ..gse.bank import Bank
 from ..io.atomic import write_text
-from ..io.images import open_image
-from ..io.label_files import write_labels
+from ..io.labels import write_labels
 from ..io.masks import read_mask
 from ..io.tables import stacked
+from ..measurement.features import scale_of
 from ..models import Model
-from .analysis import Subject, analyse, plane_name
-from .inputs import channels_of, fingerprint, size_of
+from .analysis import analyse, model_input, plane_name
+from .inputs import fingerprint, read_input
 from .settings import InputSettings
 from .thumbnails import thumbnail
 
 
 @dataclass(frozen=True)
-class Recipe:
+class BatchSpec:
     """What all the files of a batch share. `signature` changes if any of it does."""
 
     model: Model
@@ -44,12 +44,26 @@ class Task:
     record: Path  # where the outcome is kept, for a run that resumes
 
 
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one file. It failed if there is a `failure`, which says why."""
+
+    failure: str = ""
+    planes: int = 0
+    table: dict[str, list[Any]] = field(default_factory=dict)  # its rows of objects.csv, by column
+    thumbnail: str = ""  # a JPEG, in base64
+    area_fraction: float | None = None
+    labels: str | None = None  # the fingerprint of its label image
+    stamp: str = ""  # the batch's signature and the input's fingerprint
+    reused: bool = False
+
+    @classmethod
+    def failed(cls, message: str) -> "Outcome":
+        return cls(failure=" ".join(message.split()))
+
+
 class Stopped(Exception):
     pass
-
-
-def failure(message: str) -> dict[str, Any]:
-    return {"status": "failed", "message": " ".join(message.split())}
 
 
 @lru_cache(1)
@@ -57,64 +71,50 @@ def _region(path: Path, signature: str) -> Array:
     return read_mask(path) != 0
 
 
-def _outcome(recipe: Recipe, task: Task, stopped: Callable[[], bool]) -> dict[str, Any]:
-    model, settings = recipe.model, recipe.settings
-    with open_image(task.source) as opened:
-        chosen = channels_of(opened, 1 if isinstance(model, Bank) else model.channels, settings)
-        size = size_of(opened, settings)
-        region = recipe.where and _region(recipe.where, recipe.signature)
-        subject = Subject(
-            as_image(opened.pixels.data, -1), chosen, region, size, angles=recipe.angles
-        )
-        planes = []
-        for plane in analyse(model, subject, stopped):
-            if stopped():
-                raise Stopped
-            planes.append(plane)
-        picture = thumbnail(model, subject, max(planes, key=lambda plane: len(plane.table)))
-    axes = opened.pixels.axes
-    tables = [plane.table.assign(plane=plane_name(plane.index, axes)) for plane in planes]
-    table = stacked(tables)
-    outcome = {
-        "status": "ok",
-        "message": "",
-        "planes": len(planes),
-        "table": table.to_dict("list"),
-        "thumbnail": base64.b64encode(
-            cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 80])[1]
-        ).decode(),
-    }
-    if task.labels is not None and not isinstance(model, Bank):
-        (height, width), _ = subject.measure_in
-        looked_at = sum(plane.area for plane in planes) * height * width
-        outcome["area_fraction"] = float(table["area"].sum() / looked_at) if looked_at else 0.0
-        highest = max([1, *table["object"]] if model.instances else model.classes)
-        write_labels(
-            task.labels, [p.labels for p in planes], chosen.shape[:-3], axes, highest, size
-        )
-        outcome["labels"] = fingerprint(task.labels)
-    return outcome
+def _outcome(spec: BatchSpec, task: Task, stopped: Callable[[], bool]) -> Outcome:
+    model, channel = spec.model, spec.settings.chosen_channel
+    image = read_input(task.source, spec.settings)
+    if spec.where is not None:
+        image = image.within(_region(spec.where, spec.signature))
+    planes = []
+    for plane in analyse(model, image, channel, spec.angles, stopped):
+        if stopped():
+            raise Stopped
+        planes.append(plane)
+    fullest = max(planes, key=lambda plane: len(plane.table))
+    picture = thumbnail(model, model_input(model, image, channel), fullest)
+    jpeg = cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 80])[1]
+    table = stacked([p.table.assign(plane=plane_name(p.index, image.stack_axes)) for p in planes])
+    outcome = Outcome(
+        planes=len(planes), table=table.to_dict("list"), thumbnail=base64.b64encode(jpeg).decode()
+    )
+    if task.labels is None or isinstance(model, Bank):
+        return outcome
+    (height, width), _ = scale_of(image)
+    looked_at = sum(plane.area for plane in planes) * height * width
+    fraction = float(table["area"].sum() / looked_at) if looked_at else 0.0
+    highest = max([1, *table["object"]] if model.instances else model.classes)
+    write_labels(task.labels, [plane.labels for plane in planes], image, highest)
+    return replace(outcome, area_fraction=fraction, labels=fingerprint(task.labels))
 
 
-def _earlier(task: Task, stamp: list[str]) -> dict[str, Any] | None:
-    """The kept outcome, if it is for this input and recipe and its label image is intact."""
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        outcome = json.loads(task.record.read_bytes())
-        intact = task.labels is None or outcome["labels"] == fingerprint(task.labels)
-        if outcome["stamp"] == stamp and intact:
-            return {**outcome, "reused": True}
+def _earlier(task: Task, stamp: str) -> Outcome | None:
+    """The kept outcome, if it is for this input and batch and its label image is intact."""
+    with suppress(OSError, ValueError, TypeError):
+        outcome = Outcome(**json.loads(task.record.read_bytes()))
+        intact = task.labels is None or outcome.labels == fingerprint(task.labels)
+        if outcome.stamp == stamp and intact:
+            return replace(outcome, reused=True)
     return None
 
 
-def process(
-    recipe: Recipe, task: Task, stopped: Callable[[], bool] = lambda: False
-) -> dict[str, Any]:
+def process(spec: BatchSpec, task: Task, stopped: Callable[[], bool] = lambda: False) -> Outcome:
     """Never raises for a bad file: its outcome says why it failed."""
     try:
-        stamp = [recipe.signature, fingerprint(task.source)]
+        stamp = f"{spec.signature} {fingerprint(task.source)}"
         if (outcome := _earlier(task, stamp)) is None:
-            outcome = {**_outcome(recipe, task, stopped), "stamp": stamp}
-            write_text(task.record, json.dumps(outcome))
+            outcome = replace(_outcome(spec, task, stopped), stamp=stamp)
+            write_text(task.record, json.dumps(vars(outcome)))
         return outcome
     except Stopped:
         raise
@@ -123,4 +123,4 @@ def process(
             with suppress(OSError):
                 stale.unlink()
         known = isinstance(error, MorphLearnError)
-        return failure(str(error) if known else f"{type(error).__name__}: {error}")
+        return Outcome.failed(str(error) if known else f"{type(error).__name__}: {error}")

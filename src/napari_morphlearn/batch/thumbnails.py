@@ -3,19 +3,20 @@
 import cv2
 import numpy as np
 
-from ..arrays import Array
+from ..core.arrays import Array
+from ..core.image import Image
+from ..core.overlays import COLOURS, outlined, turned_box
+from ..core.tiles import SIDE, Grid, read_window
 from ..gse.bank import Bank
 from ..models import Model
-from ..overlays import COLOURS, outlined, turned_box
-from ..tiles import SIDE, Grid, read_window
-from .analysis import PlaneResult, Subject
+from .analysis import PlaneResult
 
 THUMBNAIL = 256
 
 
-def thumbnail(model: Model, subject: Subject, result: PlaneResult) -> Array:
+def thumbnail(model: Model, seen: Image, result: PlaneResult) -> Array:
     """A small RGB overlay. Labels are pooled, so that a thin crack still shows."""
-    plane = subject.chosen[result.index]
+    plane = seen.pixels[result.index]
     step = -(-max(plane.shape[:2]) // (2 * THUMBNAIL))
     grid = Grid(plane.shape[:2], step * max(1, SIDE // step))
     grey = np.zeros([-(-side // step) for side in grid.shape], np.float32)

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from ..errors import MorphLearnError
+from ..core.errors import MorphLearnError
+from ..core.words import counted
 from ..gse.bank import Bank
 from ..models import Model
-from ..words import counted
 from .settings import Rule
 
 

@@ -4,10 +4,10 @@ import hashlib
 import json
 import unicodedata
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
-from ..errors import MorphLearnError
+from ..core.errors import MorphLearnError
+from ..core.words import numbered_names
 from ..io.atomic import PARTIAL, write_text
 from .task import Task
 
@@ -54,7 +54,7 @@ class Workspace:
         for source in (path.parent.resolve() / path.name for path in sources):
             name = self.names.get(str(source), "")
             if labelled and (not name or self.folder / name in inputs):
-                names = (f"{source.stem}{f'-{n}' * (n > 1)}.labels.tif" for n in count(1))
+                names = (f"{stem}.labels.tif" for stem in numbered_names(source.stem, "{}-{}"))
                 name = next(n for n in names if _folded(n) not in taken)
                 self.names[str(source)] = name
                 taken.add(_folded(name))

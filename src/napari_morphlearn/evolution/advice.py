@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 
 from ..morphology.objects import label
-from ..procedure.grey_steps import Binarise
-from ..procedure.procedure import run_steps
-from .chain_search import plain_front
+from ..procedure.run import run_steps
+from ..procedure.steps.grey import Binarise
+from .data.views import BACKGROUND, OBJECT, UNKNOWN, View
 from .search import Snapshot
-from .views import BACKGROUND, OBJECT, UNKNOWN, View
+from .stages.chain import plain_front
 
 
 def unpainted_lookalikes(snapshot: Snapshot) -> int:

@@ -1,18 +1,22 @@
 """The default genetic algorithm, over chains whose slots each hold one step or none."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import compress
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from ..compute import spread
-from ..procedure.step import Step
+from ..core.threads import spread
+from ..procedure.steps.base import Step
 from .settings import SearchSettings
 
-Genome: TypeAlias = tuple[Any, ...]
+Genome: TypeAlias = Any
+"""A named tuple, with a value for each slot."""
+Slots: TypeAlias = Mapping[str, "Gene"]
+"""The gene for each of a genome's fields."""
 _BATCH = 8  # candidates between two snapshots
 _GAIN = 0.002  # a smaller rise in fitness does not renew the patience
 
@@ -23,28 +27,28 @@ class Candidate:
 
     fitness: float
     steps: tuple[Step, ...]
-    genome: Genome = ()
-    glance: float = 0  # its score in the quick first look that decides on a full one
+    genome: Genome = None
+    screening_score: float = 0  # on the first view alone, which decides on a full score
 
 
 class Gene(Protocol):
     """A family of values for a slot."""
 
     def draw(self, rng: np.random.Generator) -> Any: ...
-    def nudge(self, value: Any, rng: np.random.Generator) -> Any: ...
+    def mutate(self, value: Any, rng: np.random.Generator) -> Any: ...
     def holds(self, value: Any) -> bool: ...
 
 
 @dataclass(frozen=True)
-class Ladder:
-    """Values in order: a nudge moves to a neighbour."""
+class Ordinal:
+    """Values in order: a mutation moves to a neighbour."""
 
     values: Sequence[Any]
 
     def draw(self, rng: np.random.Generator) -> Any:
         return self.values[int(rng.integers(len(self.values)))]
 
-    def nudge(self, value: Any, rng: np.random.Generator) -> Any:
+    def mutate(self, value: Any, rng: np.random.Generator) -> Any:
         at = self.values.index(value)
         near = [i for i in (at - 2, at - 1, at - 1, at + 1, at + 1, at + 2) if i >= 0]
         near = [i for i in near if i < len(self.values)]
@@ -66,17 +70,17 @@ class Choice:
             return None
         return self.families[int(rng.integers(len(self.families)))].draw(rng)
 
-    def nudge(self, value: Any, rng: np.random.Generator) -> Any:
+    def mutate(self, value: Any, rng: np.random.Generator) -> Any:
         if value is None or rng.random() < 0.3:
             return self.draw(rng)
-        return next(f for f in self.families if f.holds(value)).nudge(value, rng)
+        return next(f for f in self.families if f.holds(value)).mutate(value, rng)
 
     def holds(self, value: Any) -> bool:
         return any(family.holds(value) for family in self.families)
 
 
 @dataclass(frozen=True)
-class Family:
+class RecordGene:
     """The steps of one kind, with a gene for each field."""
 
     kind: Callable[..., Any]
@@ -85,11 +89,11 @@ class Family:
     def draw(self, rng: np.random.Generator) -> Any:
         return self.kind(**{name: gene.draw(rng) for name, gene in self.genes.items()})
 
-    def nudge(self, value: Any, rng: np.random.Generator) -> Any:
+    def mutate(self, value: Any, rng: np.random.Generator) -> Any:
         if not self.genes:
             return value
         name = list(self.genes)[rng.integers(len(self.genes))]
-        return value.model_copy(update={name: self.genes[name].nudge(getattr(value, name), rng)})
+        return value.model_copy(update={name: self.genes[name].mutate(getattr(value, name), rng)})
 
     def holds(self, value: Any) -> bool:
         return type(value) is self.kind and all(
@@ -97,29 +101,29 @@ class Family:
         )
 
 
-def genome_from(slots: Sequence[Gene], steps: Sequence[Step]) -> list[Any]:
+def fill_slots(slots: Slots, steps: Sequence[Step]) -> dict[str, Step]:
     """Put each step in the next slot that can hold it."""
-    genome: list[Any] = [None] * len(slots)
-    free = 0
+    filled, free = {}, list(slots)
     for step in steps:
-        at = next((i for i in range(free, len(slots)) if slots[i].holds(step)), None)
-        if at is not None:
-            genome[at], free = step, at + 1
-    return genome
+        if name := next((name for name in free if slots[name].holds(step)), None):
+            filled[name], free = step, free[free.index(name) + 1 :]
+    return filled
 
 
-def _breed(slots: Sequence[Gene], ranked: list[Candidate], rng: np.random.Generator) -> Genome:
+def _breed(slots: Slots, ranked: list[Candidate], rng: np.random.Generator) -> Genome:
     """Tournaments pick the parents; uniform crossover and a mutation or two make the child."""
     mother, father = (
         ranked[min(at)].genome for at in rng.integers(len(ranked), size=(2, 3)).tolist()
     )
-    child, changes = list(mother), 1 + (rng.random() < 0.4)
+    child, names = mother._asdict(), list(slots)
+    mutations = 2 if rng.random() < 0.4 else 1
     if rng.random() < 0.4:
-        child = [pair[at] for *pair, at in zip(mother, father, rng.integers(2, size=len(slots)))]
-        changes -= 1
-    for at in [int(rng.integers(len(slots))) for _ in range(changes)]:
-        child[at] = slots[at].nudge(child[at], rng)
-    return tuple(child)
+        for name in compress(names, rng.integers(2, size=len(names))):
+            child[name] = getattr(father, name)
+        mutations -= 1
+    for name in [names[rng.integers(len(names))] for _ in range(mutations)]:
+        child[name] = slots[name].mutate(child[name], rng)
+    return mother._replace(**child)
 
 
 def _survivors(candidates: list[Candidate], size: int) -> list[Candidate]:
@@ -135,7 +139,7 @@ def _survivors(candidates: list[Candidate], size: int) -> list[Candidate]:
 
 
 def generations(
-    slots: Sequence[Gene],
+    slots: Slots,
     evaluate: Callable[..., Candidate],
     seeds: Sequence[Genome],
     settings: SearchSettings,
@@ -172,8 +176,8 @@ def generations(
             break
     while True:
         best = ranked[0].genome
-        steps = [at for at, value in enumerate(best) if isinstance(value, Step)]
-        ranked = add([(*best[:at], None, *best[at + 1 :]) for at in steps])
+        steps = [name for name in slots if isinstance(getattr(best, name), Step)]
+        ranked = add([best._replace(**{name: None}) for name in steps])
         yield ranked[0]
         if ranked[0].genome == best:
             return

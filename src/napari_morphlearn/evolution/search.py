@@ -1,32 +1,40 @@
-"""The optimizer's front door: a generator of snapshots, and the function that consumes it."""
+"""The search, as the generator of snapshots that every front end consumes."""
 
 import time
-from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import cv2
 import numpy as np
 
-from ..arrays import Array
-from ..procedure.grey_steps import Channel
-from ..procedure.procedure import Chain, Procedure, run_steps
-from ..procedure.step import Step
-from ..records import PixelSize, as_pixel_size
-from ..scores import Score, score
-from .chain_search import search_chain
+from ..core.image import common_pixel_size
+from ..measurement.scores import Score, score
+from ..procedure.chain import Chain
+from ..procedure.model import Procedure
+from ..procedure.run import run_steps
+from ..procedure.steps.base import Step
+from ..procedure.steps.grey import Channel
+from .data.samples import GoldSample, Patch, classes_of, read_patches
+from .data.views import BACKGROUND, OBJECT, UNKNOWN, View
 from .genetic import Candidate
-from .gold import Patch, as_samples, classes_of, read_patches
 from .settings import SearchSettings
-from .split_search import search_split
-from .views import BACKGROUND, OBJECT, UNKNOWN, View
+from .stages.chain import search_chain
+from .stages.split import search_split
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """The best procedure after some generations. `fitness` runs from about 0 to 1."""
+    """The state of a search.
+
+    Attributes
+    ----------
+    generation : int
+    procedure : Procedure
+        The best so far.
+    fitness : float
+        From about 0 to 1.
+    """
 
     generation: int
     procedure: Procedure
@@ -34,15 +42,15 @@ class Snapshot:
     patches: list[Patch] = field(repr=False, compare=False)
 
     @cached_property
-    def results(self) -> list[Array]:
-        return [self.procedure.apply(patch.pixels, channel_axis=-1) for patch in self.patches]
-
-    @cached_property
     def score(self) -> Score:
         """On the painted pixels. New images will score lower."""
-        found = np.concatenate([r[p.known] for r, p in zip(self.results, self.patches)])
-        wanted = np.concatenate([patch.gold[patch.known] for patch in self.patches])
-        return score(found[None], wanted[None], by_class=not self.procedure.instances)
+        return score_on(self.procedure, self.patches)
+
+
+def score_on(procedure: Procedure, patches: Sequence[Patch]) -> Score:
+    found = np.concatenate([procedure.apply(p.pixels, channel_axis=-1)[p.known] for p in patches])
+    wanted = np.concatenate([patch.gold[patch.known] for patch in patches])
+    return score(found[None], wanted[None], by_class=not procedure.instances)
 
 
 def _views(patches: list[Patch], label: int | None, taken: Sequence[int]) -> list[View]:
@@ -102,55 +110,25 @@ def _chains(
             yield state()
 
 
-def search(
-    image: Any,
-    gold: Any,
-    *,
-    where: Any = None,
-    channel_axis: int | None = None,
-    start: Procedure | Sequence[Procedure] = (),
-    pixel_size: PixelSize | float | None = None,
-    **settings: Any,
+def search_samples(
+    samples: Sequence[GoldSample], settings: SearchSettings, start: Sequence[Procedure] = ()
 ) -> Iterator[Snapshot]:
-    """Yield the best procedure so far, until the search stops gaining. See `evolve`."""
-    began, chosen = time.monotonic(), SearchSettings.checked(settings)
-    patches = read_patches(as_samples(image, gold, where), channel_axis, chosen.instances)
+    """Yield the best procedure so far, until the search stops gaining."""
+    began = time.monotonic()
+    patches = read_patches(samples, settings.instances)
     channels = patches[0].pixels.shape[-1]
     common = {
         "channels": channels,
-        "instances": chosen.instances,
-        "pixel_size": as_pixel_size(pixel_size),
-        "settings": chosen.model_dump(),
+        "instances": settings.instances,
+        "pixel_size": common_pixel_size([sample.image for sample in samples]),
+        "settings": settings.model_dump(),
     }
-    earlier = [start] if isinstance(start, Procedure) else start
     shown = None
-    for generation, (best, fitness) in enumerate(_chains(patches, earlier, chosen), 1):
+    for generation, (best, fitness) in enumerate(_chains(patches, start, settings), 1):
         steps = [(label, candidate.steps) for label, candidate in best.items()]
         if steps != shown:
             chains = [_chain(label, chain, channels) for label, chain in steps]
             procedure, shown = Procedure.checked({"chains": chains, **common}), steps
         yield Snapshot(generation, procedure, fitness, patches)
-        if 0 < chosen.time_limit < time.monotonic() - began:
+        if 0 < settings.time_limit < time.monotonic() - began:
             return
-
-
-def evolve(image: Any, gold: Any, **options: Any) -> Procedure:
-    """Learn a procedure that turns `image` into `gold`, and carries over to images like it.
-
-    Parameters
-    ----------
-    image, gold : arrays, or two lists of arrays
-        In `gold`, 0 is background and every other value is a class. Of a stack, only the planes
-        with some gold count.
-    where : boolean array, or a list with one (or None) for each image
-        Only these pixels of `gold` count.
-    channel_axis : int
-        The axis of `image` that holds colours or channels.
-    start : Procedure, or several
-        Earlier results to go on from.
-    pixel_size : float, or (height, width)
-        In micrometres. The procedure stores it.
-    **settings
-        The fields of `SearchSettings`: `seed`, `method`, `instances`, `time_limit` and more.
-    """
-    return deque(search(image, gold, **options), maxlen=1)[0].procedure

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from ..records import Record, optional
+from ..core.records import Record, optional
 
 
 class SearchSettings(Record):

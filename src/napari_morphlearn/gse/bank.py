@@ -12,30 +12,31 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
-from ..arrays import Lazy, as_image, as_overlay
-from ..colour import brightness
-from ..errors import MorphLearnError
-from ..io.modelfile import FilePath, write_model
+from ..core.annotation import Label
+from ..core.colour import brightness
+from ..core.errors import MorphLearnError
+from ..core.image import Image, ImageLike, as_image
+from ..core.records import FilePath, PixelSize, PixelSizeLike, Record, as_pixel_size
+from ..core.resampling import resampled, shape_for
+from ..core.tiles import values_at
+from ..core.words import counted
+from ..io.documents import Format, write_document
 from ..io.tables import stacked
-from ..records import PixelSize, Record, as_pixel_size
-from ..resampling import resampled, shape_for
-from ..tiles import values_at
-from ..words import counted
-from .bands import Band
 from .entries import Gse
+from .formats import BANK
 from .hits import Scan, distinct, table_of
-from .match import Label, Match
-from .paper_matcher import PaperMatcher
+from .match import Angles, Match
+from .paper.matcher import PaperMatcher
 from .patches import MAX_PATCH, Picture, as_patch, centred
-from .robust_matcher import RobustMatcher
+from .robust.bands import Band
+from .robust.matcher import RobustMatcher
 from .settings import GseSettings
-from .template import Angles
 
 MAX_EXAMPLES = 2000
 MAX_PIXELS = 200_000_000  # in all the pictures of a bank
 
 
-def as_angles(angles: Any) -> Angles | None:
+def as_angles(angles: Angles | None) -> Angles | None:
     if angles is None:
         return None
     try:
@@ -48,10 +49,19 @@ def as_angles(angles: Any) -> Angles | None:
 
 
 class Bank(Record):
-    """`background` holds the windows of background that came nearest, for training again."""
+    """What `train_gse` learns: a grey structuring element (GSE) for each example.
 
-    FORMAT: ClassVar[str] = "napari-morphlearn GSE bank"
-    SUFFIX: ClassVar[str] = ".gse.json"
+    Attributes
+    ----------
+    classes : list
+    entries : pandas.DataFrame
+    pixel_size : (height, width) or None
+        In micrometres, of the examples.
+    background : tuple
+        The windows of background that came nearest, which are kept for training again.
+    """
+
+    FORMAT: ClassVar[Format] = BANK
 
     settings: GseSettings
     pixel_size: PixelSize | None = None
@@ -80,7 +90,9 @@ class Bank(Record):
     @cached_property
     def matcher(self) -> PaperMatcher | RobustMatcher:
         return (
-            RobustMatcher(self, self.band) if self.band else PaperMatcher(self.gses, self.settings)
+            RobustMatcher(self.gses, self.band)
+            if self.band
+            else PaperMatcher(self.gses, self.settings)
         )
 
     @property
@@ -110,23 +122,49 @@ class Bank(Record):
 
     def recognize(
         self,
-        patch: Any,
+        patch: ImageLike,
         *,
         channel_axis: int | None = None,
         shifts: bool = False,
-        angles: Any = None,
-        pixel_size: Any = None,
+        angles: Angles | None = None,
+        pixel_size: PixelSizeLike | None = None,
     ) -> Match:
-        """The class of the object in the middle of a patch, or with `shifts` anywhere in it.
+        """Name the object in the middle of a patch.
 
-        `angles` is (low, high) in degrees, anticlockwise as displayed; (-25, 25) unless given.
+        Parameters
+        ----------
+        patch : Image or array
+            About as large as the examples.
+        channel_axis : int, optional
+            The axis of an array that holds colours, which become brightness.
+        shifts : bool
+            Try every cyclic shift, so that the object may lie anywhere.
+        angles : (low, high), optional
+            In degrees, anticlockwise as displayed; (-25, 25) unless given.
+        pixel_size : float or (height, width), optional
+            In micrometres, in place of the patch's own. It is rescaled to the bank's.
+
+        Returns
+        -------
+        Match
+            Its `label` is None for an unknown object.
+
+        Examples
+        --------
+        >>> ring, bar = np.full((2, 41, 41), 200, np.uint8)
+        >>> ring[8:33, 8:33], ring[13:28, 13:28], bar[6:35, 18:23] = 50, 200, 50
+        >>> bank = ml.train_gse([ring, bar], ["ring", "bar"])
+        >>> bank.recognize(bar.T, angles=(-180, 180)).label
+        'bar'
         """
         query = as_patch(patch, channel_axis, "query")
+        if pixel_size is None and isinstance(patch, Image):
+            pixel_size = patch.pixel_size
         scaled = pixel_size is not None and shape_for(
             query.shape, as_pixel_size(pixel_size), self.pixel_size
         )
         if not scaled:
-            return self.matcher.recognize(self, query, shifts, as_angles(angles))
+            return self.matcher.recognize(query, shifts, as_angles(angles))
         if max(scaled) > 2 * MAX_PATCH:
             raise MorphLearnError("At the bank's pixel size, the query is too large for a patch.")
         fitted = centred(resampled(query, 0, scaled), self.query_shape)
@@ -137,37 +175,64 @@ class Bank(Record):
         )
 
     def find(
-        self, scan: Any, *, channel_axis: int | None = None, angles: Any = None, where: Any = None,
-        tolerance: float = 1, pixel_size: Any = None,
-    ) -> pd.DataFrame:  # fmt: skip
-        """Every object in an image, nearest first: y, x, label, angle, distance and more.
+        self,
+        scan: ImageLike,
+        *,
+        channel_axis: int | None = None,
+        angles: Angles | None = None,
+        where: ImageLike | None = None,
+        tolerance: float = 1,
+        pixel_size: PixelSizeLike | None = None,
+    ) -> pd.DataFrame:
+        """Find every object in an image, or in each plane of a stack.
 
-        Only hits whose centres lie in `where` are kept. `tolerance` scales every threshold. A stack
-        goes plane by plane, and adds the column `plane`. If `pixel_size`, in micrometres, differs
-        from the bank's, the image is rescaled to match; positions stay in its own pixels.
+        Parameters
+        ----------
+        scan : Image or array
+        channel_axis : int, optional
+            The axis of an array that holds colours, which become brightness.
+        angles : (low, high), optional
+            In degrees, anticlockwise as displayed; (-25, 25) unless given.
+        where : array, optional
+            Only hits whose centres lie where this is not 0 are kept.
+        tolerance : float
+            Scales every threshold.
+        pixel_size : float or (height, width), optional
+            In micrometres, in place of the image's own. If it differs from the bank's, the image
+            is rescaled to match; positions stay in its own pixels.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row a hit, nearest first: y, x, label, angle, distance, threshold, example and scale.
+            A stack adds the column `plane`.
+
+        Examples
+        --------
+        >>> ring, bar = np.full((2, 41, 41), 200, np.uint8)
+        >>> ring[8:33, 8:33], ring[13:28, 13:28], bar[6:35, 18:23] = 50, 200, 50
+        >>> bank = ml.train_gse([ring, bar], ["ring", "bar"])
+        >>> bank.find(np.hstack([bar, ring])).sort_values("x").label.tolist()
+        ['bar', 'ring']
         """
-        pixels = as_image(scan, channel_axis, "scan")
-        region = None if where is None else as_overlay(where, pixels.shape[:-1], "region")
-        tables = []
-        for index in np.ndindex(pixels.shape[:-3]):
-            inside = None if region is None else region[index]
-            grey = brightness(pixels[index])
-            table = self.scan(grey, angles, inside, tolerance, pixel_size).table
+        image, tables = as_image(scan, channel_axis, pixel_size, "scan").within(where), []
+        for index in image.indices():
+            table = self.scan(image.plane(index), angles, tolerance).table
             if index:
                 table["plane"] = [index[0] if len(index) == 1 else index] * len(table)
             tables.append(table)
         return stacked(tables)
 
     def scan(
-        self, plane: Lazy, angles: Any = None, region: Lazy | None = None, tolerance: float = 1,
-        pixel_size: Any = None, side: int | None = None,
-        stopped: Callable[[], bool] = lambda: False,
+        self, image: Image, angles: Angles | None = None, tolerance: float = 1,
+        side: int | None = None, stopped: Callable[[], bool] = lambda: False,
     ) -> Scan:  # fmt: skip
-        """`find` for one checked grey plane, with all that explains the hits."""
+        """For the docks and batches: `find` on one plane, with all that explains the hits."""
+        plane, region = brightness(image.pixels), image.valid
         if not 0 < tolerance <= 10:
             raise MorphLearnError("The tolerance must be above 0 and at most 10.")
         limits = [gse.threshold * tolerance for gse in self.gses]
-        scaled = shape_for(plane.shape, as_pixel_size(pixel_size), self.pixel_size)
+        scaled = shape_for(plane.shape, image.pixel_size, self.pixel_size)
         seen = resampled(plane, 0, scaled) if scaled else plane
         found, response = self.matcher.fits_in(seen, as_angles(angles), limits, side, stopped)
         if scaled:
@@ -183,7 +248,26 @@ class Bank(Record):
         return Scan(table_of(found, self.gses), [fit for _, fit in found], response)
 
     def confusions(self, stopped: Callable[[], bool] = lambda: False) -> pd.DataFrame:
-        """The pairs of classes in which a GSE of `label` responds to an example of `other`."""
+        """Find the classes that respond to each other's examples.
+
+        Parameters
+        ----------
+        stopped : function, optional
+            The comparison ends early once this returns True.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row wherever a GSE of `label` responds to an example of `other`, at `distance`.
+
+        Examples
+        --------
+        >>> ring, bar = np.full((2, 41, 41), 200, np.uint8)
+        >>> ring[8:33, 8:33], ring[13:28, 13:28], bar[6:35, 18:23] = 50, 200, 50
+        >>> bank = ml.train_gse([ring, bar], ["ring", "bar"])
+        >>> len(bank.confusions())
+        0
+        """
         rows = []
         for gse in self.gses if len(self.classes) > 1 else ():
             if stopped():
@@ -195,8 +279,24 @@ class Bank(Record):
         return table.drop_duplicates(["label", "other"], ignore_index=True)
 
     def save(self, path: FilePath) -> Path:
-        """Write the bank as JSON, and return the file's path."""
-        return write_model(path, self.SUFFIX, self.FORMAT, self.model_dump(mode="json"))
+        """Write the bank, with its examples' pixels, as JSON that `load` opens.
+
+        Parameters
+        ----------
+        path : path
+            ``.gse.json`` is added to a name that does not end in ``.json``.
+
+        Returns
+        -------
+        pathlib.Path
+            The file that was written.
+
+        Examples
+        --------
+        >>> ml.train_gse([np.eye(21)], ["line"]).save("lines").name
+        'lines.gse.json'
+        """
+        return write_document(path, self.FORMAT, self.model_dump(mode="json"))
 
     def __str__(self) -> str:
         lines = [f"{counted(len(self.gses), 'GSE')}, {self.settings.method} method:"]

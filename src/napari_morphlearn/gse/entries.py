@@ -5,8 +5,8 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, StrictInt, StrictStr, model_validator
 
-from ..arrays import Array
-from ..records import Record
+from ..core.arrays import Array
+from ..core.records import Record
 from .patches import Picture
 from .settings import MAX_ENTRIES
 

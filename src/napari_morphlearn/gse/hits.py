@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from ..arrays import Array
-from ..compute import kernel
+from ..core.arrays import Array
+from ..core.threads import kernel
 from .entries import Gse
-from .template import Fit
+from .match import Fit
 
 COLUMNS = ["y", "x", "label", "angle", "distance", "threshold", "example", "scale"]
 

@@ -1,28 +1,56 @@
 """The answer to one query."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from ..arrays import Array
-from .template import Fit
+from ..core.annotation import Label
+from ..core.arrays import Array
+from .entries import Gse
 
-if TYPE_CHECKING:
-    from .bank import Bank
+Angles: TypeAlias = tuple[float, float]
+"""The least and the greatest turn, in degrees, anticlockwise as displayed."""
 
-Label: TypeAlias = str | int
+
+@dataclass(frozen=True)
+class Fit:
+    """Where a GSE came to rest: `places` and `errors` are its entries'."""
+
+    distance: float
+    y: float
+    x: float
+    angle: float
+    scale: float
+    places: Array
+    errors: Array
+
+    def zoomed(self, zoom: Array) -> "Fit":
+        """On a grid with `zoom` times as many pixels along each axis."""
+        y, x = ((np.array([self.y, self.x]) + 0.5) * zoom - 0.5).tolist()
+        places = (self.places + 0.5) * zoom - 0.5
+        return replace(self, y=y, x=x, scale=self.scale * float(zoom.mean()), places=places)
 
 
 @dataclass
 class Match:
-    """The nearest GSE: its class (None if it does not respond), its distance, and its pose.
+    """The GSE that is nearest to a query.
 
-    `y` and `x` are where the centre of the example lands in the query. `angle` is in degrees,
-    anticlockwise as displayed.
+    Attributes
+    ----------
+    label : str, int or None
+        Its class, or None ("unknown") if it does not respond.
+    distance, threshold : float
+        It responds if the distance is at most the threshold.
+    example : int
+        Its number in the bank.
+    y, x : float
+        Where the centre of its example lands in the query.
+    angle, scale : float
+        How it is turned, in degrees anticlockwise as displayed, and resized.
     """
 
     label: Label | None
@@ -33,25 +61,30 @@ class Match:
     x: float
     angle: float
     scale: float
-    _bank: "Bank" = field(repr=False, compare=False)
+    _gses: Sequence[Gse] = field(repr=False, compare=False)
     _all_distances: Callable[[], Array] = field(repr=False, compare=False)
     _fit: Callable[[], tuple[Array, Array]] = field(repr=False, compare=False)
 
     @classmethod
     def of(
-        cls, bank: "Bank", number: int, distance: float, pose: tuple[float, float, float, float],
-        all_distances: Callable[[], Array], fit: Callable[[], tuple[Array, Array]],
-    ) -> "Match":  # fmt: skip
+        cls,
+        gses: Sequence[Gse],
+        number: int,
+        distance: float,
+        pose: tuple[float, float, float, float],
+        all_distances: Callable[[], Array],
+        fit: Callable[[], tuple[Array, Array]],
+    ) -> "Match":
         """`pose` is (y, x, angle, scale). `fit` gives the entries' places and differences."""
-        gse, (y, x, angle, scale) = bank.gses[number], pose
+        gse, (y, x, angle, scale) = gses[number], pose
         label = gse.label if distance <= (limit := gse.threshold) else None
-        return cls(label, distance, limit, number, y, x, angle, scale, bank, all_distances, fit)
+        return cls(label, distance, limit, number, y, x, angle, scale, gses, all_distances, fit)
 
     @classmethod
-    def of_fit(cls, bank: "Bank", number: int, fit: Fit, distances: Array) -> "Match":
+    def of_fit(cls, gses: Sequence[Gse], number: int, fit: Fit, distances: Array) -> "Match":
         pose = fit.y, fit.x, fit.angle, fit.scale
         details = lambda: distances, lambda: (fit.places, np.abs(fit.errors))
-        return cls.of(bank, number, fit.distance, pose, *details)
+        return cls.of(gses, number, fit.distance, pose, *details)
 
     def moved(self, zoom: Array, offset: Array) -> "Match":
         """In other coordinates: each place times `zoom`, plus `offset`."""
@@ -66,7 +99,7 @@ class Match:
     @cached_property
     def distances(self) -> pd.DataFrame:
         """A row for every GSE: example, label, distance, threshold, responds."""
-        gses = self._bank.gses
+        gses = self._gses
         table = pd.DataFrame(
             {
                 "example": range(len(gses)),
@@ -90,7 +123,7 @@ class Match:
             {
                 "y": places[:, 0],
                 "x": places[:, 1],
-                "value": self._bank.gses[self.example].values,
+                "value": self._gses[self.example].values,
                 "mismatch": differences / self.threshold,
             }
         )

@@ -7,26 +7,27 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ..arrays import Array, Lazy, as_image
-from ..colour import brightness
-from ..errors import MorphLearnError
-from ..records import Record
-from ..tiles import read_window
+from ..core.arrays import Array, Lazy
+from ..core.colour import brightness
+from ..core.errors import MorphLearnError
+from ..core.image import ImageLike, as_image
+from ..core.records import Record
+from ..core.tiles import read_window
 
 MAX_PATCH = 1024
 
 
-def as_plane(data: Any, channel_axis: int | None, name: str) -> Lazy:
+def as_plane(data: ImageLike, channel_axis: int | None, name: str) -> Lazy:
     """One grey plane. Colour becomes brightness."""
-    pixels = as_image(data, channel_axis, name)
-    if pixels.ndim != 3:
+    image = as_image(data, channel_axis, name=name)
+    if image.stack_axes:
         raise MorphLearnError(
-            f"The {name} must be one plane, but its shape is {pixels.shape[:-1]}."
+            f"The {name} must be one plane, but its shape is {image.label_shape}."
         )
-    return brightness(pixels)
+    return image.grey()
 
 
-def as_patch(data: Any, channel_axis: int | None, name: str) -> Array:
+def as_patch(data: ImageLike, channel_axis: int | None, name: str) -> Array:
     """A small plane in memory, whose missing values are filled with its median."""
     if type(data) is np.ndarray and data.ndim == 2 and channel_axis is None:
         height, width = data.shape  # the usual case, in a fraction of a microsecond

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from skimage.filters import threshold_otsu
 
-from ..arrays import Array
+from ..core.arrays import Array
 
 
 def place_entry(strength: Array, free: Array, sparsity: int) -> tuple[int, int] | None:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Array
-from ..compute import kernel
+from ..core.arrays import Array
+from ..core.threads import kernel
 
 
 @kernel

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from ..records import Record, optional
+from ..core.records import Record, optional
 
 MAX_ENTRIES = 4096
 

@@ -1,21 +1,23 @@
 """Training's front door: checking the examples, and making a bank of them."""
 
-from collections import deque
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import MorphLearnError
-from ..records import PixelSize, as_pixel_size
-from . import paper_training, robust_training
+from ..core.annotation import Label
+from ..core.arrays import Array
+from ..core.errors import MorphLearnError
+from ..core.image import Image, ImageLike, common_pixel_size
+from ..core.records import PixelSizeLike, as_pixel_size
 from .bank import MAX_EXAMPLES, MAX_PIXELS, Bank
-from .match import Label
+from .paper import training as paper_training
 from .patches import Picture, as_patch, as_plane
+from .robust import training as robust_training
 from .settings import GseSettings
 
 MIN_PATCH = 3
+_DEFAULT = GseSettings()
 
 
 def _as_label(value: Any) -> Label:
@@ -58,54 +60,95 @@ def _as_examples(
 
 
 def training(
-    patches: Sequence[Any],
+    patches: Sequence[ImageLike],
     classes: Sequence[Label],
+    settings: GseSettings,
     *,
     background: Any = None,
     channel_axis: int | None = None,
-    pixel_size: PixelSize | float | None = None,
-    **settings: Any,
+    pixel_size: PixelSizeLike | None = None,
 ) -> Iterator[Bank | None]:
     """Yield None while at work, and last the bank. See `train_gse`."""
-    chosen = GseSettings.checked(settings)
     examples, labels = _as_examples(patches, classes, channel_axis)
     if background is not None and not isinstance(background, list | tuple):
-        one = np.ndim(background) == (2 if channel_axis is None else 3)
+        axes = 2 if channel_axis is None else 3
+        one = isinstance(background, Image) or np.ndim(background) == axes
         background = [background] if one else list(background)
     images = [as_plane(b, channel_axis, f"background {i}") for i, b in enumerate(background or [])]
-    band = None if chosen.method == "paper" else robust_training.choose_band(examples)
+    size = as_pixel_size(pixel_size) or common_pixel_size(
+        [p for p in patches if isinstance(p, Image)]
+    )
+    band = None if settings.method == "paper" else robust_training.choose_band(examples)
     if band is None:
-        learning = paper_training.train(examples, labels, images, chosen)
+        learning = paper_training.train(examples, labels, images, settings)
     else:
-        learning = robust_training.train(examples, labels, images, band, chosen)
+        learning = robust_training.train(examples, labels, images, band, settings)
     gses, windows = [], dict[Picture, None]()
     for gse, nearest in learning:
         gses.append(gse)
         windows |= dict.fromkeys(map(Picture.of, nearest))
         yield None
-    size = as_pixel_size(pixel_size)
     parts = {"pixel_size": size, "band": band, "gses": gses, "background": list(windows)}
-    yield Bank.checked({"settings": chosen, **parts})
+    yield Bank.checked({"settings": settings, **parts})
 
 
-def train_gse(patches: Sequence[Any], classes: Sequence[Label], **options: Any) -> Bank:
-    """Learn one grey structuring element for each example patch.
+def train_gse(
+    patches: Sequence[ImageLike],
+    classes: Sequence[Label],
+    *,
+    background: ImageLike | Sequence[ImageLike] | None = None,
+    channel_axis: int | None = None,
+    pixel_size: PixelSizeLike | None = None,
+    method: Literal["robust", "paper"] = _DEFAULT.method,
+    seed: int = _DEFAULT.seed,
+    entries: int = _DEFAULT.entries,
+    sparsity: int = _DEFAULT.sparsity,
+    threshold: float = _DEFAULT.threshold,
+    trim: float = _DEFAULT.trim,
+) -> Bank:
+    """Learn one grey structuring element (GSE) for each example patch.
 
     Parameters
     ----------
-    patches : arrays
+    patches : list of Image or array
         Each has one object in its middle.
-    classes : names or whole numbers
+    classes : list of str or int
         One for each patch. Several patches may share a class.
-    background : list of images
+    background : list of Image or array, optional
         Images of any size with no object in them. Nothing there may respond.
-    channel_axis : int
-        The axis of each image that holds colours, which become brightness.
-    pixel_size : float, or (height, width)
-        In micrometres. The bank stores it.
-    **settings
-        The fields of `GseSettings`: `method`, `seed` and more.
+    channel_axis : int, optional
+        The axis of each array that holds colours, which become brightness.
+    pixel_size : float or (height, width), optional
+        In micrometres, in place of the patches' own. The bank stores it.
+    method : {"robust", "paper"}
+        The default works on real surfaces; "paper" is the published algorithm.
+    seed : int
+        The same seed gives the same bank.
+    entries : int
+        The entries in a GSE; 0 means automatic.
+    sparsity : int
+        Paper method: R, the least distance between entries, in pixels.
+    threshold : float
+        Paper method: C, the largest mean grey difference, out of 255.
+    trim : float
+        Paper method: the share of best-matching entries that count.
+
+    Returns
+    -------
+    Bank
+
+    Examples
+    --------
+    >>> ring, bar = np.full((2, 41, 41), 200, np.uint8)
+    >>> ring[8:33, 8:33], ring[13:28, 13:28], bar[6:35, 18:23] = 50, 200, 50
+    >>> bank = ml.train_gse([ring, bar], ["ring", "bar"])
+    >>> bank.classes
+    ['ring', 'bar']
     """
-    bank = deque(training(patches, classes, **options), maxlen=1)[0]
+    settings = GseSettings.among(locals())
+    *_, bank = training(
+        patches, classes, settings,
+        background=background, channel_axis=channel_axis, pixel_size=pixel_size,
+    )  # fmt: skip
     assert bank is not None
     return bank

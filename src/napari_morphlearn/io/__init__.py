@@ -1,1 +1,1 @@
-"""Files: images, and versioned JSON written atomically. Knows no model."""
+"""Files: images, masks, labels, tables and versioned documents. Knows no model."""

@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import MorphLearnError
-from . import packed
+from ..core.arrays import Array
+from ..core.errors import MorphLearnError
+from ._kernels import packed
 
 Stage: TypeAlias = tuple[bool, Array, int]
 """Whether it erodes (or else dilates), its element, and how many times."""

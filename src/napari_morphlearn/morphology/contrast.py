@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from ..arrays import Array
+from ..core.arrays import Array
+from ._kernels.pixelwise import LIMIT, look_up, scaled
 from .intensity import NOISE
-from .pixelwise import LIMIT, look_up, scaled
-from .surveys import Survey, ranking
+from .statistics import ImageStatistics, ranking
 
 UNIT = 1024  # levels for one unit, after `rescale`
 
 
-def compress(image: Array, whole: Survey, softness: float) -> Array:
+def compress(image: Array, whole: ImageStatistics, softness: float) -> Array:
     """A logarithm counted from the darkest level: contrast becomes relative to the light."""
     darkest = int(whole.once(ranking)(whole.rows.size // 1000))
     reach = max(-darkest, 4 * NOISE) * (1 + softness)
@@ -20,7 +20,7 @@ def compress(image: Array, whole: Survey, softness: float) -> Array:
     return look_up(table, image)
 
 
-def measure_contrast(whole: Survey, by: str) -> tuple[float, float, float]:
+def measure_contrast(whole: ImageStatistics, by: str) -> tuple[float, float, float]:
     """The background level, its noise, and the objects' height above it."""
     at, count = whole.once(ranking), whole.rows.size
     if by != "otsu" or count < 2:
@@ -36,7 +36,9 @@ def measure_contrast(whole: Survey, by: str) -> tuple[float, float, float]:
     return base, max(min(base - lower, 2 * (lower - foot)), 1), level - base
 
 
-def rescale(image: Array, whole: Survey, by: str, times_noise: float, least: float) -> Array:
+def rescale(
+    image: Array, whole: ImageStatistics, by: str, times_noise: float, least: float
+) -> Array:
     """Measure from the background in units of the objects' height, or of the noise.
 
     The unit is never under `times_noise` times the noise, nor under `least` levels. That keeps an

@@ -9,10 +9,10 @@ from functools import cache
 import cv2
 import numpy as np
 
-from ..arrays import Array
+from ..core.arrays import Array
+from ._kernels.pixelwise import divided, minus, minus_eighths
+from ._kernels.sweeps import MAX, MEAN, MIN, Moves, line, sweep
 from .intensity import NOISE
-from .pixelwise import divided, minus, minus_eighths
-from .sweeps import MAX, MEAN, MIN, Moves, line, sweep
 
 
 def run_moves(image: Array, moves: Moves, mirror: bool = False) -> Array:

@@ -9,10 +9,10 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from ..arrays import Array
-from ..errors import MorphLearnError
-from .pixelwise import LIMIT, look_up
-from .surveys import Survey
+from ..core.arrays import Array
+from ..core.errors import MorphLearnError
+from ._kernels.pixelwise import LIMIT, look_up
+from .statistics import ImageStatistics
 
 NOISE = 32  # levels for the difference between neighbouring pixels, after `normalise`
 
@@ -38,10 +38,10 @@ def ordered(rows: Array) -> Array:
     return np.sort(rows.astype(np.promote_types(rows.dtype, np.int32)), axis=None)
 
 
-def grey_scale(whole: Survey, values: Array) -> tuple[float, float]:
+def grey_scale(whole: ImageStatistics, values: Array) -> tuple[float, float]:
     """A low value of the image, and its own grey step. Outliers change neither.
 
-    `values` are the survey's, `ordered`.
+    `values` are the sampled rows, `ordered`.
     """
     cut = len(values) // 1000
     values = values[cut : len(values) - cut]
@@ -71,7 +71,7 @@ def by_table(function: Callable[[Array], Array], image: Array) -> Array:
     return look_up(function(np.arange(top + 1)), image.astype(f"u{image.itemsize}", copy=False))
 
 
-def median_and_noise(whole: Survey) -> tuple[tuple[float, float], float, float]:
+def median_and_noise(whole: ImageStatistics) -> tuple[tuple[float, float], float, float]:
     """The image's grey scale; and in codes, its median and the jump between neighbours."""
     values = ordered(whole.rows)
     scale, count = grey_scale(whole, values), len(values)
@@ -92,7 +92,7 @@ def median_and_noise(whole: Survey) -> tuple[tuple[float, float], float, float]:
     return scale, float(median), noise
 
 
-def normalise(image: Array, whole: Survey) -> Array:
+def normalise(image: Array, whole: ImageStatistics) -> Array:
     """Put the median at 0, and measure in pixel noise, so that an empty image stays faint."""
     if not whole.high > whole.low:
         return np.zeros(image.shape, np.int16)
@@ -112,14 +112,14 @@ def normalise(image: Array, whole: Survey) -> Array:
     return np.where(known, levels, total // np.maximum(number, 1)).astype(np.int16)
 
 
-def is_two_valued(whole: Survey) -> bool:
+def is_two_valued(whole: ImageStatistics) -> bool:
     """Whether nearly all pixels lie near one of the extremes, as in a drawing or a mask."""
     quarter = (whole.high - whole.low) / 4
     between = (whole.rows > whole.low + quarter) & (whole.rows < whole.high - quarter)
     return bool(between.mean() < 0.15)
 
 
-def binarise(image: Array, whole: Survey, dark: bool) -> Array:
+def binarise(image: Array, whole: ImageStatistics, dark: bool) -> Array:
     """The dark or the bright pixels of a two-valued image. A flat image has neither."""
     if not whole.high > whole.low:
         return np.zeros(image.shape, bool)

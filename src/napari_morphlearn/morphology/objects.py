@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 import cv2
 import numpy as np
 
-from ..arrays import Array
-from .pixelwise import areas_and_seeds, look_up
+from ..core.arrays import Array
+from ._kernels.pixelwise import areas_and_seeds, look_up
 
 Table: TypeAlias = dict[str, Array]
 

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from ..arrays import Array
+from ..core.arrays import Array
+from ._kernels.sweeps import MAX
 from .grey import disc, run_moves, smooth
 from .objects import label
-from .sweeps import MAX
 
 
 def flood_rounds(depth: int) -> int:

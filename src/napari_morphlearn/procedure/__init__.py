@@ -1,1 +1,1 @@
-"""Steps, the procedure that they form, and the ways to run it."""
+"""Steps, the procedure that they form, its plan, and the readers of that plan."""

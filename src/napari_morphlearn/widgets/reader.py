@@ -15,15 +15,15 @@ def _open(path: str | list[str]) -> list[tuple[None]]:
     import napari
 
     from ..models import load
-    from ..procedure.procedure import Procedure
-    from .shelf import shelf_of
-    from .window import open_dock
+    from ..procedure.model import Procedure
+    from .common.window import open_dock
+    from .state import models_of
+    from .viewer.workarounds import real_viewer
 
-    viewer = napari.current_viewer()
-    viewer = getattr(viewer, "__wrapped__", viewer)
+    viewer = real_viewer(napari.current_viewer())
     for name in [path] if isinstance(path, str | Path) else path:
         model = load(name)
-        shelf_of(viewer).add(Path(name).name, model)
+        models_of(viewer).add(Path(name).name, model)
         dock = "Apply Procedure" if isinstance(model, Procedure) else "GSE Recognition"
         open_dock(viewer, dock)
     return [(None,)]

@@ -1,0 +1,1 @@
+"""Images, paintings, settings, threads and tiles. Knows no model and no file format."""

@@ -1,0 +1,313 @@
+"""The image type. Arrays, files and layers all become one, and it is what the code passes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from .arrays import Array, Lazy, as_array, check_size
+from .colour import brightness, channels_for
+from .errors import MorphLearnError
+from .records import FilePath, PixelSize, PixelSizeLike, as_pixel_size
+from .resampling import resampled
+
+UNNAMED = "q"  # the name of a stack's axis whose meaning is not known
+MICROMETRES = "um"
+
+
+class Image:
+    """Pixels, with what their axes mean. Whatever takes an array takes one of these.
+
+    Parameters
+    ----------
+    data : array
+        Of any integer or float type. A dask or zarr array stays on disk.
+    axes : str, optional
+        A letter for each axis of `data`: ``y`` and ``x``, and perhaps ``c`` (channels), ``z``,
+        ``t`` or ``q`` (unknown). By default the last two axes are rows and columns.
+    channel_axis : int, optional
+        In place of `axes`: the axis that holds colours or channels.
+    spacing : dict, optional
+        The step along each axis whose step is known: in `unit`, and for ``t`` in seconds.
+    channels : list of str, optional
+        The channels' names. By default they are "0", "1" and so on.
+    rgb : bool
+        Whether the channels are red, green and blue. A model learnt on grey sees their brightness.
+    valid : array, optional
+        Where this is 0, pixels are missing and never objects. So are NaN pixels.
+    source : path, optional
+        The file that the pixels came from.
+    unit : str
+        The unit of `spacing`. An image is rescaled to a model's pixel size only if it is "um".
+
+    Attributes
+    ----------
+    pixels : array
+        `data`, always with a last axis for the channels.
+
+    Examples
+    --------
+    >>> image = ml.Image(np.zeros((2, 5, 64, 80)), "czyx", spacing={"z": 2, "y": 0.5, "x": 0.5})
+    >>> image.axes, image.data.shape, image.pixel_size
+    ('zyxc', (5, 64, 80, 2), (0.5, 0.5))
+    """
+
+    def __init__(
+        self,
+        data: ArrayLike,
+        axes: str | None = None,
+        *,
+        channel_axis: int | None = None,
+        spacing: Mapping[str, float] | None = None,
+        channels: Sequence[str] | None = None,
+        rgb: bool = False,
+        valid: ArrayLike | None = None,
+        source: FilePath | None = None,
+        unit: str = MICROMETRES,
+    ) -> None:
+        array = as_array(data, "image")
+        if axes is not None and channel_axis is not None:
+            raise MorphLearnError("Give the axes or channel_axis, not both.")
+        axes = _default_axes(array.shape, channel_axis) if axes is None else axes.lower()
+        _check_axes(axes, array.shape)
+        self.pixels: Lazy = channels_last(array, axes)
+        self.stack_axes = "".join(name for name in axes if name not in "yxc")
+        count = self.pixels.shape[-1]
+        check_size(self.label_shape[-2:], count, "image")
+        self.spacing = _checked_spacing(spacing or {}, axes)
+        usual = ("red", "green", "blue") if rgb else map(str, range(count))
+        self.channels = tuple(usual if channels is None else map(str, channels))
+        if len(self.channels) != count:
+            raise MorphLearnError(f"There are {len(self.channels)} names for {count} channels.")
+        self.rgb, self.unit = rgb, unit
+        self.valid = None if valid is None else _fitting(valid, self.label_shape, "region")
+        self.source = None if source is None else Path(source)
+
+    @property
+    def data(self) -> Lazy:
+        """The pixels, with the axes in `axes`."""
+        return self.pixels if len(self.channels) > 1 else self.pixels[..., 0]
+
+    @property
+    def axes(self) -> str:
+        """The axes of `data`: those of the stack, then ``yx``, then ``c`` for several channels."""
+        return self.stack_axes + ("yxc" if len(self.channels) > 1 else "yx")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of `data`."""
+        return self.pixels.shape if len(self.channels) > 1 else self.label_shape
+
+    @property
+    def label_shape(self) -> tuple[int, ...]:
+        """The shape without the channels, which is that of a mask or a result."""
+        return tuple(self.pixels.shape[:-1])
+
+    @property
+    def plane_spacing(self) -> PixelSize | None:
+        """A pixel's height and width in `unit`, if they are known."""
+        if "y" in self.spacing and "x" in self.spacing:
+            return self.spacing["y"], self.spacing["x"]
+        return None
+
+    @property
+    def pixel_size(self) -> PixelSize | None:
+        """A pixel's height and width in micrometres, if they are known."""
+        return self.plane_spacing if self.unit == MICROMETRES else None
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        return np.array(self.data, dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        return f"Image(axes={self.axes!r}, shape={self.shape}, spacing={self.spacing})"
+
+    def channel(self, which: int | str) -> Self:
+        """One channel, as an image of its own.
+
+        Parameters
+        ----------
+        which : int or str
+            The channel's number, from 0, or its name.
+
+        Returns
+        -------
+        Image
+
+        Examples
+        --------
+        >>> ml.Image(np.zeros((2, 9, 9)), "cyx", channels=["DAPI", "GFP"]).channel("GFP").axes
+        'yx'
+        """
+        count = len(self.channels)
+        number = self.channels.index(which) if which in self.channels else which
+        if isinstance(number, str) or not 0 <= number < count:
+            raise MorphLearnError(f"The image has no channel {which!r}, only {self.channels}.")
+        return self.for_model(1, number)
+
+    def for_model(self, wanted: int, channel: int | None = None) -> Self:
+        """With the channels for a model that was learnt on `wanted` of them."""
+        pixels = channels_for(self.pixels, self.rgb, wanted, channel)
+        if pixels is self.pixels:
+            return self
+        name = "brightness" if channel is None else self.channels[channel]
+        return self._with(pixels=pixels, channels=(name,), rgb=False)
+
+    def indices(self) -> Iterator[tuple[int, ...]]:
+        """The index of each plane. An image that is no stack has one: ``()``."""
+        return np.ndindex(self.label_shape[:-2])
+
+    def plane(self, index: tuple[int, ...]) -> Self:
+        """One plane of a stack."""
+        if not index:
+            return self
+        shared = self.valid is None or self.valid.ndim == 2
+        return self._with(
+            pixels=self.pixels[index],
+            stack_axes="",
+            valid=self.valid if shared else self.region[index],
+            spacing={name: step for name, step in self.spacing.items() if name in "yx"},
+        )
+
+    @property
+    def region(self) -> Lazy:
+        """`valid` for every plane, or None."""
+        return None if self.valid is None else np.broadcast_to(self.valid, self.label_shape)
+
+    def within(self, where: "ImageLike | None") -> Self:
+        """With only those of its pixels valid at which `where` is not 0."""
+        if where is None:
+            return self
+        inside = _fitting(where, self.label_shape, "region")
+        return self._with(valid=inside if self.valid is None else (self.valid != 0) & (inside != 0))
+
+    def sized(self, pixel_size: PixelSizeLike | None) -> Self:
+        """With this pixel size in place of its own, unless it is None."""
+        if (size := as_pixel_size(pixel_size)) is None:
+            return self
+        others = self.spacing if self.unit == MICROMETRES else {}
+        return self._with(spacing={**others, "y": size[0], "x": size[1]}, unit=MICROMETRES)
+
+    def resampled(self, shape: tuple[int, ...]) -> Self:
+        """With planes of this shape, which show the same field."""
+        valid, spacing = self.valid, dict(self.spacing)
+        if valid is not None:
+            valid = resampled(valid, valid.ndim - 2, shape, nearest=True)
+        for name, old, new in zip("yx", self.label_shape[-2:], shape):
+            if name in spacing:
+                spacing[name] *= old / new
+        pixels = resampled(self.pixels, len(self.stack_axes), shape)
+        return self._with(pixels=pixels, valid=valid, spacing=spacing)
+
+    def cropped(self, window: tuple[slice, slice]) -> Self:
+        """A part of every plane."""
+        valid = None if self.valid is None else self.valid[(..., *window)]
+        return self._with(pixels=self.pixels[(..., *window, slice(None))], valid=valid)
+
+    def computed(self) -> Self:
+        """With its pixels in memory."""
+        valid = None if self.valid is None else np.asarray(self.valid)
+        return self._with(pixels=np.asarray(self.pixels), valid=valid)
+
+    def grey(self) -> Lazy:
+        """The brightness, with NaN where pixels are not valid."""
+        plane = brightness(self.pixels)
+        return plane if self.valid is None else np.where(self.valid != 0, plane, np.nan)
+
+    def _with(self, **changes: Any) -> Self:
+        changed = copy(self)
+        vars(changed).update(changes)
+        return changed
+
+
+ImageLike: TypeAlias = Image | ArrayLike
+"""An `Image`, or a NumPy, dask or zarr array."""
+
+
+def as_image(
+    data: ImageLike,
+    channel_axis: int | None = None,
+    pixel_size: PixelSizeLike | None = None,
+    name: str = "image",
+) -> Image:
+    """The door for a public function's image. An `Image` already knows its channels' axis."""
+    if not isinstance(data, Image):
+        array = as_array(data, name)
+        data = Image(array, _default_axes(array.shape, channel_axis, name))
+    return data.sized(pixel_size)
+
+
+def as_mask(data: ImageLike, name: str) -> Lazy:
+    """The array of a gold, a region or a result."""
+    return as_array(data.data if isinstance(data, Image) else data, name)
+
+
+def as_overlay(data: ImageLike, shape: tuple[int, ...], name: str) -> Lazy:
+    """A mask for an image of this shape. One plane may stand for every plane of a stack."""
+    return np.broadcast_to(_fitting(data, shape, name), shape)
+
+
+def common_pixel_size(images: Sequence[Image]) -> PixelSize | None:
+    """The one pixel size of those training images that have any."""
+    known = [image.pixel_size for image in images if image.pixel_size]
+    if known and not np.allclose(known, known[0], rtol=0.02, atol=0):
+        raise MorphLearnError(
+            "The images have different pixel sizes. Learn from one magnification."
+        )
+    return known[0] if known else None
+
+
+def channels_last(data: Lazy, axes: str) -> Lazy:
+    """With the axes (..., row, column, channel). Several axes of channels become one."""
+    stack = [at for at, name in enumerate(axes) if name not in "yxc"]
+    channels = [at for at, name in enumerate(axes) if name == "c"]
+    data = data.transpose([*stack, axes.index("y"), axes.index("x"), *channels])
+    if not channels:
+        return data[..., None]
+    return data if len(channels) == 1 else data.reshape((*data.shape[: len(stack) + 2], -1))
+
+
+def _fitting(data: ImageLike, shape: tuple[int, ...], name: str) -> Lazy:
+    array = as_mask(data, name)
+    if array.shape not in (shape, shape[-2:]):
+        raise MorphLearnError(
+            f"The {name} has the shape {array.shape}, but the image has the shape {shape}."
+        )
+    return array
+
+
+def _default_axes(shape: tuple[int, ...], channel_axis: int | None, name: str = "image") -> str:
+    count = len(shape)
+    if channel_axis is None and count > 2 and shape[-1] == 1:
+        channel_axis = -1
+    if channel_axis is None:
+        if count > 2 and shape[-1] <= 4:
+            raise MorphLearnError(
+                f"The {name} has the shape {shape}. If its last axis holds colours, "
+                "pass channel_axis=-1."
+            )
+        return UNNAMED * (count - 2) + "yx"
+    if count < 3 or channel_axis not in range(-count, count):
+        raise MorphLearnError(
+            f"channel_axis={channel_axis} does not fit the {name}, whose shape is {shape}."
+        )
+    others, at = UNNAMED * (count - 3) + "yx", channel_axis % count
+    return others[:at] + "c" + others[at:]
+
+
+def _check_axes(axes: str, shape: tuple[int, ...]) -> None:
+    if len(axes) != len(shape) or not axes.isalpha():
+        raise MorphLearnError(f"The axes '{axes}' are not one letter for each axis of {shape}.")
+    if "y" not in axes or "x" not in axes or any(axes.count(name) > 1 for name in "tzyxc"):
+        raise MorphLearnError(f"The axes '{axes}' need y and x, and t, z or c at most once.")
+
+
+def _checked_spacing(spacing: Mapping[str, float], axes: str) -> dict[str, float]:
+    for name, step in spacing.items():
+        if name not in list(axes) or name == "c":
+            raise MorphLearnError(f"There is a spacing for '{name}', but the axes are '{axes}'.")
+        if not 0 < step < np.inf:
+            raise MorphLearnError(f"The spacing of {name} must be above 0, not {step}.")
+    return {name: float(spacing[name]) for name in axes if name in spacing}

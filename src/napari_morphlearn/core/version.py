@@ -1,0 +1,5 @@
+"""The release."""
+
+from importlib.metadata import version
+
+__version__ = version("napari-morphlearn")

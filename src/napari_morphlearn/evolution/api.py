@@ -1,0 +1,172 @@
+"""The optimizer's public functions."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from ..core.image import ImageLike
+from ..core.records import PixelSizeLike
+from ..measurement.scores import Overall, overall
+from ..procedure.model import Procedure
+from .data.samples import as_samples
+from .held_out import held_out_folds
+from .search import Snapshot, search_samples
+from .settings import SearchSettings
+
+_DEFAULT = SearchSettings()
+
+
+def evolve(
+    image: ImageLike | Sequence[ImageLike],
+    gold: ImageLike | Sequence[ImageLike],
+    *,
+    where: ImageLike | Sequence[ImageLike | None] | None = None,
+    channel_axis: int | None = None,
+    pixel_size: PixelSizeLike | None = None,
+    start: Procedure | Sequence[Procedure] = (),
+    instances: bool = _DEFAULT.instances,
+    method: Literal["robust", "paper"] = _DEFAULT.method,
+    seed: int = _DEFAULT.seed,
+    time_limit: float = _DEFAULT.time_limit,
+    patience: int = _DEFAULT.patience,
+    population: int = _DEFAULT.population,
+    generations: int = _DEFAULT.generations,
+    mutation: float = _DEFAULT.mutation,
+    crossover: float = _DEFAULT.crossover,
+    element_size: int = _DEFAULT.element_size,
+    max_erosions: int = _DEFAULT.max_erosions,
+    max_dilations: int = _DEFAULT.max_dilations,
+    max_filters: int = _DEFAULT.max_filters,
+) -> Procedure:
+    """Learn a procedure that turns `image` into `gold`, and carries over to images like it.
+
+    Parameters
+    ----------
+    image, gold : Image or array, or two lists of them
+        In `gold`, 0 is background and every other value is a class. Of a stack, only the planes
+        with some gold count.
+    where : array, or a list with one (or None) for each image
+        Only these pixels of `gold` count.
+    channel_axis : int, optional
+        The axis of an array that holds colours or channels.
+    pixel_size : float or (height, width), optional
+        In micrometres, in place of the images' own. The procedure stores it.
+    start : Procedure, or several
+        Earlier results to go on from.
+    instances : bool
+        Number each object, and split touching ones.
+    method : {"robust", "paper"}
+        The default works on real images; "paper" is the published search.
+    seed : int
+        The same seed gives the same procedure.
+    time_limit : float
+        Stop after this many seconds; 0 means no limit. A search cut by time does not repeat.
+    patience : int
+        The default method stops after this many tries without a gain.
+    population, generations : int
+        The candidates in a generation, and the most generations.
+    mutation, crossover : float
+        Paper method: the chance that a bit flips, and that two parents swap their tails.
+    element_size : int
+        Paper method: the side of an element, odd.
+    max_erosions, max_dilations, max_filters : int
+        Paper method: the largest K1, K2 and K3.
+
+    Returns
+    -------
+    Procedure
+
+    Examples
+    --------
+    >>> image, gold = samples.pellet(seed=0, cracks=0)
+    >>> procedure = ml.evolve(image, gold)
+    >>> other, truth = samples.pellet(seed=1, cracks=0)
+    >>> ml.score(procedure.apply(other), truth).dice > 0.9
+    True
+    """
+    return deque(search(**locals()), maxlen=1)[0].procedure
+
+
+def search(
+    image: ImageLike | Sequence[ImageLike],
+    gold: ImageLike | Sequence[ImageLike],
+    *,
+    where: ImageLike | Sequence[ImageLike | None] | None = None,
+    channel_axis: int | None = None,
+    pixel_size: PixelSizeLike | None = None,
+    start: Procedure | Sequence[Procedure] = (),
+    instances: bool = _DEFAULT.instances,
+    method: Literal["robust", "paper"] = _DEFAULT.method,
+    seed: int = _DEFAULT.seed,
+    time_limit: float = _DEFAULT.time_limit,
+    patience: int = _DEFAULT.patience,
+    population: int = _DEFAULT.population,
+    generations: int = _DEFAULT.generations,
+    mutation: float = _DEFAULT.mutation,
+    crossover: float = _DEFAULT.crossover,
+    element_size: int = _DEFAULT.element_size,
+    max_erosions: int = _DEFAULT.max_erosions,
+    max_dilations: int = _DEFAULT.max_dilations,
+    max_filters: int = _DEFAULT.max_filters,
+) -> Iterator[Snapshot]:
+    """Learn as `evolve` does, with the same parameters, and report along the way.
+
+    Returns
+    -------
+    iterator of Snapshot
+        The best procedure so far, after each generation. Stop whenever it is good enough.
+
+    Examples
+    --------
+    >>> for snapshot in ml.search(*samples.subjective("rectangle")):
+    ...     if snapshot.score.dice > 0.95:
+    ...         break
+    >>> snapshot.procedure.classes
+    [1]
+    """
+    settings = SearchSettings.among(locals())
+    samples = as_samples(image, gold, where, channel_axis, pixel_size)
+    return search_samples(samples, settings, [start] if isinstance(start, Procedure) else start)
+
+
+def held_out_score(
+    images: Sequence[ImageLike],
+    golds: Sequence[ImageLike],
+    *,
+    where: ImageLike | Sequence[ImageLike | None] | None = None,
+    channel_axis: int | None = None,
+    pixel_size: PixelSizeLike | None = None,
+    start: Procedure | Sequence[Procedure] = (),
+    instances: bool = _DEFAULT.instances,
+    method: Literal["robust", "paper"] = _DEFAULT.method,
+    seed: int = _DEFAULT.seed,
+    time_limit: float = _DEFAULT.time_limit,
+    patience: int = _DEFAULT.patience,
+    population: int = _DEFAULT.population,
+    generations: int = _DEFAULT.generations,
+    mutation: float = _DEFAULT.mutation,
+    crossover: float = _DEFAULT.crossover,
+    element_size: int = _DEFAULT.element_size,
+    max_erosions: int = _DEFAULT.max_erosions,
+    max_dilations: int = _DEFAULT.max_dilations,
+    max_filters: int = _DEFAULT.max_filters,
+) -> Overall:
+    """What to expect on new images: each sample's score from a search that did not see it.
+
+    The parameters are those of `evolve`. `start` is not used, since an earlier procedure has seen
+    every sample.
+
+    Returns
+    -------
+    Overall
+        The mean over the samples that hold objects.
+
+    Examples
+    --------
+    >>> images, golds = zip(*(samples.pellet(seed, cracks=0) for seed in (0, 1)))
+    >>> ml.held_out_score(images, golds, patience=8).dice > 0.9
+    True
+    """
+    settings = SearchSettings.among(locals())
+    samples = as_samples(images, golds, where, channel_axis, pixel_size)
+    return overall(filter(None, held_out_folds(samples, settings)))

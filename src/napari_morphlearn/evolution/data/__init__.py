@@ -1,0 +1,1 @@
+"""What the search learns from: samples, strokes and their variations."""

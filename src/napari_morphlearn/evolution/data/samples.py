@@ -1,0 +1,212 @@
+"""Gold samples: checking them, and reading just the painted parts."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from ...core.arrays import Array, Lazy, as_labels
+from ...core.colour import colours
+from ...core.errors import MorphLearnError
+from ...core.image import Image, ImageLike, as_image, as_mask, as_overlay
+from ...core.records import PixelSizeLike
+from ...core.tiles import Grid, Window, grown, read_window
+from ...morphology.intensity import grey_scale, ordered, to_codes
+from ...morphology.statistics import statistics_of
+from ...procedure.model import MAX_CLASSES
+
+_CELL = 32  # painting is located on a grid of cells this wide
+_WHOLE = 400_000  # a painted area of up to this many pixels is used whole
+_WINDOW = 10  # of a larger one, a few windows of this many cells a side are used
+
+
+@dataclass(frozen=True)
+class Patch:
+    """Part of a sample: channel-last pixels free of their unit, labels, and where these count."""
+
+    pixels: Array
+    gold: Array
+    known: Array
+
+
+@dataclass(frozen=True)
+class GoldSample:
+    """An image, the labels that it should get, and where these count (None for everywhere)."""
+
+    image: Image
+    gold: Lazy
+    where: Lazy | None = None
+
+    @classmethod
+    def checked(cls, image: Image, gold: ImageLike, where: ImageLike | None) -> "GoldSample":
+        labels, shape = as_mask(gold, "gold"), image.label_shape
+        if labels.shape != shape:
+            raise MorphLearnError(
+                f"The gold has the shape {labels.shape}, but the image has the shape {shape}."
+            )
+        return cls(image, labels, None if where is None else as_overlay(where, shape, "region"))
+
+
+@contextmanager
+def _naming_the_sample(number: int, count: int) -> Iterator[None]:
+    try:
+        yield
+    except MorphLearnError as error:
+        if count == 1:
+            raise
+        raise MorphLearnError(f"Sample {number}: {error}") from None
+
+
+def as_samples(
+    images: Any,
+    golds: Any,
+    wheres: Any,
+    channel_axis: int | None = None,
+    pixel_size: PixelSizeLike | None = None,
+) -> list[GoldSample]:
+    """From single arrays, or from lists of them."""
+
+    def several(value: Any) -> bool:
+        return isinstance(value, list | tuple) and all(
+            item is None or hasattr(item, "shape") for item in value
+        )
+
+    if not several(images) and not several(golds):
+        images, golds, wheres = [images], [golds], [wheres]
+    elif not (several(images) and several(golds) and len(images) == len(golds) > 0):
+        raise MorphLearnError("For several samples, give two lists with one gold for each image.")
+    elif not several(wheres):
+        wheres = [wheres] * len(images)
+    if len(wheres) != len(images):
+        raise MorphLearnError("Give one `where` for each image; None means the whole image.")
+    samples = []
+    for number, (image, gold, where) in enumerate(zip(images, golds, wheres), 1):
+        with _naming_the_sample(number, len(images)):
+            checked = as_image(image, channel_axis, pixel_size)
+            samples.append(GoldSample.checked(checked, gold, where))
+    return samples
+
+
+def read_patches(samples: Sequence[GoldSample], instances: bool) -> list[Patch]:
+    patches: list[Patch] = []
+    for number, sample in enumerate(samples, 1):
+        with _naming_the_sample(number, len(samples)):
+            patches += _patches_of(sample, instances)
+    if not any(patch.gold.any() for patch in patches):
+        raise MorphLearnError("The gold is empty: paint at least one object where it counts.")
+    if not any((patch.known & (patch.gold == 0)).any() for patch in patches) and (
+        len(classes_of(patches)) == 1
+    ):
+        raise MorphLearnError("The gold has no background: leave or paint some beside the objects.")
+    if not any(patch.pixels[patch.known].any() for patch in patches):
+        raise MorphLearnError("The image is flat, so nothing tells objects from background.")
+    _check_classes(0 if instances else len(classes_of(patches)))
+    return _same_channels(patches)
+
+
+def classes_of(patches: list[Patch]) -> list[int]:
+    return sorted({int(v) for patch in patches for v in np.unique(patch.gold[patch.gold > 0])})
+
+
+def _check_classes(count: int) -> None:
+    if count > MAX_CLASSES:
+        raise MorphLearnError(
+            f"The gold has more than {MAX_CLASSES} label values, the limit for classes. "
+            "If each value is one object, learn with instances."
+        )
+
+
+def _same_channels(patches: list[Patch]) -> list[Patch]:
+    counts = {patch.pixels.shape[-1] for patch in patches}
+    if len(counts - {1}) > 1:
+        raise MorphLearnError(f"The images have different numbers of channels: {sorted(counts)}.")
+    return [
+        Patch(np.broadcast_to(p.pixels, (*p.gold.shape, max(counts))), p.gold, p.known)
+        for p in patches
+    ]
+
+
+def _patches_of(sample: GoldSample, instances: bool) -> Iterator[Patch]:
+    pixels, labels, shape = sample.image.pixels, sample.gold, sample.image.label_shape
+    region, valid = sample.where, sample.image.region
+    planes = {
+        index: _locate(labels[index], None if region is None else region[index], instances)
+        for index in np.ndindex(shape[:-2])
+    }
+    if region is None:  # an unpainted plane of a stack is unknown, not empty
+        painted = {index: cells for index, cells in planes.items() if set(cells) - {0}}
+        planes = painted or dict(list(planes.items())[:1])
+    for index, cells in planes.items():
+        for window in _windows(cells, shape[-2:]):
+            part = colours(read_window(pixels[index], window))
+            known = np.asarray(np.isfinite(part).all(axis=-1))
+            if region is not None:
+                known &= read_window(region[index], window) != 0
+            if valid is not None:
+                known &= read_window(valid[index], window) != 0
+            values = np.where(known, as_labels(read_window(labels[index], window)), 0)
+            yield Patch(_without_unit(part), values, known)
+
+
+def _without_unit(pixels: Array) -> Array:
+    """Count in the image's own grey steps, so that the search is the same in any unit."""
+    whole = statistics_of(pixels.reshape(len(pixels), -1))
+    if not whole.high > whole.low:
+        return np.zeros(pixels.shape, np.float32)
+    return (to_codes(pixels, grey_scale(whole, ordered(whole.rows))) / 16).astype(np.float32)
+
+
+def _locate(gold: Lazy, region: Lazy | None, instances: bool) -> dict[int, Array]:
+    """For each class that occurs, background included, the cells that hold it."""
+    cells: dict[int, Array] = {}
+    size = [-(-side // _CELL) for side in gold.shape]
+    for window in Grid(gold.shape).windows:
+        counted: Any = True if region is None else read_window(region, window) != 0
+        if not np.any(counted):
+            continue
+        tile = read_window(gold, window)
+        tile = as_labels(tile) if tile.dtype.kind in "fi" else tile
+        tile = tile > 0 if instances else tile
+        values = np.unique(tile[(tile > 0) & counted])
+        _check_classes(len(values))
+        for value in [0, *values]:
+            found = (tile == value) & counted
+            for axis in 0, 1:
+                found = np.logical_or.reduceat(found, range(0, found.shape[axis], _CELL), axis)
+            if found.any():
+                top, left = (side.start // _CELL for side in window)
+                mine = cells.setdefault(int(value), np.zeros(size, np.int32))
+                mine[top : top + found.shape[0], left : left + found.shape[1]] = found
+    return cells
+
+
+def _windows(cells: dict[int, Array], shape: tuple[int, ...]) -> list[Window]:
+    """The painted area with its surroundings or, if that is large, its richest parts."""
+
+    def in_pixels(rows: slice, columns: slice, margin: int) -> Window:
+        window = tuple(slice(s.start * _CELL, s.stop * _CELL) for s in (rows, columns))
+        return grown((window[0], window[1]), margin, shape)[0]
+
+    if not cells:
+        return []
+    box = ndimage.find_objects((np.sum(list(cells.values()), axis=0) > 0).view(np.uint8))[0]
+    rows, columns = in_pixels(box[0], box[1], 2 * _CELL)
+    if (rows.stop - rows.start) * (columns.stop - columns.start) <= _WHOLE:
+        return [(rows, columns)]
+    windows = []
+    wanted = sorted(cells, reverse=True)
+    for value in wanted + wanted[:-1] * (len(wanted) < 3) * 2:
+        richness = ndimage.uniform_filter(cells[value].astype(float), _WINDOW, mode="constant")
+        richness = ndimage.gaussian_filter(richness, 1) * (cells[value] > 0)
+        if richness.any():
+            centre = np.unravel_index(richness.argmax(), richness.shape)
+            corner = np.subtract(centre, _WINDOW // 2)
+            top, left = corner.clip(0, np.maximum(np.subtract(richness.shape, _WINDOW), 0)).tolist()
+            rows, columns = slice(top, top + _WINDOW), slice(left, left + _WINDOW)
+            windows.append(in_pixels(rows, columns, 0))
+            for remaining in cells.values():
+                remaining[rows, columns] = 0
+    return windows

@@ -1,0 +1,1 @@
+"""The search as Rahnamayan, Tizhoosh and Salama published it."""

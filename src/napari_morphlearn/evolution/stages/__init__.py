@@ -1,0 +1,1 @@
+"""The default search, one module a stage."""

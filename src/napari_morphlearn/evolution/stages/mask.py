@@ -1,0 +1,102 @@
+"""The search for the binary part of a chain: clean-up, picking objects, the paper's stages."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...procedure.steps import mask as m
+from ...procedure.steps.base import Step
+from ...procedure.steps.element import Element
+from ..cache import ResultCache
+from ..data.views import OBJECT, UNKNOWN, View
+from ..genetic import Candidate, Choice, Gene, Ordinal, RecordGene, fill_slots, generations
+from ..settings import SearchSettings
+from . import elements, selectors
+from .counting import agreement
+
+_HOLES = Ordinal([16, 64, 256, 1024, 4096, 65_536])
+_REPEATS = Ordinal([1, 2, 3, 4, 6, 8, 10, 12, 16, 20])
+
+
+class MaskGenome(NamedTuple):
+    """Up to five steps of any kind, in the order in which they run."""
+
+    first: Step | None = None
+    second: Step | None = None
+    third: Step | None = None
+    fourth: Step | None = None
+    fifth: Step | None = None
+
+
+class MaskSearch:
+    """A drawing is exact, so there a small gain counts and any element may help. A thresholded grey
+    image is not, and a step has to gain more, or it would only fit the painter's slips.
+    """
+
+    def __init__(self, views: list[View], drawing: bool) -> None:
+        self.views, self.drawing = views, drawing
+        self.cost = 0.001 if drawing else 0.012
+        self.cache = ResultCache()
+        self.objects = [view.truth == OBJECT for view in views]
+        self.known = [view.truth != UNKNOWN for view in views]
+        self.wanted = [np.count_nonzero(objects) for objects in self.objects]
+        self.pickers: list[Step] = list(selectors.bounds(views))
+        if drawing:
+            self.pickers += selectors.hit_or_miss([view for view in views if view.painted])
+        families: list[Gene] = [RecordGene(m.FillHoles, {"max_area": _HOLES})]
+        for kind in m.Close, m.Open, m.Dilate, m.Erode:
+            large = drawing and kind in (m.Close, m.Open)
+            named = elements.ANY if large else elements.SMALL
+            families.append(RecordGene(kind, {"element": named}))
+            repeats = _REPEATS if drawing else Ordinal([1, 2])
+            families.append(RecordGene(kind, {"element": elements.Pattern(), "repeats": repeats}))
+        if self.pickers:
+            families += [Ordinal(self.pickers)] * 2
+        self.slots = dict.fromkeys(MaskGenome._fields, Choice(families, 0.4))
+
+    def evaluate(self, genome: MaskGenome, leader: Candidate | None) -> Candidate:
+        steps: list[Step] = []
+        for step in filter(None, genome):
+            steps += [step, m.KeepSeeded()] if isinstance(step, m.HitOrMiss) else [step]
+        learnt = sum(bool(step.element.rows) for step in steps if isinstance(step, m.Morph))
+        cost = self.cost * (len(steps) + learnt)
+        if not self.drawing:  # bounds drawn round a few objects seldom hold for others
+            cost += 0.06 * sum(isinstance(step, m.KeepObjects) for step in steps)
+        sized = any(isinstance(step, m.HitOrMiss) for step in steps)
+        run, scores, weights = self.cache.runner(steps), [], []
+        for i, view in enumerate(self.views):
+            if sized and view.scale != 1:  # a template has one size; it pays for that instead
+                cost += 0.01
+                continue
+            found = np.logical_and(run(view), self.known[i])
+            hits = np.count_nonzero(found & self.objects[i])
+            extra = np.count_nonzero(found) - hits
+            scores.append(agreement(hits, extra, self.wanted[i], float(max(self.wanted))))
+            weights.append(view.weight)
+            if i == 0 and leader and scores[0] < min(leader.fitness, leader.screening_score - 0.01):
+                break
+        return Candidate(
+            float(np.average(scores, weights=weights)) - cost, tuple(steps), genome, scores[0]
+        )
+
+    def run(
+        self, earlier: Sequence[Sequence[Step]], settings: SearchSettings, rng: np.random.Generator
+    ) -> Iterator[Candidate]:
+        def disc(radius: int) -> Element:
+            return Element(shape="disc", radius=radius)
+
+        recipes: list[Sequence[Step]] = [[], *earlier, [m.FillHoles(max_area=1024)]]
+        recipes += [[step] for step in self.pickers]
+        recipes += [[kind(element=disc(1))] for kind in (m.Dilate, m.Erode, m.Open)]
+        recipes += [[m.Close(element=disc(2))], [m.Open(element=disc(3))]]
+        if self.drawing:
+            fill = m.FillHoles(max_area=65_536)
+            for radius in elements.BOX_RADII[1:]:
+                recipes.append([m.Close(element=Element(shape="square", radius=radius))])
+            for radius in elements.DISC_RADII[1:]:
+                close = m.Close(element=disc(radius))
+                recipes += [[close], [close, fill], [m.Open(element=disc(radius))]]
+        seeds = [MaskGenome(**fill_slots(self.slots, steps)) for steps in recipes]
+        patience = settings.patience * 4 if self.drawing else settings.patience // 4
+        return generations(self.slots, self.evaluate, seeds, settings, rng, patience)

@@ -1,0 +1,1 @@
+"""GSEs as Kar and Chandran published them."""

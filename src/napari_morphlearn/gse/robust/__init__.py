@@ -1,0 +1,1 @@
+"""The default GSEs, which may turn, stretch and bend."""

@@ -1,0 +1,170 @@
+"""One robust GSE, ready to be looked for."""
+
+import math
+from functools import lru_cache
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from ...core.arrays import Array
+from ...morphology.intensity import NOISE
+from ..entries import Gse
+from ..match import Angles, Fit
+from ..placing import spread_entries
+from . import fitting
+from .bands import Band, Bands
+from .probing import correlate
+
+_PROBES = 48
+
+
+def _standard(values: Array) -> tuple[Array, float]:
+    """Values with mean 0 and spread 1, and the level under which a match counts as too faint."""
+    size = max(float(values.std()), 1e-6)
+    return ((values - values.mean()) / size).astype(np.float32), min(0.2 * size, 1.2 * NOISE)
+
+
+def _turn_and_size(matrix: Array) -> tuple[float, float]:
+    """The similarity nearest to a 2×2 matrix."""
+    cos, sin = (matrix[0, 0] + matrix[1, 1]) / 2, (matrix[0, 1] - matrix[1, 0]) / 2
+    return math.degrees(math.atan2(sin, cos)), max(math.hypot(cos, sin), 1e-3)
+
+
+class Template:
+    """A scan correlates a few coarse probes everywhere, and fits the entries at the peaks.
+
+    A GSE that is `varied`, one of several unlike examples of its class, is tried at more sizes.
+    """
+
+    def __init__(self, gse: Gse, band: Band) -> None:
+        self.band, self.varied, self.shape = band, gse.varied, gse.example.shape
+        self.centre = (np.array(self.shape) - 1) / 2
+        self.radius = max(self.shape) / 2
+        self.basis = fitting.basis_of(gse.places - self.centre, self.radius)
+        self.values, self.faint = _standard(gse.values)
+        self.coarse = Bands.of(gse.example.array(), band).coarse
+        self.probes = spread_entries(self.coarse, _PROBES) * band.step - self.centre
+        self.probe_basis = fitting.basis_of(self.probes, self.radius)[: fitting.AFFINE].copy()
+        self.probe_values, self.probe_faint = _standard(self._coarse_at(self.probes))
+        slack = self.radius * np.array([10, *[1.0] * 2, *[0.7] * 9])
+        self.stiffness = slack**-2.0
+        self._to_affine = np.linalg.pinv(self.basis[: fitting.AFFINE].T.astype(np.float64))
+        self.poses = lru_cache(8)(self._poses)
+
+    def _coarse_at(self, offsets: Array) -> Array:
+        places = (offsets + self.centre) / self.band.step
+        return ndimage.map_coordinates(self.coarse, places.T, order=1, mode="nearest")
+
+    def _likeness(self, angle: float, scale: float) -> float:
+        seen = self._coarse_at(self.probes @ fitting.pose_of(angle, scale, 1)[1:3])
+        seen -= seen.mean()
+        lengths = np.linalg.norm(seen) * np.linalg.norm(self.probe_values)
+        return float(seen @ self.probe_values / (lengths + 1e-9))
+
+    def _poses(self, angles: Angles) -> tuple[list[tuple[float, float]], Array, Array]:
+        """Angles and sizes so close that a probe set fits all between; and their probes."""
+        half = next(
+            (a for a in (4, 5, 6, 8, 10, 13, 17, 25) if self._likeness(a + 1, 1) < 0.86), 30
+        )
+        count = max(1, int(np.ceil((angles[1] - angles[0]) / (2 * half))))
+        turns = angles[0] + (np.arange(count) + 0.5) * (angles[1] - angles[0]) / count
+        scales = [1.0] if self._likeness(0, 1.15) > 0.7 else [1, 0.87, 1.15]
+        if self.varied:
+            scales = [1, 0.8, 1.25, 0.64, 1.56, 0.5, 1.95]
+        poses = [(float(turn), scale) for scale in scales for turn in turns]
+        probes = np.resize(self.probes, (-(-len(self.probes) // 4) * 4, 2))
+        offsets, values = [], []
+        for turn, scale in poses:
+            matrix = fitting.pose_of(turn, scale / self.band.step, 1)[1:3]
+            offsets.append(np.rint(probes @ matrix))
+            seen = self._coarse_at(offsets[-1] @ np.linalg.inv(matrix))
+            values.append((seen - seen.mean()) / (np.linalg.norm(seen - seen.mean()) + 1e-6))
+        return poses, np.array(offsets, np.int64), np.array(values, np.float32)
+
+    @property
+    def reach(self) -> int:
+        """How far from a hit's centre its pixels can lie."""
+        return int(1.5 * self.radius * (2.4 if self.varied else 1.5)) + 8 * self.band.step
+
+    def response(
+        self, coarse: Array, angles: Angles, window: tuple[slice, slice]
+    ) -> tuple[Array, Array]:
+        """The probes' best correlation in a window of the coarse band, and its pose."""
+        _, offsets, values = self.poses(angles)
+        margin = int(np.abs(offsets).max())
+        rows, columns = (slice(s.start, s.stop + 2 * margin) for s in window)
+        padded = np.ascontiguousarray(
+            cv2.copyMakeBorder(coarse, *[margin] * 4, cv2.BORDER_CONSTANT)[rows, columns]
+        )
+        best = np.zeros(np.subtract(padded.shape, 2 * margin), np.float32)
+        which = np.zeros(best.shape, np.int32)
+        flat = offsets @ np.array([padded.shape[1], 1])
+        correlate(padded, margin, flat, values, self.probe_faint, best, which)
+        return best, which
+
+    def fit(
+        self, bands: Bands, cell: tuple[float, ...], pose: tuple[float, float], angles: Angles,
+        hopeless: float = np.inf, origin: Array | int = 0, placed: bool = False,
+    ) -> Fit | None:  # fmt: skip
+        """Settle the GSE from a coarse pixel and an (angle, scale); None if it is `hopeless`.
+
+        `origin` is the image's pixel at which the bands start. If the start is already well
+        `placed`, the coarse stage is skipped.
+        """
+        step, (top, left) = self.band.step, map(int, cell)
+        rest = fitting.pose_of(*pose, self.radius)
+        rest[0] = (cell[0] - top) * step, (cell[1] - left) * step
+        rough = rest[: fitting.AFFINE] / step
+        stiffness = self.stiffness / pose[1] ** 2
+        if not placed:
+            distance = fitting.fit(
+                bands.coarse, top, left, self.probe_basis, self.probe_values, rough, rough.copy(),
+                stiffness * step**2, self.probe_faint, 4, 1.0, hopeless,
+            )[0]  # fmt: skip
+            if distance > hopeless + 0.15:
+                return None
+        moved = np.zeros_like(rest)
+        moved[: fitting.AFFINE] = rough * step
+        rest = fitting.pose_of(_turn_and_size(moved[1:3])[0], pose[1], self.radius)
+        distance, errors, seen = fitting.fit(
+            bands.fine, top * step, left * step, self.basis, self.values, moved, rest, stiffness,
+            self.faint, 8, max(1.5, 0.7 * self.band.fine), hopeless,
+        )  # fmt: skip
+        if distance > hopeless:
+            return None
+        places = seen[4:].T.astype(np.float64)
+        plane = self._to_affine @ places
+        matrix = plane[1:] / self.radius
+        angle, scale = _turn_and_size(matrix)
+        angle = pose[0] + (angle - pose[0] + 180) % 360 - 180
+        stretch = np.hypot(matrix[0, 0] - matrix[1, 1], matrix[0, 1] + matrix[1, 0]) / (2 * scale)
+        if angles[1] - angles[0] >= 360:
+            allowed = angle = angles[0] + (angle - angles[0]) % 360
+        else:
+            allowed = min(max(angle, angles[0]), angles[1])
+        distance += 0.02 * max(0, abs(angle - allowed) - 5)
+        distance += np.log(scale) ** 2 * (0.12 if self.varied else 0.8) + 0.5 * stretch**2
+        bend = 2 * np.mean((places - self.basis[: fitting.AFFINE].T @ plane) ** 2)
+        distance += bend / (scale * self.radius) ** 2 * (5 if self.varied else 40)
+        corner = np.array([top, left]) * step + origin
+        y, x = (plane[0] + corner).tolist()
+        return Fit(float(distance), y, x, float(allowed), scale, places + corner, errors)
+
+    def best_near(
+        self, bands: Bands, centre: Array, shift: Array, angles: Angles, tries: int = 3
+    ) -> Fit:
+        """The best fit that starts within `shift` pixels of `centre`."""
+        step, shape = self.band.step, np.array(bands.coarse.shape)
+        low = np.floor((centre - shift) / step).clip(0, shape - 1).astype(int)
+        high = np.ceil((centre + shift) / step).clip(0, shape - 1).astype(int) + 1
+        window = slice(low[0], high[0]), slice(low[1], high[1])
+        response, which = self.response(bands.coarse, angles, window)
+        peaks = np.argwhere(response == cv2.dilate(response, np.ones((3, 3), np.uint8)))
+        peaks = peaks[np.argsort(-response[tuple(peaks.T)], kind="stable")[:tries]]
+        poses = self.poses(angles)[0]
+        starts = [((low + peak).tolist(), poses[which[tuple(peak)]]) for peak in peaks]
+        fits = [self.fit(bands, tuple(cell), pose, angles) for cell, pose in starts]
+        if angles[0] <= 0 <= angles[1]:  # as the example was shown, in case the probes are misled
+            fits.append(self.fit(bands, tuple(centre / step), (0, 1), angles, placed=True))
+        return min(filter(None, fits), key=lambda fit: fit.distance)

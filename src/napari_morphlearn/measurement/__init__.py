@@ -1,0 +1,1 @@
+"""Numbering and measuring objects, and scoring results. The learners may use it."""

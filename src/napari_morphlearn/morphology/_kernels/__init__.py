@@ -1,0 +1,1 @@
+"""Code written for speed. It checks nothing and decides nothing; `reference` holds its twins."""

@@ -1,0 +1,36 @@
+"""From masks to a procedure's labels."""
+
+import numpy as np
+
+from ..core.arrays import Array
+from .objects import label, number_in_reading_order
+
+
+def usable_pixels(plane: Array, region: Array | None) -> Array | None:
+    """The pixels that have a value and lie in the region. None stands for all."""
+    inside = None if region is None else region != 0
+    if plane.dtype.kind != "f":
+        return inside
+    return np.isfinite(plane) if inside is None else np.isfinite(plane) & inside
+
+
+def restrict(found: Array, usable: Array | None) -> Array:
+    """Clear a mask, or labels, outside the usable pixels."""
+    return found if usable is None else np.where(usable, found, found.dtype.type(0))
+
+
+def paint_classes(*masks: Array, values: tuple[int, ...], dtype: str) -> Array:
+    """Each mask's pixels get its value. Where masks overlap, the earlier one has them."""
+    labels = np.zeros(masks[0].shape, dtype)
+    for mask, value in zip(masks[::-1], values[::-1]):
+        # This is `labels[mask > 0] = value`, in a form that vectorises.
+        labels += (value - labels) * mask.astype(bool, copy=False)
+    return labels
+
+
+def connected_pieces(mask: Array) -> Array:
+    return label(mask)[1]
+
+
+def number_usable(pieces: Array, usable: Array | None) -> Array:
+    return number_in_reading_order(restrict(pieces, usable))

@@ -1,0 +1,225 @@
+"""The steps from an image's own pixels to a first mask."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import Field
+
+from ...core.arrays import MAX_CHANNELS, Array
+from ...morphology import contrast, grey, intensity
+from .base import StatisticsStep, Step
+from .element import Element
+
+Radius = Annotated[int, Field(ge=1, le=128)]
+Length = Annotated[int, Field(ge=3, le=129)]
+ChannelIndex = Annotated[int, Field(ge=0, lt=MAX_CHANNELS)]
+Level = Annotated[float, Field(ge=-15.9, le=15.9)]
+
+
+class Channel(Step):
+    step: Literal["channel"] = "channel"
+    index: ChannelIndex | None = None
+    minus: ChannelIndex | None = None
+    function = intensity.pick_channel
+    takes, gives = "channels", "pixels"
+
+    def __str__(self) -> str:
+        first = "the mean of the channels" if self.index is None else f"channel {self.index}"
+        return f"Take {first}" + ("" if self.minus is None else f" minus channel {self.minus}")
+
+
+class Binarise(StatisticsStep):
+    step: Literal["binarise"] = "binarise"
+    dark: bool
+    function = intensity.binarise
+    takes, gives = "pixels", "mask"
+
+    def __str__(self) -> str:
+        return f"Take the {'dark' if self.dark else 'bright'} pixels as objects"
+
+
+class Normalise(StatisticsStep):
+    step: Literal["normalise"] = "normalise"
+    function = intensity.normalise
+    words = "Measure from the median, in units of pixel noise"
+    takes = "pixels"
+
+    @property
+    def reach(self) -> int:
+        return 2
+
+
+class Compress(StatisticsStep):
+    step: Literal["compress"] = "compress"
+    softness: float = Field(ge=0.01, le=10)
+    function = contrast.compress
+    words = "Take the logarithm (softness {softness:g})"
+
+
+class Invert(Step):
+    step: Literal["invert"] = "invert"
+    function = grey.invert
+    words = "Invert: the objects are dark"
+
+
+class _Round(Step):
+    radius: Radius
+    passes: ClassVar[int] = 1  # an opening or a closing makes two
+
+    @property
+    def reach(self) -> int:
+        return self.passes * self.radius
+
+
+class _Straight(Step):
+    length: Length
+
+    @property
+    def reach(self) -> int:
+        return self.length + 4
+
+
+class Smooth(_Round):
+    step: Literal["smooth"] = "smooth"
+    function = grey.smooth
+    words = "Smooth over {radius} px"
+
+
+class Median(_Round):
+    step: Literal["median"] = "median"
+    radius: int = Field(ge=1, le=2)
+    function = grey.median
+    words = "Take the median within {radius} px"
+
+
+class TopHat(_Round):
+    step: Literal["top_hat"] = "top_hat"
+    function = grey.top_hat
+    passes = 2
+    words = "Top-hat: keep what is narrower than a disc of radius {radius}"
+
+
+class LocalContrast(_Round):
+    step: Literal["local_contrast"] = "local_contrast"
+    function = grey.local_contrast
+    words = "Subtract the mean within {radius} px"
+
+
+class AboveMean(_Round):
+    step: Literal["above_mean"] = "above_mean"
+    function = grey.above_mean
+    words = "Keep what is above the mean within {radius} px"
+
+
+class Gradient(_Round):
+    step: Literal["gradient"] = "gradient"
+    function = grey.gradient
+    words = "Gradient: take the range within {radius} px"
+
+
+class AgainstTexture(_Round):
+    step: Literal["against_texture"] = "against_texture"
+    function = grey.against_texture
+    words = "Damp where the texture within {radius} px is busy"
+
+
+class OpenDisc(_Round):
+    step: Literal["open_disc"] = "open_disc"
+    function = grey.open_disc
+    passes = 2
+    words = "Grey opening by a disc of radius {radius}"
+
+
+class CloseDisc(_Round):
+    step: Literal["close_disc"] = "close_disc"
+    function = grey.close_disc
+    passes = 2
+    words = "Grey closing by a disc of radius {radius}"
+
+
+class TrimFlanks(_Round):
+    step: Literal["trim_flanks"] = "trim_flanks"
+    share: float = Field(ge=0, le=1)
+    function = grey.trim_flanks
+    words = "Subtract {share:.0%} of the peak within {radius} px"
+
+
+class OpenLines(_Straight):
+    step: Literal["open_lines"] = "open_lines"
+    function = grey.open_lines
+    words = "Grey opening by lines of {length} px, at several angles"
+
+
+class CloseLines(_Straight):
+    step: Literal["close_lines"] = "close_lines"
+    function = grey.close_lines
+    words = "Grey closing by lines of {length} px, at several angles"
+
+
+class AverageLines(_Straight):
+    step: Literal["average_lines"] = "average_lines"
+    function = grey.average_lines
+    words = "Average along the brightest line of {length} px"
+
+
+class Spots(_Straight):
+    step: Literal["spots"] = "spots"
+    function = grey.spots
+    words = "Top-hat by lines: keep what is shorter than {length} px every way"
+
+
+class Ridges(_Straight):
+    step: Literal["ridges"] = "ridges"
+    width: int = Field(ge=1, le=32)
+    function = grey.ridges
+    words = "Ridges: compare lines of {length} px with their sides, {width} px away"
+
+    @property
+    def reach(self) -> int:
+        return self.length + self.width
+
+
+class ByElement(Step):
+    step: Literal["by_element"] = "by_element"
+    element: Element
+    closing: bool
+    function = grey.by_element
+
+    @property
+    def reach(self) -> int:
+        return len(self.element.footprint())
+
+    def arguments(self) -> dict[str, Any]:
+        return {"footprint": self.element.footprint(), "closing": self.closing}
+
+    def picture(self) -> Array:
+        return self.element.footprint()
+
+    def __str__(self) -> str:
+        return f"Grey {'closing' if self.closing else 'opening'} by {self.element}"
+
+
+class Rescale(StatisticsStep):
+    step: Literal["rescale"] = "rescale"
+    by: Literal["noise", "otsu", "peak"]
+    times_noise: float = Field(ge=0, le=20_000)
+    least: float = Field(ge=1, le=40_000)
+    function = contrast.rescale
+
+    def __str__(self) -> str:
+        floor = f"{self.times_noise:g} × the background's noise"
+        if self.by == "noise":
+            return f"Rescale so that 1 is {floor}"
+        unit = "the typical object" if self.by == "otsu" else "the strongest object"
+        return f"Rescale so that 1 is {unit}, but at least {floor}"
+
+
+class Threshold(Step):
+    step: Literal["threshold"] = "threshold"
+    low: Level
+    high: Level
+    function = contrast.threshold
+    gives = "mask"
+
+    def __str__(self) -> str:
+        seeds = f", with seeds from {self.high:g}" if self.high > self.low else ""
+        return f"Threshold at {self.low:g}{seeds}"

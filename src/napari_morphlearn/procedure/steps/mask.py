@@ -1,0 +1,162 @@
+"""The steps that work on a mask: the paper's stages, object rules and splitting."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from ...core.arrays import Array
+from ...morphology import binary, objects, watershed
+from .base import ObjectRule, Step
+from .element import Element
+
+Area = Annotated[int, Field(ge=0, le=10**9)]
+Offset = Annotated[int, Field(ge=-128, le=128)]
+Offsets = Annotated[tuple[tuple[Offset, Offset], ...], Field(max_length=128)]
+
+
+class MaskStep(Step):
+    takes: ClassVar[str] = "mask"
+    gives: ClassVar[str] = "mask"
+
+
+class Morph(MaskStep):
+    """Erosions and dilations by one element."""
+
+    element: Element
+    repeats: int = Field(1, ge=1, le=100)
+    erodes: ClassVar[tuple[bool, ...]]
+
+    def stages(self) -> list[binary.Stage]:
+        footprint, times = self.element.factors()
+        return [(erodes, footprint, times * self.repeats) for erodes in self.erodes]
+
+    @property
+    def reach(self) -> int:
+        return binary.reach_of(self.stages())
+
+    def picture(self) -> Array:
+        return self.element.footprint()
+
+    def __str__(self) -> str:
+        times = f", repeated {self.repeats} times" if self.repeats > 1 else ""
+        return f"{self.step.capitalize()} by {self.element}{times}"
+
+
+class Erode(Morph):
+    step: Literal["erode"] = "erode"
+    erodes = (True,)
+
+
+class Dilate(Morph):
+    step: Literal["dilate"] = "dilate"
+    erodes = (False,)
+
+
+class Open(Morph):
+    step: Literal["open"] = "open"
+    erodes = (True, False)
+
+
+class Close(Morph):
+    step: Literal["close"] = "close"
+    erodes = (False, True)
+
+
+class MorphRun(MaskStep):
+    """Consecutive `Morph` steps, which share one padding.
+
+    The padding is background. If a step could eat into an object that the frame cuts, the edge
+    pixels are repeated instead, so that the object goes on outside.
+    """
+
+    step: str = "morph"
+    parts: tuple[Morph, ...]
+    function = binary.run_padded
+
+    @property
+    def reach(self) -> int:
+        return sum(part.reach for part in self.parts)
+
+    def arguments(self) -> dict[str, Any]:
+        return {
+            "stages": [stage for part in self.parts for stage in part.stages()],
+            "border": "edge" if any(part.erodes[0] for part in self.parts) else "constant",
+        }
+
+    def __str__(self) -> str:
+        return "; ".join(map(str, self.parts))
+
+
+class KeepSeeded(ObjectRule):
+    step: Literal["keep_seeded"] = "keep_seeded"
+    min_area: Area = 0
+    function = objects.seeded
+
+    def __str__(self) -> str:
+        size = f" and at least {self.min_area} px" if self.min_area > 1 else ""
+        return f"Keep objects that have a seed{size}"
+
+
+class KeepObjects(ObjectRule):
+    step: Literal["keep_objects"] = "keep_objects"
+    measure: Literal["area", "elongation", "spread"]
+    low: float = Field(0, ge=0, le=10**9)
+    high: float | None = Field(None, ge=0, le=10**9)
+    function = objects.within
+
+    @property
+    def moments(self) -> bool:
+        return self.measure != "area"
+
+    def __str__(self) -> str:
+        limits = [f"at least {self.low:g}"] if self.low or self.high is None else []
+        limits += [] if self.high is None else [f"at most {self.high:g}"]
+        return f"Keep objects whose {self.measure} is {' and '.join(limits)}"
+
+
+class FillHoles(ObjectRule):
+    step: Literal["fill_holes"] = "fill_holes"
+    max_area: Area
+    function = objects.open_or_large
+    words = "Fill holes of up to {max_area} px"
+    holes = True
+
+
+class HitOrMiss(MaskStep):
+    step: Literal["hit_or_miss"] = "hit_or_miss"
+    hits: Offsets
+    misses: Offsets
+    function = objects.hit_or_miss
+
+    @property
+    def reach(self) -> int:
+        return max((abs(v) for offset in self.hits + self.misses for v in offset), default=0)
+
+    def arguments(self) -> dict[str, Any]:
+        return {name: np.array(v, int).reshape(-1, 2) for name, v in super().arguments().items()}
+
+    def picture(self) -> Array:
+        picture = np.zeros((2 * self.reach + 1,) * 2, int)
+        for offsets, value in (self.hits, 1), (self.misses, -1):
+            for dy, dx in offsets:
+                picture[self.reach + dy, self.reach + dx] = value
+        return picture
+
+    def __str__(self) -> str:
+        return f"Hit-or-miss: seed where {len(self.hits)} hits and {len(self.misses)} misses fit"
+
+
+class Split(MaskStep):
+    step: Literal["split"] = "split"
+    depth: int = Field(ge=1, le=128)
+    blur_radius: int = Field(ge=1, le=32)
+    spacing: int = Field(ge=1, le=128)
+    dip: float = Field(ge=0, le=64)
+    function = watershed.split_objects
+    words = "Watershed: split objects whose centres are over {spacing} px apart"
+    gives = "objects"
+
+    @property
+    def reach(self) -> int:
+        return self.depth + self.blur_radius + self.spacing + watershed.flood_rounds(self.depth) + 2

@@ -1,0 +1,126 @@
+"""Running a plan in tiles, with the very pixels that the whole image would give.
+
+A local step reads a window that is grown by its reach. A step that needs statistics or whole
+objects first makes one pass over all tiles, and keeps only sums, seams and compressed masks.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Array
+from ..core.image import Image
+from ..core.threads import spread
+from ..core.tiles import CompressedPlane, Grid, Reader, Window, grown, read_window, relative
+from ..measurement.numbering import number_objects
+from ..measurement.seams import edges_of, join
+from ..morphology import objects
+from ..morphology.statistics import statistics_in_tiles
+from .plan import PIXELS, REGION, Node, Plan
+from .run import execute
+from .steps.assembly import Number
+from .steps.base import ObjectRule, StatisticsStep
+from .steps.grey import Rescale
+
+_KEEP_LIMIT = 2**27  # the most pixels of filtered levels that are held in memory
+
+
+class TiledRun:
+    """The passes that one plane needs are made at once. `read` then gives any tile of labels."""
+
+    def __init__(self, plan: Plan, plane: Image, grid: Grid) -> None:
+        self.plan, self.grid = plan, grid
+        self._ready: dict[str, Callable[[Window], Any]] = {
+            PIXELS: partial(read_window, plane.pixels),
+            REGION: lambda w: None if plane.valid is None else read_window(plane.valid, w),
+        }
+        self._with_statistics: dict[str, Callable[..., Array]] = {}
+        for node in plan.leading_to(plan.result):
+            self._prepare(node)
+            self._forget_what_is_done()
+
+    def read(self, window: Window) -> Array:
+        return self._value(self.plan.result, window)
+
+    def _prepare(self, node: Node) -> None:
+        step, source, grid = node.step, node.inputs[0], self.grid
+        read = partial(self._value, source)
+        if isinstance(step, ObjectRule):
+            self._ready[node.output] = _filter_objects(read, grid, step)
+        elif isinstance(step, Number):
+            usable = partial(self._value, node.inputs[1])
+            self._ready[node.output] = number_objects(read, grid, usable)
+        elif isinstance(step, StatisticsStep):
+            if isinstance(step, Rescale) and grid.shape[0] * grid.shape[1] <= _KEEP_LIMIT:
+                self._ready[source] = _in_memory(read, grid)
+            whole = statistics_in_tiles(read, grid)
+            function = partial(type(step).function, whole=whole, **step.arguments())
+            self._with_statistics[node.output] = function
+        elif step.gives == "objects" and source not in self._ready:  # its windows overlap widely
+            self._ready[source] = CompressedPlane.of(read, grid).__getitem__
+
+    def _forget_what_is_done(self) -> None:
+        nodes = self.plan.leading_to(self.plan.result, self._ready)
+        needed = {self.plan.result, *(name for node in nodes for name in node.inputs)}
+        self._ready = {name: read for name, read in self._ready.items() if name in needed}
+
+    def _value(self, name: str, window: Window) -> Any:
+        """Each value on the way is worked out once, with the margin that its readers need."""
+        nodes, margins = self.plan.leading_to(name, self._ready), {name: 0}
+        for node in reversed(nodes):
+            for source in node.inputs:
+                margin = margins[node.output] + node.step.reach
+                margins[source] = max(margin, margins.get(source, 0))
+
+        def around(margin: int) -> Window:
+            return grown(window, margin, self.grid.shape)[0]
+
+        def run(node: Node, inputs: list[Any]) -> Array | None:
+            seen = around(margins[node.output] + node.step.reach)
+            parts = [_part(v, around(margins[n]), seen) for n, v in zip(node.inputs, inputs)]
+            result = self._with_statistics.get(node.output, node.step.run)(*parts)
+            return _part(result, seen, around(margins[node.output]))
+
+        values = {n: self._ready[n](around(margins[n])) for n in margins if n in self._ready}
+        execute(nodes, values, run)
+        return values[name]
+
+
+def _part(value: Array | None, covered: Window, wanted: Window) -> Array | None:
+    return None if value is None else value[relative(wanted, covered)]
+
+
+def _in_memory(read: Reader, grid: Grid) -> Reader:
+    """Levels held in memory, which saves running the filters again after their statistics."""
+    levels = np.empty(grid.shape, np.int16)
+    spread(lambda window: np.copyto(levels[window], read(window)), grid.windows)
+    return levels.__getitem__
+
+
+def _filter_objects(read: Reader, grid: Grid, rule: ObjectRule) -> Reader:
+    mask = CompressedPlane.of(read, grid)
+
+    def look(index: int) -> tuple[int, list[Array], objects.Table]:
+        tile, (rows, columns) = mask.tile(index), grid.windows[index]
+        count, labels = objects.label(tile, rule.holes)
+        origin = rows.start, columns.start
+        table = objects.tabulate(tile, labels, count, rule.moments, origin, grid.shape)
+        return count, edges_of(labels), table
+
+    counts, edges, tables = zip(*spread(look, range(len(grid.windows))))
+    owners = join(grid, counts, edges, diagonal=not rule.holes)
+    everyone = np.concatenate(owners)
+    merged = {
+        name: np.bincount(everyone, np.concatenate([table[name] for table in tables]))
+        for name in tables[0]
+    }
+    kept = type(rule).function(merged, **rule.arguments())
+
+    def tile(window: Window) -> Array:
+        index = grid.index_of(window)
+        labels = objects.label(mask.tile(index), rule.holes)[1]
+        return objects.paint(labels, kept[owners[index]], rule.holes)
+
+    return CompressedPlane.of(tile, grid).__getitem__

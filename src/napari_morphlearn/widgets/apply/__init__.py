@@ -1,0 +1,1 @@
+"""The Apply Procedure dock."""

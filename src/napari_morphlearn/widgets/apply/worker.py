@@ -1,0 +1,95 @@
+"""What the Apply Procedure dock's worker does."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ...batch.analysis import analyse, plane_name
+from ...core.annotation import Coverage, Painting, background_label
+from ...core.arrays import Array, Lazy, is_lazy
+from ...core.image import Image
+from ...core.words import counted
+from ...io.tables import stacked
+from ...measurement.scores import errors_of, overall, score
+from ...procedure.model import Procedure
+from ..common.job import Doing, Run
+from ..viewer import layers, results
+
+_TEXTURE = 8192  # a larger lazy plane is shown as a pyramid
+
+
+@dataclass(frozen=True)
+class Applied:
+    """`objects` numbers the rows of `table` through the whole stack."""
+
+    labels: Lazy
+    report: str
+    errors: Array | None = None
+    objects: Array | None = None
+    table: pd.DataFrame | None = None
+
+
+def _compare(labels: Lazy, painting: Lazy, by_class: bool) -> tuple[Array, str]:
+    """Errors and scores on the planes that are painted. With background strokes, on the strokes."""
+    errors, scores = np.zeros(labels.shape, np.uint8), []
+    for index in np.ndindex(labels.shape[:-2]):
+        painted = np.asarray(painting[index])
+        if index and not painted.any():
+            continue
+        strokes = (painted == background_label(painted)).any()
+        coverage = Coverage.STROKES if strokes else Coverage.WHOLE
+        found, (gold, where) = (
+            np.asarray(labels[index]),
+            Painting(painted, coverage).gold_and_where(),
+        )
+        errors[index] = errors_of(found, gold, where, by_class)
+        scores.append(score(found, gold, where, by_class=by_class))
+    if not scores:
+        return errors, "The gold layer is empty."
+    return errors, f"{overall(scores) if len(scores) > 1 else scores[0]}. {results.ERROR_KEY}"
+
+
+def _lazily(procedure: Procedure, image: Image, plane: tuple[int, ...]) -> Lazy:
+    labels = procedure.apply(image)
+    np.asarray(labels[plane][:1, :1])  # errors and the long passes happen here, not in drawing
+    return labels
+
+
+def _pyramid(labels: Lazy) -> Lazy:
+    if not is_lazy(labels) or max(labels.shape[-2:]) <= _TEXTURE:
+        return labels
+    steps = [2**n for n in range(12) if max(labels.shape[-2:]) >> n > 1024]
+    return [labels[..., ::step, ::step] for step in steps]
+
+
+def apply_to_layer(
+    procedure: Procedure, source: layers.Source, region: Lazy | None, gold: Lazy | None, run: Run
+) -> Iterator[str | Applied]:
+    image = source.image.within(region)
+    objects = table = None
+    if is_lazy(image.pixels):
+        labels = _lazily(procedure, image, source.plane)
+        report = "Done. Planes are computed as you view them; for tables, run on a folder."
+    else:
+        labels, objects = np.zeros(source.shape, procedure.dtype), np.zeros(source.shape, np.int32)
+        tables, count = [], 0
+        for number, plane in enumerate(analyse(procedure, image), 1):
+            assert plane.labels is not None and plane.objects is not None
+            labels[plane.index], numbers = plane.labels.whole(), plane.objects.whole()
+            objects[plane.index] = np.where(numbers > 0, numbers + count, 0)
+            where = {"plane": plane_name(plane.index)} if plane.index else {}
+            tables.append(plane.table.assign(index=plane.table["object"] + count, **where))
+            count += int(numbers.max())
+            yield Doing(f"Plane {number} of {int(np.prod(source.shape[:-2]))}…")
+            if run.stopping.is_set():
+                return
+        table = stacked(tables)
+        share = 100 * np.count_nonzero(labels) / labels.size
+        report = f"{counted(len(table), 'object')}, covering {share:.3g} %."
+    errors = None
+    if gold is not None:
+        errors, scores = _compare(labels, gold, by_class=len(procedure.chains) > 1)
+        report += f" {scores}"
+    yield Applied(_pyramid(labels), report, errors, objects, table)

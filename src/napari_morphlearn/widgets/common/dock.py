@@ -1,0 +1,284 @@
+"""What the four docks share: a scrolling body, one main button, a status line and a job."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+from magicgui import widgets as w
+from napari.layers import Image, Layer
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QSizePolicy
+
+from ... import warmup
+from ...gse.bank import Bank
+from ...models import Model, load_bank, load_procedure
+from ..state import Entry, models_of
+from ..viewer import layers, stacking
+from ..viewer.workarounds import real_viewer
+from .controls import Column, Text, allow, ask_to_open, ask_to_save, button, delayed, holding, row
+from .job import Doing, ItemHandler, Job, Run, describe
+from .picker import Picker
+from .window import OURS, CloseWatch, ScrollingBody, share_a_tab
+
+# What a dock's controls show of a layer.
+_SHOWN = "name", "scale", "translate", "rotate", "shear", "affine", "data", "mode", "selected_label"
+_MAIN_STYLE = """
+QPushButton { font-weight: bold; padding: 5px }
+QPushButton:enabled { background: #2b6cc4; color: white }
+QPushButton:enabled:hover { background: #3d7fd9 }
+"""
+
+
+class Dock(w.Container):
+    """A subclass builds its controls, calls `lay_out`, and defines `missing` and `start`."""
+
+    model_type: ClassVar[type[Model]]
+
+    def __init__(self, viewer: Any, action: str, tooltip: str) -> None:
+        super().__init__(labels=False)
+        self.viewer = real_viewer(viewer)
+        self.model_list, self.job = models_of(self.viewer), Job(self.native, self._ended)
+        self.aside = Job(self.native, self._aside_ended)  # quick work that leaves the dock usable
+        self._pickers: list[Picker] = []
+        self._listening: list[tuple[Any, Any]] = []
+        self._attached = False
+        self.main = button(action, lambda: self.attempt(self.start), tooltip)
+        self.main.native.setStyleSheet(_MAIN_STYLE)
+        self.stop = button("Stop", self.job.stop, "Stop, and keep what is done.")
+        self.hint, self.status = Text(), Text()
+        self.image = self.picker(
+            partial(stacking.images_in, self.viewer), None, "The image to use."
+        )
+        self.image.native.activated.connect(lambda _: self.show_image())
+        self.models = self.picker(
+            lambda: [item for item in self.model_list.entries[::-1] if self.takes(item)],
+            None,
+            "The models that were learnt or loaded in this window, newest first.",
+        )
+        self.models.native.setPlaceholderText("(none yet)")
+        self.load_button = button("Load…", self._ask_and_load, "Open a saved model.")
+        self.save_button = button("Save…", self._ask_and_save, "Save the model as readable JSON.")
+
+    def takes(self, item: Entry) -> bool:
+        return isinstance(item.model, self.model_type)
+
+    def picker(self, offer: Callable[[], list[Any]], none: str | None, tooltip: str) -> Picker:
+        self._pickers.append(Picker(offer, none, tooltip))
+        self._pickers[-1].changed.connect(lambda: self.refresh())
+        return self._pickers[-1]
+
+    def layer_picker(self, kinds: tuple[type[Layer], ...], none: str, tooltip: str) -> Picker:
+        def offer() -> list[Layer]:
+            own = [layer for layer in self.viewer.layers if isinstance(layer, kinds)][::-1]
+            return [x for x in own if not stacking.is_result(x) and x is not self.image.value]
+
+        return self.picker(offer, none, tooltip)
+
+    def lay_out(self, *body: Any) -> None:
+        """The body scrolls. The main button and the status stay in view below it."""
+        self.body = Column(*body)
+        self.body.margins = (0, 0, 4, 0)
+        self.body.native.layout().addStretch(1)
+        self._scroll = ScrollingBody(self.body.native)
+        self.extend([holding(self._scroll), row(self.main, self.stop), self.hint, self.status])
+        self.native.layout().setStretch(0, 1)
+        self.native.layout().setSpacing(4)
+        self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+        self.margins = (6, 2, 4, 4)
+        self.native.setProperty(OURS, True)
+        self._wanted = self.body.native
+        self._scrolling = delayed(
+            self.native, 50, lambda: self._scroll.ensureWidgetVisible(self._wanted, 0, 0)
+        )
+        self._later = delayed(self.native, 0, self.refresh)
+        self.native_parent_changed.connect(self._reparented)
+        for job in self.job, self.aside:
+            self.native.destroyed.connect(lambda *_, job=job: job.abandon())
+        self._attach()
+        warmup.in_background()
+
+    def scroll_to(self, widget: Any) -> None:
+        """Bring a part that has just appeared into view, once Qt has laid it out."""
+        self._wanted = widget.native
+        self._scrolling.start()
+
+    def listen(self, emitter: Any, callback: Callable[..., Any]) -> None:
+        """Connect for as long as the dock is open."""
+        emitter.connect(callback)
+        self._listening.append((emitter, callback))
+
+    def _attach(self) -> None:
+        self._attached, events = True, self.viewer.layers.events
+        for emitter in events.inserted, events.removed, events.moved, self.viewer.dims.events.order:
+            self.listen(emitter, self._layers_changed)
+        self.listen(events.inserted, self._inserted)
+        self.listen(self.viewer.layers.events, self._layer_event)
+        self.listen(self.model_list.changed, self._models_changed)
+        self._layers_changed()
+        self.model_changed()
+
+    def _detach(self) -> None:
+        if self._attached:
+            self.closing()
+        self._attached = False
+        self.job.abandon()
+        self.aside.abandon()
+        while self._listening:
+            emitter, callback = self._listening.pop()
+            emitter.disconnect(callback)
+
+    def _reparented(self, parent: Any = None) -> None:
+        if self.native.parent() is None:
+            self._detach()
+            return
+        if not self._attached:
+            self._attach()
+        QTimer.singleShot(0, self._watch_window)
+
+    def _watch_window(self) -> None:
+        if self._attached:
+            self._watch = CloseWatch(self.native.window(), self.native, self.job.stop)
+            share_a_tab(self.native.parent())
+
+    def _layer_event(self, event: Any) -> None:
+        if event.type in _SHOWN:
+            self._later.start()
+
+    def _inserted(self, event: Any) -> None:
+        if stacking.covers(event.value, self.image.value):
+            self.image.reset_choices()
+            self.opened(event.value)
+
+    def _layers_changed(self, _: Any = None) -> None:
+        self.refresh()
+
+    def _models_changed(self, item: Entry) -> None:
+        if self.takes(item):
+            self.models.reset_choices()
+            self.models.value = item
+            self.model_changed()
+            self.refresh()
+
+    @property
+    def model(self) -> Any:
+        return self.models.value.model if self.models.value else None
+
+    def refresh(self) -> None:
+        """Bring the choices and the buttons up to date."""
+        if not self._attached:
+            return
+        for picker in self._pickers:
+            picker.reset_choices()
+        missing = self.missing()
+        allow(self.main, "Wait for the run to end, or stop it." if self.job.busy else missing)
+        allow(self.stop, None if self.job.busy else "Nothing is running.")
+        allow(self.save_button, None if self.model else "There is no model to save yet.")
+        self.hint.say("" if self.job.busy else missing or "")
+
+    def missing(self) -> str | None:
+        """What the user has to do before the main button works."""
+        raise NotImplementedError
+
+    def start(self) -> None:
+        raise NotImplementedError
+
+    def opened(self, image: Image) -> None:
+        """The picture that the user has just opened is the one that they see, and so mean."""
+        self.image.value = image
+
+    def by_the_paper(self) -> bool:
+        """Whether the next run uses a paper's method."""
+        return False
+
+    def model_changed(self) -> None:
+        """Show the chosen model."""
+
+    def finished(self, stopped: bool) -> None:
+        """A run ended without an error."""
+
+    def failed(self) -> None:
+        """A run ended in an error."""
+
+    def closing(self) -> None:
+        """The dock is being removed."""
+
+    def source(self) -> layers.Source:
+        return layers.Source.of(self.viewer, self.image.value)
+
+    def show_image(self) -> None:
+        """Bring the chosen image into view, so that the user sees what is done on it."""
+        if self.image.value is not None:
+            chosen = [picker.value for picker in self._pickers]
+            stacking.bring_to_front(self.viewer, self.image.value, chosen)
+
+    def is_open(self, layer: Layer | None) -> bool:
+        return any(layer is other for other in self.viewer.layers)
+
+    def still_open(self, source: layers.Source) -> bool:
+        """Whether the layer that a result belongs on is still there."""
+        if not (there := source.layer_in(self.viewer) is not None):
+            self.status.say(f"'{source.name}' was closed, so its result is not shown.")
+        return there
+
+    def action(self, text: str, action: Callable[[], Any], tooltip: str) -> w.PushButton:
+        return button(text, lambda: self.attempt(action), tooltip)
+
+    def attempt(self, action: Callable[[], Any]) -> None:
+        """Run a user's action. Whatever goes wrong ends in the status line."""
+        try:
+            action()
+        except Exception as error:
+            self.status.say(describe(error), alert=True)
+        self.refresh()
+
+    def run(self, work: Callable[[Run], Iterator[Any]], on_item: ItemHandler, doing: str) -> None:
+        """Do the work off this thread. Text that it yields goes to the status line."""
+        kind = "banks" if self.model_type is Bank else "procedures"
+        part = "papers" if self.by_the_paper() else kind
+
+        def when_compiled(run: Run) -> Iterator[Any]:
+            if warmup.is_pending(part):
+                yield Doing("First use: preparing for this computer. It takes under a minute…")
+                while warmup.is_pending(part):
+                    if run.stopping.wait(0.2):
+                        return
+                yield Doing(doing)
+            yield from work(run)
+
+        def deliver(item: Any) -> Iterator[None] | None:
+            return (self.status.say if isinstance(item, str) else on_item)(item)
+
+        self.status.say(Doing(doing))
+        self.job.start(when_compiled, deliver)
+        self.refresh()
+
+    def _aside_ended(self, error: Exception | None, stopped: bool) -> None:
+        if error is not None:
+            self.status.say(describe(error), alert=True)
+        self.refresh()
+
+    def _ended(self, error: Exception | None, stopped: bool) -> None:
+        if error is not None:
+            self.status.say(describe(error), alert=True)
+            self.attempt(self.failed)
+            return
+        if stopped:  # what the run last said still holds, unless that was what it was doing
+            said = self.status.said
+            self.status.say("Stopped." if isinstance(said, Doing) else f"Stopped. {said}")
+        self.attempt(lambda: self.finished(stopped))
+
+    def load(self, path: Path) -> None:
+        model = load_bank(path) if self.model_type is Bank else load_procedure(path)
+        self.model_list.add(path.name, model)
+        self.status.say(f"Loaded {path.name}.")
+
+    def _ask_and_load(self) -> None:
+        if path := ask_to_open(self.native, "Load a model", self.model_type.FORMAT.suffix):
+            self.attempt(lambda: self.load(path))
+
+    def _ask_and_save(self) -> None:
+        if path := ask_to_save(
+            self.native, "Save the model", "model" + self.model_type.FORMAT.suffix
+        ):
+            self.attempt(lambda: self.status.say(f"Saved {self.model.save(path).name}."))

@@ -1,0 +1,98 @@
+"""Running the dock's model on a folder. Apply Procedure and GSE Recognition share this."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from magicgui import widgets as w
+from qtpy.QtCore import QUrl
+from qtpy.QtGui import QDesktopServices
+
+from ...batch.report import needs_a_look, summary
+from ...batch.run import Progress, batch
+from ...batch.settings import InputSettings, Rule
+from ...gse.match import Angles
+from .controls import Column, Fold, Table, Text, button, holding, row
+from .dock import Dock
+from .forms import Form
+from .job import Run
+
+_LISTED = 500
+
+
+def _chosen(edit: w.FileEdit) -> Path | None:
+    """An empty box reads as the working folder, which is not what it means."""
+    return Path(edit.value) if edit.line_edit.value.strip() else None
+
+
+class FolderPanel(Column):
+    def __init__(
+        self, dock: Dock, sizes: bool, angles: Callable[[], Angles | None] = lambda: None
+    ) -> None:
+        super().__init__()
+        self.dock, self.angles = dock, angles
+        self.inputs = w.FileEdit(mode="d", tooltip="The images, at any depth under this folder.")
+        self.output = w.FileEdit(mode="d", tooltip="Where the tables and the report go.")
+        self.mask = w.FileEdit(tooltip="Optional: report objects only where this file is not 0.")
+        for edit in self.inputs, self.output, self.mask:
+            edit.choose_btn.text = "Choose…"
+            edit.line_edit.changed.connect(lambda: dock.refresh())
+        self.output.line_edit.native.setPlaceholderText("beside the images")
+        self.settings = Form(InputSettings())
+        self.rule = Form(Rule(), leave_out=[] if sizes else ["max_area", "max_length"])
+        self.progress = w.ProgressBar(value=0, max=1)
+        self.report = button("Open the report", self._open_report, "Review all the overlays.")
+        self.table = Table(150)
+        self.table.setToolTip(f"Images that need a look come first. Up to {_LISTED} are listed.")
+        self.results = Column(holding(self.table), self.report)
+        how = Text("An image fails if it breaks a limit. For 'any object', set max objects to 0.")
+        self.extend(
+            [
+                *(row("Images", self.inputs), row("Results", self.output)),
+                Fold("Channel, pixel size and region", self.settings, row("Region", self.mask)),
+                *(Fold("Pass or fail", how, self.rule), self.progress, self.results),
+            ]
+        )
+        self.progress.visible = self.results.visible = False
+        self._written: Path | None = None
+
+    def missing(self) -> str | None:
+        return None if _chosen(self.inputs) else "Choose the folder of images."
+
+    def start(self) -> None:
+        model, inputs = self.dock.model, _chosen(self.inputs)
+        assert inputs is not None
+        output = _chosen(self.output) or inputs.with_name(f"{inputs.name} results")
+        settings = InputSettings.checked(self.settings.asdict())
+        rule, where, angles = Rule.checked(self.rule.asdict()), _chosen(self.mask), self.angles()
+
+        def work(run: Run) -> Iterator[Progress]:
+            stopped = run.stopping.is_set
+            return batch(
+                model, inputs, output, settings, rule, where=where, angles=angles, stopped=stopped
+            )
+
+        self.dock.run(work, partial(self._show, output), "Listing the files…")
+
+    def _show(self, output: Path, state: Progress) -> None:
+        images = state.images
+        self.progress.max, self.progress.value = state.total, state.done
+        self.progress.visible, self.results.visible = images is None, images is not None
+        if images is None:
+            self.dock.status.say(f"{state.done} of {state.total} files. A stopped run resumes.")
+            return
+        self._written, faults = output, images["message"][images["status"] != "ok"]
+        first = f" {faults.iloc[0]}" if len(faults) else ""
+        self.dock.status.say(
+            f"{summary(images)}.{first} The tables are in '{output.name}'.", alert=bool(first)
+        )
+        rows = images.iloc[np.argsort(~needs_a_look(images), kind="stable")[:_LISTED]]
+        rows = rows.assign(file=[Path(file).name for file in rows["file"]])
+        rows = rows.filter(["file", "objects", "verdict"]).astype("string").fillna("error")
+        self.table.fill({str(name): rows[name].tolist() for name in rows})
+        self.dock.scroll_to(self.results)
+
+    def _open_report(self) -> None:
+        if self._written is not None:
+            QDesktopServices.openUrl(QUrl.fromLocalFile(str(self._written / "report.html")))

@@ -1,0 +1,1 @@
+"""The GSE Recognition dock."""

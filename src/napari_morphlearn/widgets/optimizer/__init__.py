@@ -1,0 +1,1 @@
+"""The Gold Sample Optimizer dock."""

@@ -1,0 +1,97 @@
+"""Everything that works round napari 0.10. Check each when napari's version rises.
+
+One has no function of its own: result layers are reused, not removed. On a removal napari collects
+all garbage, which stalls it, and Mesa's software OpenGL can crash at a later draw.
+"""
+
+import gc
+from typing import Any
+
+import numpy as np
+from napari.layers import Labels, Layer, Shapes
+from napari.utils import CyclicLabelColormap
+
+from ...core.arrays import Array
+
+
+def real_viewer(viewer: Any) -> Any:
+    """napari gives plugins a proxy, through which layers cannot be compared by identity."""
+    return getattr(viewer, "__wrapped__", viewer)
+
+
+def assign(layer: Layer, **values: Any) -> None:
+    """napari redraws even for a value that has not changed."""
+    for name, value in values.items():
+        if not np.array_equal(getattr(layer, name), value):
+            setattr(layer, name, value)
+
+
+def narrowed(labels: Any) -> Any:
+    """To show labels of over 16 bits, napari compiles a kernel on the GUI thread."""
+    fits = isinstance(labels, np.ndarray) and labels.itemsize > 2 and labels.max() < 2**16
+    return labels.astype(np.uint16) if fits else labels
+
+
+def cyclic_colours(colours: Array) -> CyclicLabelColormap:
+    """From RGB rows of 0-255. napari's other kind of map compiles a kernel on the GUI thread."""
+    return CyclicLabelColormap(colors=np.vstack([[0, 0, 0, 0], np.insert(colours / 255, 3, 1, 1)]))
+
+
+def refill_shapes(layer: Shapes, data: Any, style: dict[str, Any]) -> None:
+    """Visible captions are laid out again at every change, so they are hidden meanwhile."""
+    layer.text.visible, layer.data = False, []
+    layer.add(data, **{name: style[name] for name in ("edge_width", "edge_color", "face_color")})
+    layer.features, layer.text.visible = style["features"], style["text"]["visible"]
+
+
+def defer_brushes(layer: Labels) -> None:
+    """Building the painting tools' overlays is half of the time that napari takes to add a Labels
+    layer. It builds only visible ones, so they stay hidden until the user picks a tool."""
+    waiting = [overlay for overlay in getattr(layer, "_overlays", {}).values() if overlay.visible]
+
+    def set_visible(visible: bool) -> None:
+        for overlay in waiting:
+            overlay.visible = visible
+
+    set_visible(False)
+    layer.events.mode.connect(lambda _: set_visible(True))
+
+
+def insert_quietly(layers: Any, made: Layer, old: Layer | None, place: int) -> None:
+    """At `place`, or in the old one's place. It is selected only if that was, or nothing is."""
+    select = not layers.selection or old in layers.selection
+    if old is not None:
+        place = layers.index(old)
+        layers.remove(old)
+    layers._activate_on_insert = select  # selecting it even briefly would end a brush stroke
+    try:
+        layers.insert(place, made)
+    finally:
+        layers._activate_on_insert = True
+
+
+class RareCollections:
+    """A full collection of napari's heap stalls it for 0.2 s, so they are rarer during runs.
+
+    The first holder saves the process's thresholds, and the last one restores them.
+    """
+
+    _RARER = 20  # so that a run of some seconds meets no full collection
+
+    def __init__(self) -> None:
+        self._holders: set[object] = set()
+        self._usual = gc.get_threshold()
+
+    def hold(self, holder: object) -> None:
+        if not self._holders:
+            young, middle, old = self._usual = gc.get_threshold()
+            gc.set_threshold(young, middle, self._RARER * old)
+        self._holders.add(holder)
+
+    def release(self, holder: object) -> None:
+        if self._holders == {holder}:
+            gc.set_threshold(*self._usual)
+        self._holders.discard(holder)
+
+
+rare_collections = RareCollections()
