@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+import napari_morphlearn as ml
+
 
 def options(description, **extra):
     parser = argparse.ArgumentParser(description=description)
@@ -40,14 +42,21 @@ class DataSet:
         self.gold = spare[1 :: max(1, len(spare) // 4)][:4]
         self.test = [name for name in spare if name not in self.gold]
 
+    def read(self, name):
+        """In colour, if it has any."""
+        return read_image(self.files[name])
+
     def image(self, name):
         return read_grey(self.files[name])
 
     def mask(self, name):
         return read_grey(self.folder / "masks" / f"{name}.png") > 0
 
-    def instances(self, name):
-        return np.asarray(Image.open(self.folder / "instances" / f"{name}.png"))
+    def labels(self, kind, name):
+        return np.asarray(Image.open(self.folder / kind / f"{name}.png"))
+
+
+read_image = cache(ml.read)
 
 
 @cache
@@ -64,7 +73,7 @@ def timed(function, *args, **kwargs):
 def print_table(header, rows):
     for row in [header, ["---"] * len(header), *rows]:
         print("| " + " | ".join(map(str, row)) + " |")
-    print()
+    print(flush=True)
 
 
 def hardware():

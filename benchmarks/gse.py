@@ -182,7 +182,7 @@ def nuclei(args):
     for method in args.methods:
         scores = []
         for gold in data.gold:
-            objects = data.instances(gold)
+            objects = data.labels("instances", gold)
             areas = np.bincount(objects.ravel())[1:]
             median = np.median(areas[areas > 0])
             chosen = np.argsort(np.abs(areas - median), kind="stable")[:5] + 1
@@ -191,7 +191,7 @@ def nuclei(args):
             patches = [cut(data.image(gold), centre, (side, side)) for centre in centres]
             bank = method != "correlation" and ml.train_gse(patches, ["nucleus"] * 5, method=method)
             for name in data.test:
-                image, truth = data.image(name), data.instances(name)
+                image, truth = data.image(name), data.labels("instances", name)
                 if bank:
                     places = bank.find(image)[["y", "x"]].to_numpy().round().astype(int)
                 else:

@@ -1,6 +1,9 @@
 """Learn from one gold sample, and score on images that the learner has not seen."""
 
-from functools import partial
+import ast
+import importlib.util
+from dataclasses import replace
+from functools import cache, partial
 
 import cv2
 import numpy as np
@@ -9,19 +12,178 @@ from common import DataSet, options, print_table
 from scipy import ndimage
 
 import napari_morphlearn as ml
+from napari_morphlearn.evolution.data.samples import as_samples
+from napari_morphlearn.evolution.priors import PRIORS
+from napari_morphlearn.evolution.search import search_samples
+from napari_morphlearn.evolution.settings import SearchSettings
 from napari_morphlearn.measurement.scores import object_score
 
-SETS = ["crackforest", "tile_crack", "tile_blowhole", "nuclei", "em_membranes"]
-LEARNERS = {
-    "ours": lambda image, mask, seed: ml.evolve(image, mask, seed=seed).apply,
-    "forest-plain": partial(peers.forest, tuned=False),
-    "forest-tuned": partial(peers.forest, tuned=True),
-    "otsu": peers.otsu,
-}
+DEVELOPMENT = [
+    *("crackforest", "tile_crack", "tile_blowhole", "solar_cracks", "nuclei", "em_membranes"),
+    *("field_plants", "hela_phase", "metal_powder", "mitochondria_em", "superalloy"),
+    "two_channel_cells",
+]
+SET_ASIDE = ["blood_smear", "grain_boundaries", "sandstone_ct", "stained_nuclei", "steel_patches"]
+TESTS = 10
 
 
-def dice_on_tests(apply, data):
-    return np.mean([ml.score(apply(data.image(name)), data.mask(name)).dice for name in data.test])
+class Protocols:
+    def __init__(self, args):
+        changes = (change.split("=") for change in args.priors)
+        self.priors = replace(PRIORS, **{name: ast.literal_eval(value) for name, value in changes})
+        self.args, self.sets = args, [DataSet(args.data, name) for name in args.sets]
+        self.procedure = cache(lambda data, name: self.evolve(data.read(name), data.mask(name)))
+
+    def evolve(self, image, gold, where=None, start=(), instances=False):
+        settings = SearchSettings(seed=self.args.seed, instances=instances)
+        *_, last = search_samples(as_samples(image, gold, where), settings, start, self.priors)
+        return last.procedure
+
+    def report(self, header, measure, sets=None):
+        """A row a set, then the means of the two groups and of all."""
+        rows = {data.name: np.atleast_1d(measure(data)) for data in sets or self.sets}
+        for title, names in (
+            ("Development", DEVELOPMENT),
+            ("Set aside", SET_ASIDE),
+            ("All", [*rows]),
+        ):
+            if some := [rows[name] for name in names if name in rows]:
+                rows[f"**{title}**"] = np.mean(some, axis=0)
+        print_table(["Set", *header], [[n, *(f"{v:.3f}" for v in row)] for n, row in rows.items()])
+
+    def having(self, folder):
+        return [data for data in self.sets if (data.folder / folder).is_dir()]
+
+    def dice(self):
+        """Also: the share of test images flagged, and of pixels that change in a ninth alone."""
+
+        def one(data, gold):
+            procedure, tests = self.procedure(data, gold), data.test[:TESTS]
+            return (
+                dice_on(procedure.apply, data, tests),
+                dice_on(lambda image: procedure.apply(darker(image)), data, tests),
+                np.mean([bool(procedure.unusual(data.read(name))) for name in tests]),
+                np.mean([changed_in_ninths(procedure, data, name) for name in tests[:5]]),
+                procedure.chains[0].steps[0].step == "branch",
+            )
+
+        header = ["Dice", "At 60 % exposure", "Unusual", "Ninths", "Rules"]
+        self.report(header, lambda data: np.mean([one(data, g) for g in data.gold], axis=0))
+
+    def peers(self):
+        learners = [
+            partial(peers.forest, tuned=False),
+            partial(peers.forest, tuned=True),
+            peers.otsu,
+        ]
+
+        def one(learn, data, gold):
+            apply = learn(data.read(gold).data, data.mask(gold), self.args.seed)
+            return dice_on(lambda image: apply(image.data), data, data.test[:TESTS])
+
+        self.report(
+            ["Plain forest", "Tuned forest", "Otsu"],
+            lambda data: [np.mean([one(learn, data, g) for g in data.gold]) for learn in learners],
+        )
+
+    def strokes(self):
+        """With the scripted painter, `painter.py`, from beside the data."""
+        spec = importlib.util.spec_from_file_location(
+            "painter", self.args.data.parent / "painter.py"
+        )
+        spec.loader.exec_module(painter := importlib.util.module_from_spec(spec))
+
+        def one(data):
+            image, truth = data.read(data.gold[0]), data.mask(data.gold[0])
+
+            def learn(painting, last):
+                start = [last] if last else []
+                procedure = self.evolve(image, painting == painter.OBJECT, painting > 0, start)
+                return procedure, procedure.apply(image) > 0
+
+            procedures, found = zip(*painter.rounds(truth, learn, self.args.seed))
+            own = [ml.score(each, truth).dice for each in found]
+            tests = (dice_on(procedures[n].apply, data, data.test[:TESTS]) for n in (0, -1))
+            return *tests, np.mean(np.diff(own) < -0.05)
+
+        self.report(["Eight strokes", "Four rounds later", "Rounds that lose over 0.05"], one)
+
+    def classes(self):
+        def one(data, name):
+            gold, tests = data.labels("classes", name), data.test[:TESTS]
+            procedure = self.evolve(data.read(name), gold)
+            found = np.concatenate([procedure.apply(data.read(n)).ravel() for n in tests])[None]
+            wanted = np.concatenate([data.labels("classes", n).ravel() for n in tests])[None]
+            return np.mean([ml.score(found == k, wanted == k).dice for k in procedure.classes])
+
+        self.report(
+            ["Classes"], lambda d: np.mean([one(d, g) for g in d.gold]), self.having("classes")
+        )
+
+    def instances(self):
+        def one(data, name):
+            objects = partial(data.labels, "instances")
+            procedure = self.evolve(data.read(name), objects(name), instances=True)
+            tests = data.test[:TESTS]
+            return np.mean([object_score(procedure.apply(data.read(n)), objects(n)) for n in tests])
+
+        self.report(
+            ["Instances"], lambda d: np.mean([one(d, g) for g in d.gold]), self.having("instances")
+        )
+
+    def partial(self):
+        data, rng = DataSet(self.args.data, "nuclei"), np.random.default_rng(self.args.seed)
+
+        def one(name, choose):
+            where = choose(data.mask(name), rng)
+            return dice_on(
+                self.evolve(data.read(name), data.mask(name) & where, where).apply, data, data.test
+            )
+
+        means = [
+            np.mean([one(name, choose) for name in data.gold])
+            for choose in (left_half, ten_strokes)
+        ]
+        print_table(["`nuclei` from half an image", "From ten strokes"], [np.round(means, 3)])
+
+    def clean(self):
+        """Each gold crack with four pairs of clean tiles."""
+        cracks, free = (DataSet(self.args.data, name) for name in ("tile_crack", "tile_free"))
+        rng, runs = np.random.default_rng(self.args.seed), []
+        for name in cracks.gold * 4:
+            first, second, *others = map(free.read, rng.permutation([*free.files]))
+            golds = [cracks.mask(name), np.zeros(first.shape), np.zeros(second.shape)]
+            apply = self.evolve([cracks.read(name), first, second], golds).apply
+            empty = np.mean([not apply(other).any() for other in others])
+            flagged = np.mean([apply(cracks.read(test)).any() for test in cracks.test])
+            runs.append((empty, flagged, dice_on(apply, cracks, cracks.test)))
+        header = ["Clean tiles left empty", "Cracked tiles flagged", "Dice on those"]
+        print_table(header, [np.mean(runs, axis=0).round(3)])
+
+
+def dice_on(apply, data, names):
+    return np.mean([ml.score(apply(data.read(name)), data.mask(name)).dice for name in names])
+
+
+def darker(image):
+    return ml.Image(np.rint(0.6 * image.data).astype(image.data.dtype), image.axes, rgb=image.rgb)
+
+
+def changed_in_ninths(procedure, data, name):
+    """Of the fullest and the emptiest ninth, applied alone: the pixels 12 px in that differ."""
+    image, truth = data.read(name), data.mask(name)
+    whole, (height, width) = procedure.apply(image), np.array(truth.shape) // 3
+    ninths = [
+        np.s_[y * height : (y + 1) * height, x * width : (x + 1) * width]
+        for y, x in np.ndindex(3, 3)
+    ]
+    ninths.sort(key=lambda ninth: truth[ninth].mean())
+    differ = (procedure.apply(image.cropped(n)) != whole[n] for n in (ninths[0], ninths[-1]))
+    return np.mean([each[12:-12, 12:-12].mean() for each in differ])
+
+
+def left_half(mask, rng):
+    return np.indices(mask.shape)[1] < mask.shape[1] // 2
 
 
 def ten_strokes(mask, rng):
@@ -44,94 +206,12 @@ def ten_strokes(mask, rng):
     return where
 
 
-def cell(runs):
-    """The mean over seeds and golds; the range of the seeds' means."""
-    seeds = np.mean(runs, axis=1)
-    spread = f" ({seeds.min():.3f}–{seeds.max():.3f})" if np.ptp(seeds) else ""
-    return f"{seeds.mean():.3f}{spread}"
-
-
 def main():
-    parts = ["learners", "three", "partial", "instances", "clean"]
-    args = options(
-        __doc__, seeds=3, parts=parts, learners=list(LEARNERS), sets=SETS, development=False
-    )
-    sets = {name: DataSet(args.data, name) for name in SETS}
-    for data in sets.values() if args.development else ():
-        data.use_development_split()
-
-    def over_golds(data, run):
-        return np.array([[run(name, seed) for name in data.gold] for seed in range(args.seeds)])
-
-    def one(learn, data):
-        return over_golds(
-            data, lambda n, seed: dice_on_tests(learn(data.image(n), data.mask(n), seed), data)
-        )
-
-    def together(data):
-        samples = [*map(data.image, data.gold)], [*map(data.mask, data.gold)]
-        learnt = (ml.evolve(*samples, seed=seed) for seed in range(args.seeds))
-        return np.array([[dice_on_tests(procedure.apply, data)] for procedure in learnt])
-
-    methods = {n: partial(one, LEARNERS[n]) for n in args.learners if "learners" in args.parts}
-    methods |= {"ours, all golds together": together} if "three" in args.parts else {}
-    rows = []
-    for name, method in methods.items():
-        results = [method(sets[name]) for name in args.sets]
-        means = np.column_stack([runs.mean(axis=1) for runs in results])
-        rows.append([name, *map(cell, results), cell(means)])
-        if name == "ours":
-            rows.append(
-                [
-                    "ours, worst and best run",
-                    *(f"{r.min():.2f}, {r.max():.2f}" for r in results),
-                    "",
-                ]
-            )
-    if rows:
-        print_table(["Dice", *args.sets, "mean"], rows)
-
-    nuclei, cracks, free = sets["nuclei"], sets["tile_crack"], DataSet(args.data, "tile_free")
-
-    def partly(choose, name, seed):
-        where = choose(nuclei.mask(name), np.random.default_rng(seed))
-        learnt = ml.evolve(nuclei.image(name), nuclei.mask(name) & where, where=where, seed=seed)
-        return dice_on_tests(learnt.apply, nuclei)
-
-    def left_half(mask, rng):
-        return np.indices(mask.shape)[1] < mask.shape[1] // 2
-
-    def instances(name, seed):
-        learnt = ml.evolve(nuclei.image(name), nuclei.instances(name), instances=True, seed=seed)
-        found = ((learnt.apply(nuclei.image(n)), nuclei.instances(n)) for n in nuclei.test)
-        return np.mean([object_score(*pair) for pair in found])
-
-    def with_clean_tiles(name, seed):
-        first, second, *others = map(
-            free.image, np.random.default_rng(seed).permutation([*free.files])
-        )
-        golds = [cracks.mask(name), np.zeros(first.shape), np.zeros(second.shape)]
-        learnt = ml.evolve([cracks.image(name), first, second], golds, seed=seed)
-        return np.mean([not learnt.apply(o).any() for o in others]), dice_on_tests(
-            learnt.apply, cracks
-        )
-
-    rows = []
-    if "partial" in args.parts:
-        for title, choose in ("half an image", left_half), ("ten strokes", ten_strokes):
-            rows.append(
-                [f"nuclei from {title}, Dice", cell(over_golds(nuclei, partial(partly, choose)))]
-            )
-    if "instances" in args.parts:
-        rows.append(["nuclei instances, TP / (TP + FP + FN)", cell(over_golds(nuclei, instances))])
-    if "clean" in args.parts:
-        runs = over_golds(cracks, with_clean_tiles)
-        rows += [
-            ["tile_free left empty", cell(runs[..., 0])],
-            ["tile_crack Dice beside it", cell(runs[..., 1])],
-        ]
-    if rows:
-        print_table(["Task", "Result"], rows)
+    parts = ["dice", "strokes", "classes", "instances", "partial", "clean"]
+    args = options(__doc__, seed=0, parts=parts, sets=DEVELOPMENT + SET_ASIDE, priors=[])
+    protocols = Protocols(args)
+    for part in args.parts:
+        getattr(protocols, part)()
 
 
 if __name__ == "__main__":

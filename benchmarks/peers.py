@@ -11,8 +11,10 @@ def forest(image, mask, seed, tuned):
 
     def features(pixels):
         pixels = (pixels - pixels.mean()) / pixels.std() if tuned else pixels
-        stack = multiscale_basic_features(pixels, sigma_min=1, sigma_max=16, workers=1)
-        return stack.reshape(pixels.size, -1)
+        stack = multiscale_basic_features(
+            np.atleast_3d(pixels), sigma_min=1, sigma_max=16, workers=1, channel_axis=-1
+        )
+        return stack.reshape(-1, stack.shape[-1])
 
     def some(indices, count):
         return rng.choice(indices, min(count, len(indices)), replace=False)
@@ -30,7 +32,7 @@ def forest(image, mask, seed, tuned):
     def predict(pixels):
         if not cut:  # chosen here, so that the time to learn is the features and the fit alone
             cut.append(best_cut(trees.predict_proba(table)[:, -1], truth) if tuned else 0.5)
-        return trees.predict_proba(features(pixels))[:, -1].reshape(pixels.shape) > cut[0]
+        return trees.predict_proba(features(pixels))[:, -1].reshape(pixels.shape[:2]) > cut[0]
 
     return predict
 
@@ -44,5 +46,8 @@ def best_cut(chances, truth):
 
 
 def otsu(image, mask, seed):
+    def grey(pixels):
+        return np.atleast_3d(pixels).mean(axis=-1)
+
     dark = image[mask].mean() < image[~mask].mean()
-    return lambda pixels: (pixels > threshold_otsu(pixels)) != dark
+    return lambda pixels: (grey(pixels) > threshold_otsu(grey(pixels))) != dark

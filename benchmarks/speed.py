@@ -22,7 +22,15 @@ from napari_morphlearn.gse.robust import probing
 from napari_morphlearn.morphology import binary
 from napari_morphlearn.morphology._kernels import packed, sweeps
 
-SETS = ["crackforest", "tile_crack", "tile_blowhole", "nuclei", "em_membranes"]
+SETS = [
+    "crackforest",
+    "tile_crack",
+    "tile_blowhole",
+    "nuclei",
+    "em_membranes",
+    "field_plants",
+    "superalloy",
+]
 
 
 @contextmanager
@@ -123,21 +131,26 @@ def paper_search(args):
 
 def learning_one(data):
     """Each turn takes another of the set's gold samples."""
-    golds = [(data.image(gold), data.mask(gold)) for gold in data.gold]
-    ours, theirs, procedures, forests = iter(golds[:1] + golds), iter(golds), [], []
+    golds = [(data.read(gold), data.mask(gold)) for gold in data.gold]
+    ours, theirs, procedures, forests = (
+        iter(golds[:1] + golds),
+        iter([(image.data, mask) for image, mask in golds]),
+        [],
+        [],
+    )
     yield race(
         f"`evolve`, {data.name} / forest's features and fit",
         lambda: procedures.append(ml.evolve(*next(ours)).apply),
         lambda: forests.append(peers.forest(*next(theirs), 0, tuned=True)),
         repeats=3,
     )
-    images = [data.image(name) for name in data.test[::5]]
+    images = [data.read(name) for name in data.test[::5]]
     for predict in forests:
-        predict(images[0][:32, :32])
+        predict(images[0].data[:32, :32])
     yield race(
         f"`apply`, {data.name} / forest's features and prediction",
         lambda: list(map(procedures.pop(0), images)),
-        lambda: list(map(forests.pop(0), images)),
+        lambda: list(map(forests.pop(0), (image.data for image in images))),
         repeats=3,
     )
 

@@ -50,3 +50,22 @@ def scan(shape, placed, seed=0):
         place = canvas[y + 30 : y + 91, x + 30 : x + 91]
         np.minimum(place, turned(glyph(number), angle), out=place)
     return noisy(canvas[60:-60, 60:-60], seed)
+
+
+def pores(seed, fraction):
+    """Dark discs that cover this share of a noisy field, and their mask."""
+    rng, mask = np.random.default_rng(seed), np.zeros((320, 320), np.uint8)
+    while mask.mean() < fraction:
+        cv2.circle(mask, rng.integers(320, size=2).tolist(), int(rng.integers(5, 14)), 1, -1)
+    return noisy(160 - 70 * ndimage.gaussian_filter(mask * 1.0, 1), seed, 8), mask > 0
+
+
+def cracks(seed, width):
+    """Three dark lines on a mottled ground, and their mask."""
+    rng, fine = np.random.default_rng(seed), np.zeros((1200, 1200), np.uint8)
+    for left in 200, 600, 1000:
+        path = np.column_stack([left + rng.normal(0, 25, 12).cumsum(), np.linspace(50, 1150, 12)])
+        cv2.polylines(fine, [path.astype(np.int32)], False, 255, 4 * width)
+    depth = cv2.resize(fine, (300, 300), interpolation=cv2.INTER_AREA) / 255
+    mottle = ndimage.gaussian_filter(rng.normal(0, 40, depth.shape), 4)
+    return noisy(150 - 70 * ndimage.gaussian_filter(depth, 0.7) + mottle, seed, 8), depth > 0.5

@@ -15,8 +15,11 @@ from napari_morphlearn.gse.settings import GseSettings
 PUBLIC = [getattr(ml, name) for name in ml.__all__]
 FUNCTIONS = [
     *filter(inspect.isfunction, PUBLIC),
-    *(getattr(ml.Procedure, name) for name in ("apply", "stages", "save", "export")),
-    *(getattr(ml.Bank, name) for name in ("recognize", "find", "confusions", "save")),
+    *(
+        getattr(ml.Procedure, name)
+        for name in ("apply", "classify", "unusual", "stages", "save", "export")
+    ),
+    *(getattr(ml.Bank, name) for name in ("recognize", "unusual", "find", "confusions", "save")),
     ml.Image.channel,
 ]
 

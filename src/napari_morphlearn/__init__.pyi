@@ -26,5 +26,6 @@ from .measurement.scores import score as score
 from .models import Model as Model
 from .models import load as load
 from .procedure.chain import Chain as Chain
+from .procedure.chain import Splitting as Splitting
 from .procedure.model import Procedure as Procedure
 from .procedure.steps.base import Step as Step

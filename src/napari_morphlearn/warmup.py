@@ -20,7 +20,7 @@ from .gse.paper import kernels as paper_kernels
 from .gse.patches import cut
 from .gse.robust import fitting
 from .gse.training import train_gse
-from .morphology import binary
+from .morphology import binary, watershed
 
 _compiling = Event()
 
@@ -49,7 +49,7 @@ def _papers() -> None:
 
 # What compiles each part, and its slowest and last kernels. The most wanted part comes first.
 PARTS: dict[str, tuple[Callable[[], None], list[Any]]] = {
-    "procedures": (_procedures, [counting.agreements, binary.packed.run]),
+    "procedures": (_procedures, [counting.agreements, binary.packed.run, watershed.flood]),
     "banks": (_banks, [fitting.fit]),
     "papers": (_papers, [paper_scoring.mismatches, paper_kernels.at_shifts]),
 }

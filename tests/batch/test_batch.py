@@ -57,7 +57,7 @@ def test_only_a_matching_result_is_reused(folder, blob_procedure, tmp_path):
     assert reused(blob_procedure, folder, out) == 1
     assert pd.read_csv(out / "images.csv").objects[0] == 7
     assert reused(blob_procedure, folder, out, pixel_size=2) == 0
-    assert reused(blob_procedure.changed(instances=True), folder, out, pixel_size=2) == 0
+    assert reused(blob_procedure.changed(splitting=ml.Splitting()), folder, out, pixel_size=2) == 0
 
 
 def test_writing_beside_the_inputs_harms_none(folder, blob_procedure):
@@ -78,7 +78,8 @@ def test_a_region(folder, blob_procedure, tmp_path):
     left = np.indices((160, 200))[1] < 100
     tifffile.imwrite(tmp_path / "left.tif", left * np.uint8(255))
     ml.apply_to_files(blob_procedure, folder / "sub", tmp_path / "out", where=tmp_path / "left.tif")
-    expected = blob_procedure.apply(blobs(5, count=5)[0]) * left
+    expected = blob_procedure.apply(blobs(5, count=5)[0], where=left)
+    assert expected[left].any() and not expected[~left].any()
     assert np.array_equal(tifffile.imread(tmp_path / "out/a.labels.tif"), expected)
     assert pd.read_csv(tmp_path / "out/images.csv").area_fraction[0] == pytest.approx(
         expected[left].mean()

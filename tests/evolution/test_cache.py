@@ -8,7 +8,8 @@ import napari_morphlearn as ml
 from napari_morphlearn.evolution import cache as cache_module
 from napari_morphlearn.evolution.data.views import View
 from napari_morphlearn.procedure.run import run_steps
-from napari_morphlearn.procedure.steps.grey import Normalise, Smooth
+from napari_morphlearn.procedure.steps.framewise import Normalise
+from napari_morphlearn.procedure.steps.grey import Smooth
 
 
 def test_a_search_frees_its_cache_without_the_garbage_collector(monkeypatch):

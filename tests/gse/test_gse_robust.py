@@ -179,3 +179,26 @@ def test_the_scan_kernel_equals_correlation(seed):
 def test_bad_input(bank, call, message):
     with pytest.raises(ml.MorphLearnError, match=message):
         call(bank)
+
+
+@pytest.mark.parametrize("spoil", ["speck", "bar", "bar left out", "black", "nan"])
+def test_specks_bars_and_surrounds_change_nothing_elsewhere(spoil):
+    bank = ml.train_gse([noisy(glyph(0)) * np.uint16(4)], ["a"])
+    image = scan((220, 260), [(0, 60, 70, 0), (0, 130, 190, 10), (1, 60, 190, 0)]) * np.uint16(4)
+    clean, where, margin = bank.find(image).sort_values("x"), None, 0
+    if spoil == "speck":
+        image[180:200, 20:40] = 65535
+    elif spoil.startswith("bar"):
+        image[200:208, 10:130] = 65535
+        where = None if spoil == "bar" else image < 65535
+    else:
+        margin = 150
+        image = (
+            np.pad(image, margin)
+            if spoil == "black"
+            else np.pad(image * 1.0, margin, constant_values=np.nan)
+        )
+    hits = bank.find(image, where=where).sort_values("x")
+    assert len(hits) == len(clean) == 2
+    assert np.allclose(hits[["y", "x"]] - margin, clean[["y", "x"]], atol=0.3)
+    assert np.allclose(hits.distance, clean.distance, atol=0.02)

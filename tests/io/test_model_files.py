@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -42,10 +43,13 @@ def test_a_bank_comes_back_whole(bank, tmp_path):
         (lambda text: "", "damaged"),
         (lambda text: "[" * 100_000, "damaged"),
         (lambda text: '{"name": "x"}', "not a napari-morphlearn model"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer"),
-        (lambda text: text.replace('"normalise"', '"eval"'), "damaged"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "newer"),
+        (lambda text: text.replace('"threshold"', '"eval"'), "damaged"),
         (lambda text: text.replace('"channels": 1', '"channels": 1, "channels": 2'), "twice"),
-        (lambda text: text.replace('{"step": "normalise"},', ""), "takes levels"),
+        (
+            lambda text: re.sub(r'{"step": "threshold".*?}', '{"step": "invert"}', text),
+            "levels|threshold",
+        ),
     ],
 )
 def test_bad_files_name_their_fault(blob_procedure, tmp_path, change, message):
@@ -134,12 +138,27 @@ def test_the_core_imports_neither_qt_nor_napari():
 def test_files_of_format_version_1_open_whole_and_still_work(tmp_path):
     saved = {path.name: path for path in (MODELS).glob("v1-*.json")}
     for path in saved.values():
-        again = ml.load(path).save(tmp_path / path.name)
-        assert json.loads(again.read_bytes()) == json.loads(path.read_bytes())
+        old, new = (
+            json.loads(p.read_bytes()) for p in (path, ml.load(path).save(tmp_path / path.name))
+        )
+        if "chains" in new:
+            splitting = new.pop("splitting")
+            new["chains"][0]["steps"] += splitting["steps"] if splitting else []
+            new |= {"version": 1, "instances": splitting is not None}
+            assert new.pop("calibration") is None
+        assert new == old
     assert ml.load(saved["v1-cells.morph.json"]).apply(blobs(1)[0]).max() == 12
     for bank in ml.load(saved["v1-robust.gse.json"]), ml.load(saved["v1-paper.gse.json"]):
         labels = [bank.recognize(noisy(glyph(n, 41), 9)).label for n in range(3)]
         assert labels == ["fork", "hook", 3]
+
+
+def test_a_share_of_version_1_keeps_the_eighths_that_it_meant(tmp_path):
+    text = (MODELS / "v1-pits.morph.json").read_text()
+    (tmp_path / "m.json").write_text(text.replace('"share": 0.25', '"share": 0.3'))
+    assert '"share": 0.25' in text and ml.load(tmp_path / "m.json") == ml.load(
+        MODELS / "v1-pits.morph.json"
+    )
 
 
 @pytest.mark.parametrize("name", ["classes", "pits"])

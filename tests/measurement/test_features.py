@@ -13,7 +13,7 @@ from napari_morphlearn.measurement.features import measure, numbered
 def measured(labels, pixels=None, size=(1, 1)):
     stored = tiles.CompressedPlane.of(lambda window: labels[window], tiles.Grid(labels.shape))
     pixels = np.ones((*labels.shape, 1)) if pixels is None else pixels
-    return measure(numbered(stored, instances=False), stored, ml.Image(pixels, "yxc").sized(size))
+    return measure(numbered(stored), stored, ml.Image(pixels, "yxc").sized(size))
 
 
 def test_measurements_equal_scikit_image():

@@ -1,8 +1,11 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
+from skimage.morphology import reconstruction
 
 from napari_morphlearn.evolution.stages import counting
 from napari_morphlearn.morphology import grey, objects, reference, watershed
@@ -62,7 +65,7 @@ def test_compiled_arithmetic_equals_numpy(seed, shape):
     labels = ((b > 0) * (b % 5)).astype(np.int32)
     cases = {
         "minus": (a, b),
-        "minus_eighths": (a, b, seed % 9),
+        "minus_share": (a, b, seed % 1025),
         "scaled": (a, int(b[0, 0]), 1.37),
         "divided": (a, np.abs(b) >> seed % 12, 64, 16),
         "look_up": (levels(seed, 2**16), a),
@@ -70,7 +73,7 @@ def test_compiled_arithmetic_equals_numpy(seed, shape):
         "running_counts": (a,),
         "areas_and_seeds": ((a % 3).astype(np.uint8), labels, 6),
     }
-    assert {*cases, "sweep", "run_padded"} == {twin.__name__ for twin in reference.TWINS}
+    assert {*cases, "sweep", "run_padded", "flood"} == {twin.__name__ for twin in reference.TWINS}
     for name, arguments in cases.items():
         fast, slow = (getattr(module, name)(*arguments) for module in (pixelwise, reference))
         np.testing.assert_equal(fast, slow)
@@ -131,7 +134,7 @@ def test_object_counts_equal_scipy(seed):
         expected[:, peak, np.flatnonzero(own.sum() >= counting.AREAS)[-1]] += np.bincount(
             truth[own], minlength=3
         )[:2]
-    found = counting.pixels_kept(image, truth, 900)
+    found = counting.pixels_kept(image, np.int16([-1, 1, 0])[truth], 900)
     reaching = expected[:, ::-1, ::-1].cumsum(axis=1).cumsum(axis=2)[:, ::-1, ::-1]
     assert np.array_equal(found, reaching)
 
@@ -142,7 +145,7 @@ def test_dice_by_level_equals_the_definition(seed):
     outside, inside = (np.flatnonzero(mask).astype(np.uint32) for mask in (~truth, truth))
     found = image >= counting.EDGES[1:, None]
     expected = 2 * (found & truth).sum(axis=1) / (found.sum(axis=1) + truth.sum())
-    dice = counting.dice_by_level(image, outside, 1, inside, 1, len(inside))
+    dice = counting.dice_by_level(image, outside, 1.0, inside, 1.0, len(inside))
     assert dice[1:] == pytest.approx(expected)
 
 
@@ -175,3 +178,20 @@ def test_the_watershed_parts_two_discs_at_their_neck():
         1,
         2,
     ]
+
+
+@given(seeds, st.integers(1, 9))
+def test_the_compiled_flood_equals_numpy(seed, depth):
+    inside = grey.smooth(levels(seed), 3) > -500
+    relief, markers = watershed.relief_of(inside, depth, 1), inside & (levels(seed + 1) > 15_000)
+    fast = watershed.flooded(inside, relief, markers, depth)
+    with mock.patch.object(watershed, "flood", reference.flood):
+        assert np.array_equal(fast, watershed.flooded(inside, relief, markers, depth))
+    assert np.array_equal(fast > 0, inside)
+
+
+@given(seeds)
+def test_reconstruction_equals_scikit_image_given_enough_rounds(seed):
+    ceiling = grey.smooth(levels(seed), 2)
+    found = watershed.reconstruct(ceiling - np.int16(2000), ceiling, 200)
+    assert np.array_equal(found, reconstruction(ceiling - 2000, ceiling))

@@ -6,6 +6,13 @@ from napari_morphlearn.procedure.run import execute, run_steps
 
 
 @pytest.mark.parametrize("name", EVERY_STEP)
+def test_every_step_has_a_stage(name):
+    procedure = EVERY_STEP[name]
+    stages = [(part, step) for part, step, _ in procedure.stages(texture(0, name))]
+    assert stages == [(part, step) for part in procedure.parts for step in part.steps]
+
+
+@pytest.mark.parametrize("name", ["paper", "close", "classes", "binarise"])
 def test_each_stage_is_the_result_of_the_steps_so_far(name):
     procedure, image = EVERY_STEP[name], texture(0, name)
     stages = iter(procedure.stages(image))

@@ -11,6 +11,7 @@ import napari_morphlearn as ml
 from napari_morphlearn.core.tiles import grown
 from napari_morphlearn.procedure import planes
 from napari_morphlearn.procedure.steps.base import ObjectRule, StatisticsStep
+from napari_morphlearn.procedure.steps.calibration import Calibrate
 
 
 @pytest.mark.parametrize("name", EVERY_STEP)
@@ -21,7 +22,10 @@ def test_tiles_give_the_whole_images_pixels(name, seed, side):
     region = texture(seed + 1) > 90 if seed % 2 else None
     if seed % 3 == 1:
         image = np.where(texture(seed + 2) > 190, np.nan, image)
-    whole = procedure.apply(image, where=region)
+    elif procedure.calibration:
+        image = np.pad(image, ((0, 0), (9, 0)))  # a black surround
+        region = None if region is None else np.pad(region, ((0, 0), (9, 0)))
+    whole = procedure.segment(ml.Image(image, valid=region))
     assert 0 < np.count_nonzero(whole) < whole.size
     tiled = planes.run_lazily(procedure._plan, ml.Image(image, valid=region), procedure.dtype, side)
     assert np.array_equal(tiled.compute(), whole)
@@ -34,7 +38,7 @@ def test_no_local_step_looks_past_its_reach(name):
     for node in plan.nodes.values():
         step, inputs = node.step, [values[source] for source in node.inputs]
         whole = values[node.output] = step.run(*inputs)
-        if not isinstance(step, StatisticsStep | ObjectRule) and "objects" not in (
+        if not isinstance(step, StatisticsStep | ObjectRule | Calibrate) and "objects" not in (
             step.takes,
             step.gives,
         ):
@@ -57,7 +61,7 @@ def test_the_cases_cover_every_step():
 
     from napari_morphlearn.procedure.chain import AnyStep
 
-    used = {type(step) for p in EVERY_STEP.values() for chain in p.chains for step in chain.steps}
+    used = {type(step) for p in EVERY_STEP.values() for part in p.parts for step in part.steps}
     assert used == set(get_args(get_args(AnyStep)[0]))
 
 
@@ -85,11 +89,9 @@ def test_another_pixel_size_is_rescaled(zoom):
     from napari_morphlearn.procedure.chain import Chain
     from napari_morphlearn.procedure.steps import mask as mask_steps
 
-    (chain,) = ml.evolve(blobs(0)[0], blobs(0)[1] > 0, generations=1).chains
+    learnt = ml.evolve(blobs(0)[0], blobs(0)[1] > 0, generations=1, pixel_size=2)
     sized = mask_steps.KeepObjects(measure="area", low=150, high=400)
-    procedure = ml.Procedure(
-        chains=[Chain(label=1, steps=(*chain.steps, sized))], pixel_size=(2, 2)
-    )
+    procedure = learnt.changed(chains=[Chain(label=1, steps=(*learnt.chains[0].steps, sized))])
     image, objects = blobs(1, radius=9 * zoom, shape=(int(160 * zoom), int(200 * zoom)))
     assert not procedure.apply(image).any()
     found = procedure.apply(image, pixel_size=2 / zoom)

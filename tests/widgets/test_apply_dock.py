@@ -46,7 +46,7 @@ def test_a_region_of_shapes_in_world_coordinates(viewer, dock, press, blob_proce
     viewer.add_image(IMAGE, name="cells", scale=(2, 2))
     dock.region.value = viewer.add_shapes([[(-1, -1), (-1, 199), (330, 199), (330, -1)]])
     press(dock)
-    expected = blob_procedure.apply(IMAGE) * (np.arange(200) < 100)
+    expected = blob_procedure.apply(IMAGE, where=np.indices(IMAGE.shape)[1] < 100)
     assert np.array_equal(viewer.layers["cells result"].data, expected)
 
 
@@ -87,3 +87,10 @@ def test_a_dropped_model_opens_its_dock(viewer, blob_procedure, tmp_path):
     viewer.open(blob_procedure.save(tmp_path / "m"), plugin="napari-morphlearn")
     (dock,) = viewer.window.dock_widgets.values()
     assert dock.main.text == "Apply" and dock.model == blob_procedure
+
+
+def test_an_unusual_image_is_named_with_its_reason(viewer, dock, press):
+    viewer.add_image(IMAGE, name="cells")
+    assert "unusual" not in press(dock)
+    viewer.add_image(np.minimum(IMAGE, 40) * np.uint8(6), name="glare")
+    assert "unusual (saturated" in press(dock)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from procedures import EVERY_STEP
 from qtpy.QtCore import QPoint, Qt
 from scenes import blobs
 from scipy import ndimage
@@ -7,6 +8,8 @@ from scipy import ndimage
 import napari_morphlearn as ml
 from napari_morphlearn import warmup
 from napari_morphlearn.core.annotation import Coverage
+from napari_morphlearn.procedure.steps.grey import Smooth, Threshold
+from napari_morphlearn.procedure.steps.mask import KeepSeeded
 from napari_morphlearn.widgets.common import dock as dock_module
 from napari_morphlearn.widgets.optimizer import painting
 from napari_morphlearn.widgets.optimizer import worker as learning
@@ -146,20 +149,37 @@ def test_several_samples_give_a_held_out_score(viewer, painted, press):
 
 def test_a_step_can_be_shown_adjusted_and_restored(viewer, painted, press, qtbot):
     press(painted)
+    steps = [Smooth(radius=1), Threshold(low=0.1, high=0.1), KeepSeeded(min_area=9)]
+    painted.model_list.add("plain", painted.model.changed(chains=[ml.Chain(label=1, steps=steps)]))
+    qtbot.waitUntil(lambda: not painted.aside.busy)
     first, learnt = painted.models.value, viewer.layers["cells result"].data.copy()
     kinds = [step.step for step in painted.model.chains[0].steps]
-    painted.steps.list.setCurrentRow(kinds.index("normalise"))
+    painted.steps.list.setCurrentRow(kinds.index("smooth"))
     press(painted, painted.show_step)
-    assert np.corrcoef(viewer.layers["cells step"].data.ravel(), IMAGE.ravel())[0, 1] > 0.999
+    assert np.corrcoef(viewer.layers["cells step"].data.ravel(), IMAGE.ravel())[0, 1] > 0.98
 
     painted.steps.list.setCurrentRow(kinds.index("threshold"))
     painted.steps.form[0].low.value = 15
     qtbot.waitUntil(lambda: "Dice 0.000" in painted.status.value)
     assert not viewer.layers["cells result"].data.any()
-    painted.steps.list.item(kinds.index("rescale")).setCheckState(Qt.CheckState.Unchecked)
-    assert "rescale" not in [step.step for step in painted.model.chains[0].steps]
+    painted.steps.list.item(kinds.index("keep_seeded")).setCheckState(Qt.CheckState.Unchecked)
+    assert "keep_seeded" not in [step.step for step in painted.model.chains[0].steps]
     painted.models.value = first
     qtbot.waitUntil(lambda: np.array_equal(viewer.layers["cells result"].data, learnt))
+
+
+def test_a_branch_can_be_adjusted_and_switched_off(painted):
+    painted.model_list.add("rule", EVERY_STEP["rule"])
+    assert painted.steps.list.item(0).text().startswith("1. Branch of weight 3")
+    painted.steps.list.setCurrentRow(0)
+    painted.steps.form[0].weight.value = 5
+    painted.steps.form[2].radius.value = 4
+    branch = painted.model.chains[0].steps[0]
+    assert (branch.weight, branch.filters) == (5, (Smooth(radius=4),))
+    painted.steps.list.item(1).setCheckState(Qt.CheckState.Unchecked)
+    assert [step.step for step in painted.model.chains[0].steps[:2]] == ["branch", "add_up"]
+    painted.steps.list.item(0).setCheckState(Qt.CheckState.Unchecked)
+    assert "cannot come first" in painted.status.value and branch in painted.model.chains[0].steps
 
 
 def test_the_users_painting_is_never_overwritten(viewer, painted, press):

@@ -38,7 +38,7 @@ def model_input(model: Model, image: Image, channel: int | None = None) -> Image
 
 
 def _segment(procedure: Procedure, plane: Image) -> CompressedPlane:
-    labels = procedure.apply(plane)
+    labels = procedure.segment(plane)
     grid = Grid(labels.shape)
     read_window(labels, grid.windows[0])  # a large plane makes its passes now, on all cores
     return CompressedPlane.of(lambda window: read_window(labels, window), grid)
@@ -76,8 +76,12 @@ def analyse(
         if isinstance(model, Bank):
             yield PlaneResult(index, _hits(model, plane, angles, stopped), area)
             continue
-        labels = _segment(model, plane)
-        objects = numbered(labels, model.instances)
+        labels = classes = _segment(model, plane)
+        if model.instances:
+            objects, classes = labels.mapped(model.labels_of), labels.mapped(model.classes_of)
+            labels = objects
+        else:
+            objects = numbered(labels)
         yield PlaneResult(
-            index, measure(objects, labels, image.plane(index)), area, labels, objects
+            index, measure(objects, classes, image.plane(index)), area, labels, objects
         )

@@ -29,6 +29,10 @@ img {{ display: block; margin: 0 auto 4px }}
 """  # noqa: E501
 
 
+def _is_unusual(images: pd.DataFrame) -> pd.Series:
+    return images.get("unusual", pd.Series("", images.index)).fillna("") != ""
+
+
 def summary(images: pd.DataFrame) -> str:
     failed = int((images["status"] == "failed").sum())
     parts = [
@@ -37,14 +41,17 @@ def summary(images: pd.DataFrame) -> str:
     ]
     if "verdict" in images:
         parts += [f"{(images['verdict'] == word).sum()} {word}" for word in ("pass", "fail")]
+    if unusual := int(_is_unusual(images).sum()):
+        parts.append(f"{unusual} unusual")
     if failed:
         parts.append(f"{failed} could not be run")
     return ", ".join(parts)
 
 
 def needs_a_look(images: pd.DataFrame) -> Array:
-    """Which images could not be run, or failed the rule."""
-    return ((images["status"] == "failed") | (images.get("verdict", "") == "fail")).to_numpy(bool)
+    """Which images could not be run, failed the rule, or are unusual."""
+    failed = (images["status"] == "failed") | (images.get("verdict", "") == "fail")
+    return (failed | _is_unusual(images)).to_numpy(bool)
 
 
 def contact_sheet(images: pd.DataFrame, thumbnails: Sequence[str], model: str) -> str:
@@ -54,7 +61,12 @@ def contact_sheet(images: pd.DataFrame, thumbnails: Sequence[str], model: str) -
         facts = (
             [row["message"]]
             if failed
-            else [counted(row["objects"], "object"), row.get("verdict"), row.get("reason")]
+            else [
+                counted(row["objects"], "object"),
+                row.get("verdict"),
+                row.get("reason"),
+                row["unusual"],
+            ]
         )
         picture = "" if failed else f'<img alt="" src="data:image/jpeg;base64,{escape(thumbnail)}">'
         caption = f"<b>{escape(row['file'])}</b><br>{escape(': '.join(filter(None, facts)))}"

@@ -55,7 +55,7 @@ def _tables(
         table = pd.DataFrame(outcome.table)
         tables.append(table.assign(file=str(source)))
         counts = table["class"].value_counts()
-        rows[-1] |= {"objects": len(table), "planes": outcome.planes}
+        rows[-1] |= {"objects": len(table), "planes": outcome.planes, "unusual": outcome.unusual}
         rows[-1] |= {f"count_{name}": counts.get(name, 0) for name in model.classes}
         if task.labels is not None:
             rows[-1] |= {"area_fraction": outcome.area_fraction, "labels": task.labels.name}

@@ -50,6 +50,7 @@ class Outcome:
 
     failure: str = ""
     planes: int = 0
+    unusual: str = ""
     table: dict[str, list[Any]] = field(default_factory=dict)  # its rows of objects.csv, by column
     thumbnail: str = ""  # a JPEG, in base64
     area_fraction: float | None = None
@@ -82,11 +83,15 @@ def _outcome(spec: BatchSpec, task: Task, stopped: Callable[[], bool]) -> Outcom
             raise Stopped
         planes.append(plane)
     fullest = max(planes, key=lambda plane: len(plane.table))
-    picture = thumbnail(model, model_input(model, image, channel), fullest)
+    seen = model_input(model, image, channel)
+    picture = thumbnail(model, seen, fullest)
     jpeg = cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 80])[1]
     table = stacked([p.table.assign(plane=plane_name(p.index, image.stack_axes)) for p in planes])
     outcome = Outcome(
-        planes=len(planes), table=table.to_dict("list"), thumbnail=base64.b64encode(jpeg).decode()
+        planes=len(planes),
+        unusual=model.unusual(seen),
+        table=table.to_dict("list"),
+        thumbnail=base64.b64encode(jpeg).decode(),
     )
     if task.labels is None or isinstance(model, Bank):
         return outcome

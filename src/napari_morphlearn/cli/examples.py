@@ -4,26 +4,23 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from skimage.measure import label
 
 from ..batch.inputs import find_images, read_grey, read_input
 from ..batch.settings import InputSettings
 from ..core.arrays import MAX_CHANNELS, Array, as_labels
 from ..core.errors import MorphLearnError
-from ..evolution.data.samples import as_samples
+from ..evolution.data.samples import as_samples, numbers_objects
 from ..evolution.search import Snapshot, search_samples
 from ..evolution.settings import SearchSettings
 from ..gse.bank import Bank
 from ..gse.settings import GseSettings
 from ..gse.training import train_gse
 from ..io.masks import read_mask
-from ..procedure.model import MAX_CLASSES
 
 
 def _is_numbered(gold: Array) -> bool:
-    """Whether the values number objects: too many for classes, or several with one piece each."""
-    values = len(np.unique(gold[gold > 0]))
-    return values > MAX_CLASSES or (values >= 4 and label(gold).max() <= 1.2 * values)
+    """Three classes with one piece each are common in a mask, so objects are at least four."""
+    return numbers_objects([gold], fewest=4)
 
 
 def _differ_in_white(golds: Sequence[Array]) -> bool:

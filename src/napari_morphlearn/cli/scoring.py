@@ -31,7 +31,7 @@ def score_folders(
             if key(path, images) not in masks:
                 raise MorphLearnError("There is no gold of this name.")
             image = model_input(procedure, read_input(path, settings), settings.chosen_channel)
-            found = np.asarray(procedure.apply(image))
+            found = np.asarray(procedure.classify(image))
             gold = read_mask(masks[key(path, images)])
             yield path, score(found, gold, by_class=len(procedure.chains) > 1)
         except MorphLearnError as error:

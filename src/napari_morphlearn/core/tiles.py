@@ -98,6 +98,9 @@ class CompressedPlane:
     def __getitem__(self, window: Window) -> Array:
         return self.grid.gather(window, self.tile)
 
+    def mapped(self, function: Callable[[Array], Array]) -> "CompressedPlane":
+        return self.of(lambda window: function(self[window]), self.grid)
+
     def whole(self) -> Array:
         return self[slice(0, self.shape[0]), slice(0, self.shape[1])]
 

@@ -1,16 +1,16 @@
 """Noticing that a gold sample is probably not what its painter meant."""
 
-from dataclasses import replace
-
-import cv2
 import numpy as np
 
 from ..morphology.objects import label
-from ..procedure.run import run_steps
-from ..procedure.steps.grey import Binarise
+from ..procedure.run import run_grey, run_steps
+from .data.strokes import near
 from .data.views import BACKGROUND, OBJECT, UNKNOWN, View
+from .priors import PRIORS
 from .search import Snapshot
-from .stages.chain import plain_front
+from .stages.drawing import ink_of, plain_threshold
+
+_RIM = 6  # pixels of background beside the painted objects that were surely meant as such
 
 
 def unpainted_lookalikes(snapshot: Snapshot) -> int:
@@ -19,16 +19,19 @@ def unpainted_lookalikes(snapshot: Snapshot) -> int:
     A threshold is fitted to just the painted objects and their rims. If it then finds objects of
     their size elsewhere, and little else, those were probably left out by mistake.
     """
-    steps = snapshot.procedure.chains[0].steps
-    if any(isinstance(step, Binarise) for step in steps) and snapshot.score.dice > 0.95:
+    calibration = snapshot.procedure.calibration
+    if calibration is None and snapshot.score.dice > 0.95:
         return 0  # one shape was picked out from among others, as asked
     patch = max(snapshot.patches, key=lambda patch: np.count_nonzero(patch.gold))
     painted = patch.gold > 0
-    near = cv2.dilate(painted.view(np.uint8), np.ones((13, 13), np.uint8)) > 0
     truth = np.where(painted, OBJECT, BACKGROUND).astype(np.uint8)
-    view = View(np.ascontiguousarray(patch.pixels), truth)
-    local = replace(view, truth=np.where(near & patch.known, truth, UNKNOWN).astype(np.uint8))
-    count, found = label(run_steps(plain_front([local]), view.pixels))
+    truth[~(near(painted, _RIM) & patch.known)] = UNKNOWN
+    if calibration is None:
+        view = View(patch.pixels[..., 0], truth)
+        count, found = label(run_steps([ink_of([view])], view.pixels))
+    else:
+        view = View(calibration.run(patch.pixels, patch.usable), truth)
+        count, found = label(run_grey(plain_threshold([view], PRIORS), view.pixels))
     areas = np.bincount(found[patch.known], minlength=count)
     mine = np.bincount(found[painted], minlength=count) > 0.2 * areas
     own = np.bincount(label(painted)[1][painted])[1:]

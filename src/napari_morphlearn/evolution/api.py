@@ -54,7 +54,7 @@ def evolve(
     start : Procedure, or several
         Earlier results to go on from.
     instances : bool
-        Number each object, and split touching ones.
+        Number each object, and split touching ones. The gold may then number its objects, too.
     method : {"robust", "paper"}
         The default works on real images; "paper" is the published search.
     seed : int

@@ -29,6 +29,7 @@ class Candidate:
     steps: tuple[Step, ...]
     genome: Genome = None
     screening_score: float = 0  # on the first view alone, which decides on a full score
+    score: float = 0  # its fitness before its steps paid for their place
 
 
 class Gene(Protocol):
@@ -110,7 +111,7 @@ def fill_slots(slots: Slots, steps: Sequence[Step]) -> dict[str, Step]:
     return filled
 
 
-def _breed(slots: Slots, ranked: list[Candidate], rng: np.random.Generator) -> Genome:
+def breed(slots: Slots, ranked: list[Candidate], rng: np.random.Generator) -> Genome:
     """Tournaments pick the parents; uniform crossover and a mutation or two make the child."""
     mother, father = (
         ranked[min(at)].genome for at in rng.integers(len(ranked), size=(2, 3)).tolist()
@@ -166,7 +167,7 @@ def generations(
         yield ranked[0]
     record, idle = ranked[0].fitness, 0
     for _ in range(settings.generations):
-        children = [_breed(slots, ranked, rng) for _ in range(3 * _BATCH)]
+        children = [breed(slots, ranked, rng) for _ in range(3 * _BATCH)]
         ranked = add([child for child in dict.fromkeys(children) if child not in seen][:_BATCH])
         yield ranked[0]
         idle += _BATCH

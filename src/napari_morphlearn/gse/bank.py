@@ -22,6 +22,8 @@ from ..core.tiles import values_at
 from ..core.words import counted
 from ..io.documents import Format, write_document
 from ..io.tables import stacked
+from ..measurement.unusual import Familiar, clipped_share, sharpness, why_unusual
+from ..morphology.exposure import sample_blocks
 from .entries import Gse
 from .formats import BANK
 from .hits import Scan, distinct, table_of
@@ -32,6 +34,7 @@ from .robust.bands import Band
 from .robust.matcher import RobustMatcher
 from .settings import GseSettings
 
+_SOFTER = 0.85  # a whole scan is less sharp than patches that are all edges
 MAX_EXAMPLES = 2000
 MAX_PIXELS = 200_000_000  # in all the pictures of a bank
 
@@ -233,7 +236,8 @@ class Bank(Record):
             raise MorphLearnError("The tolerance must be above 0 and at most 10.")
         limits = [gse.threshold * tolerance for gse in self.gses]
         scaled = shape_for(plane.shape, image.pixel_size, self.pixel_size)
-        seen = resampled(plane, 0, scaled) if scaled else plane
+        seen = Image(plane, valid=region)
+        seen = seen.resampled(scaled) if scaled else seen
         found, response = self.matcher.fits_in(seen, as_angles(angles), limits, side, stopped)
         if scaled:
             zoom = np.divide(plane.shape, scaled)
@@ -246,6 +250,37 @@ class Bank(Record):
             centres = np.rint([(fit.y, fit.x) for _, fit in found]).astype(int)
             found = list(compress(found, values_at(region, centres)))
         return Scan(table_of(found, self.gses), [fit for _, fit in found], response)
+
+    def unusual(
+        self,
+        image: ImageLike,
+        *,
+        channel_axis: int | None = None,
+        where: ImageLike | None = None,
+        pixel_size: PixelSizeLike | None = None,
+    ) -> str:
+        """Say why the result on an image should not be trusted. The parameters are `find`'s.
+
+        Returns
+        -------
+        str
+            The reason, such as "blank", "saturated" or "out of focus", with a few words more. It is
+            empty for an image like the training ones. A stack is unusual if all its planes are.
+
+        Examples
+        --------
+        >>> ml.train_gse([np.eye(21)], ["line"]).unusual(np.zeros((99, 99)))
+        'blank: the image is flat'
+        """
+        seen = as_image(image, channel_axis, pixel_size).within(where)
+        return why_unusual(seen, self.pixel_size, self._familiar)
+
+    @cached_property
+    def _familiar(self) -> Familiar:
+        examples = [sample_blocks(gse.example.array()[..., None], None) for gse in self.gses[:100]]
+        examples = [blocks for blocks in examples if blocks.shape[1]]
+        sharp = min(filter(None, map(sharpness, examples)), default=0)
+        return Familiar(max(map(clipped_share, examples), default=0), _SOFTER * sharp)
 
     def confusions(self, stopped: Callable[[], bool] = lambda: False) -> pd.DataFrame:
         """Find the classes that respond to each other's examples.

@@ -45,7 +45,8 @@ def write_document(path: FilePath, kind: Format, body: Body) -> Path:
 def _layout(value: Any, indent: str = "") -> str:
     """Indented JSON in which a short record, such as a step or an entry, takes one line."""
     line = json.dumps(value, ensure_ascii=False, allow_nan=False)
-    if len(line) <= 120 or not isinstance(value, dict | list):
+    numbers = isinstance(value, list) and all(isinstance(item, int | float) for item in value)
+    if len(line) <= 120 or numbers or not isinstance(value, dict | list):
         return line
     inner = indent + "  "
     if isinstance(value, list):

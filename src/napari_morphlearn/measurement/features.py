@@ -16,10 +16,8 @@ from .numbering import number_objects
 _SKELETON_MARGIN = 160  # thinning near a seam is exact for objects up to about this wide
 
 
-def numbered(labels: CompressedPlane, instances: bool) -> CompressedPlane:
+def numbered(labels: CompressedPlane) -> CompressedPlane:
     """A number for each object: each connected piece of one class, in reading order."""
-    if instances:
-        return labels
     if len(labels.grid.windows) == 1:
         return CompressedPlane.of(
             lambda window: label(labels[window]).astype(np.int32), labels.grid
@@ -118,7 +116,7 @@ def measure(objects: CompressedPlane, labels: CompressedPlane, plane: Image) -> 
     return pd.DataFrame(
         {
             "object": sums.index.to_numpy(int),
-            "class": np.ones_like(classes) if objects is labels else classes,
+            "class": classes,
             **positions(*centre, size),  # type: ignore[call-arg]
             "area": sums["area"].to_numpy() * size[0] * size[1],
             "length": length,

@@ -44,13 +44,7 @@ def rescale(
     The unit is never under `times_noise` times the noise, nor under `least` levels. That keeps an
     empty image empty. One outlier can at most treble it.
     """
-    return to_units(image, measure_contrast(whole, by), by, times_noise, least)
-
-
-def to_units(
-    image: Array, contrast: tuple[float, float, float], by: str, times_noise: float, least: float
-) -> Array:
-    base, noise, height = contrast
+    base, noise, height = measure_contrast(whole, by)
     floor = max(times_noise * noise, least)
     unit = max(min(height, 3 * floor) if by == "peak" else height, floor)
     return scaled(image, int(base), UNIT / unit)

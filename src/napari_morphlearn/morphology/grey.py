@@ -4,13 +4,13 @@ Filters that compare a pixel with its surroundings repeat the edge pixels outwar
 rim counts as a wide area and not as a line. Filters that average mirror the image instead.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 
 import cv2
 import numpy as np
 
 from ..core.arrays import Array
-from ._kernels.pixelwise import divided, minus, minus_eighths
+from ._kernels.pixelwise import LIMIT, divided, look_up, minus, minus_share
 from ._kernels.sweeps import MAX, MEAN, MIN, Moves, line, sweep
 from .intensity import NOISE
 
@@ -142,4 +142,35 @@ def against_texture(image: Array, radius: int) -> Array:
 
 def trim_flanks(image: Array, radius: int, share: float) -> Array:
     """Subtract a share of the nearest peak, so that faint and strong objects end alike."""
-    return minus_eighths(image, run_moves(image, disc(MAX, radius)), round(8 * share))
+    return minus_share(image, run_moves(image, disc(MAX, radius)), round(1024 * share))
+
+
+def share_of_peak(image: Array, radius: int) -> Array:
+    """Divide by the nearest peak, so that an outline lies at the same height on any object."""
+    peaks = np.maximum(run_moves(image, disc(MAX, radius)), 0)
+    return divided(image, peaks, 1024, 2 * NOISE)  # noise alone is not stretched to a peak
+
+
+@lru_cache(64)
+def logarithm_table(black: int, softness: float) -> Array:
+    reach = max(-black, 4 * NOISE) * (1 + softness)
+    levels = np.arange(2**16, dtype=np.uint16).view(np.int16)
+    logarithms = np.log1p(np.maximum(levels, black) / reach)
+    return np.rint(reach * logarithms).clip(-LIMIT, LIMIT).astype(np.int16)
+
+
+def logarithm(image: Array, black: int, softness: float) -> Array:
+    """Counted from a little under the level `black`: contrast becomes relative to the light."""
+    return look_up(logarithm_table(black, softness), image)
+
+
+def mix_channels(levels: Array, index: int | None, minus: int | None) -> Array:
+    """One channel or, for `None`, their mean; or half of its difference from channel `minus`."""
+    count = levels.shape[-1]
+    if count == 1 or index is not None:
+        first = levels[..., index or 0]
+    else:
+        first = levels[..., 0] // count
+        for channel in range(1, count):
+            first += levels[..., channel] // count
+    return first if minus is None else (first >> 1) - (levels[..., minus] >> 1)

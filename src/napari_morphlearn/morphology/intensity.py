@@ -14,6 +14,7 @@ from ..core.errors import MorphLearnError
 from ._kernels.pixelwise import LIMIT, look_up
 from .statistics import ImageStatistics
 
+FAR = 30  # times the range of nearly all pixels: no object is that much brighter than its field
 NOISE = 32  # levels for the difference between neighbouring pixels, after `normalise`
 
 
@@ -71,16 +72,28 @@ def by_table(function: Callable[[Array], Array], image: Array) -> Array:
     return look_up(function(np.arange(top + 1)), image.astype(f"u{image.itemsize}", copy=False))
 
 
+def without_outliers(values: Array) -> Array:
+    """Of `ordered` values, drop those of a speck or a scale bar: few, and far from the rest."""
+    few = len(values) // 30
+    if not few or values[few] == values[-1 - few]:
+        return values
+    low, high = float(values[few]), float(values[-1 - few])
+    margin = FAR * (high - low)
+    far = (values < low - margin) | (values > high + margin)
+    return values[~far] if far.any() else values
+
+
 def median_and_noise(whole: ImageStatistics) -> tuple[tuple[float, float], float, float]:
     """The image's grey scale; and in codes, its median and the jump between neighbours."""
     values = ordered(whole.rows)
-    scale, count = grey_scale(whole, values), len(values)
+    count, values = len(values), without_outliers(values)
+    scale = grey_scale(whole, values)
     rows = by_table(lambda pixels: to_codes(pixels, scale).astype(np.float32), whole.rows)
     jumps = np.abs(rows[:, 1:] - rows[:, :-1]).ravel()
     jumps = jumps[np.isfinite(jumps)] if count < rows.size else jumps
     low = median = high = np.float32(0)
     if len(jumps):
-        ranks = [count // 1000, count // 2, -1 - count // 1000]
+        ranks = [len(values) // 1000, len(values) // 2, -1 - len(values) // 1000]
         low, median, high = to_codes(values[ranks], scale).astype(np.float32)
     span = float(high - low) or round(16 * (whole.high - whole.low) / scale[1])
     if not len(jumps):

@@ -1,17 +1,19 @@
 """From masks to a procedure's labels."""
 
+import cv2
 import numpy as np
 
 from ..core.arrays import Array
 from .objects import label, number_in_reading_order
 
 
-def usable_pixels(plane: Array, region: Array | None) -> Array | None:
-    """The pixels that have a value and lie in the region. None stands for all."""
+def usable_pixels(pixels: Array, region: Array | None) -> Array | None:
+    """The pixels that have a value in every channel, and lie in the region. None stands for all."""
     inside = None if region is None else region != 0
-    if plane.dtype.kind != "f":
+    if pixels.dtype.kind != "f":
         return inside
-    return np.isfinite(plane) if inside is None else np.isfinite(plane) & inside
+    finite = np.asarray(np.isfinite(pixels).all(axis=-1))
+    return finite if inside is None else finite & inside
 
 
 def restrict(found: Array, usable: Array | None) -> Array:
@@ -34,3 +36,12 @@ def connected_pieces(mask: Array) -> Array:
 
 def number_usable(pieces: Array, usable: Array | None) -> Array:
     return number_in_reading_order(restrict(pieces, usable))
+
+
+def all_objects(labels: Array, apart: bool) -> Array:
+    """The mask of every class. With `apart`, a line of background runs between two classes."""
+    mask = labels > 0
+    if apart:
+        values = labels.astype(np.float64)
+        mask &= cv2.dilate(values, None) == values
+    return mask

@@ -4,7 +4,7 @@ Objects are 8-connected and holes 4-connected. A mask may hold 2 as well as 1, w
 Every column of an object table is a sum over pixels, so tables of tiles add up.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import cv2
@@ -12,8 +12,12 @@ import numpy as np
 
 from ..core.arrays import Array
 from ._kernels.pixelwise import areas_and_seeds, look_up
+from .points import EVEN, POINT
 
 Table: TypeAlias = dict[str, Array]
+MAX_CLASSES = 16
+MEASURES = "area", "elongation", "spread"
+SURE = 6  # points past which an object's mean score is no surer
 
 
 def label(mask: Array, holes: bool = False) -> tuple[int, Array]:
@@ -87,19 +91,27 @@ def filter_objects(
     mask: Array, rule: Callable[..., Array], holes: bool, moments: bool, **settings: Any
 ) -> Array:
     """Keep the objects, or the holes, for which the rule holds."""
+    if not holes and not mask.any():
+        return np.zeros(mask.shape, bool)
     count, labels = label(mask, holes)
     return paint(labels, rule(tabulate(mask, labels, count, moments), **settings), holes)
 
 
-def hit_or_miss(mask: Array, hits: Array, misses: Array) -> Array:
-    """Make a seed of each object pixel that has object at all `hits` and none at any `misses`."""
-    found = mask > 0
+def mismatches(mask: Array, hits: Array, misses: Array) -> Array:
+    """For each pixel, how many `hits` lie on background, and `misses` on objects."""
     margin = int(np.abs(np.concatenate([hits, misses])).max(initial=0))
-    padded, seeds = np.pad(found, margin), found.copy()
+    padded, wrong = np.pad(mask > 0, margin), np.zeros(mask.shape, np.uint16)
     for offsets, wanted in (hits, True), (misses, False):
         for dy, dx in offsets:
-            seeds &= padded[margin + dy :, margin + dx :][: len(mask), : mask.shape[1]] == wanted
-    return found.view(np.uint8) + seeds
+            wrong += padded[margin + dy :, margin + dx :][: len(mask), : mask.shape[1]] != wanted
+    return wrong
+
+
+def hit_or_miss(mask: Array, hits: Array, misses: Array, tolerance: int) -> Array:
+    """Make a seed of each object pixel at which all but `tolerance` hits and misses fit."""
+    found = (mask > 0).astype(np.uint8)
+    found[(mask > 0) & (mismatches(mask, hits, misses) <= tolerance)] = 2
+    return found
 
 
 def number_in_reading_order(labels: Array) -> Array:
@@ -110,3 +122,38 @@ def number_in_reading_order(labels: Array) -> Array:
     numbers = np.zeros(labels.max() + 1, np.int32)
     numbers[values[np.argsort(first)]] = np.arange(1, len(values) + 1)
     return look_up(numbers, labels)
+
+
+def tabulate_scores(
+    numbers: Array, scores: Sequence[Array], count: int, origin: tuple[int, int] = (0, 0)
+) -> Table:
+    """`tabulate`'s moments for numbered objects, and under "scores" each score's sum."""
+    inside = numbers > 0
+    table = tabulate(inside, numbers, count, True, origin)
+    sums = [np.bincount(numbers[inside], score[inside], count) for score in scores]
+    return table | {"scores": np.array(sums)}
+
+
+def object_features(table: Table) -> Array:
+    """A row an object: its mean points for each class, and the logarithms of its measures."""
+    means = (table["scores"] / np.maximum(table["area"], 1) - EVEN) / POINT
+    measures = [np.log(shape_measure(table, measure)) for measure in MEASURES]
+    return np.column_stack([*means.clip(-SURE, SURE), *measures])
+
+
+def best_classes(table: Table, weights: Any, biases: Any) -> Array:
+    """For each object, the index of the class with the highest weighted sum of its features."""
+    sums = (object_features(table)[:, None] * np.array(weights)).sum(axis=-1) + biases
+    return sums.argmax(axis=1).astype(np.int32)
+
+
+def with_classes(numbers: Array, classes: Array) -> Array:
+    """Each object's number times MAX_CLASSES, plus the index of its class."""
+    tagged = np.arange(len(classes), dtype=np.int32) * MAX_CLASSES + classes
+    tagged[0] = 0
+    return look_up(tagged, numbers)
+
+
+def classify_objects(numbers: Array, *scores: Array, weights: Any, biases: Any) -> Array:
+    table = tabulate_scores(numbers, scores, int(numbers.max()) + 1)
+    return with_classes(numbers, best_classes(table, weights, biases))

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from ..core.arrays import Array
 from . import binary
-from ._kernels import pixelwise, sweeps
+from ._kernels import flooding, pixelwise, sweeps
 from ._kernels.pixelwise import LIMIT
 from ._kernels.sweeps import MAX, MIN, Moves
 from .binary import Stage, reach_of
@@ -54,9 +54,9 @@ def minus(a: Array, b: Array) -> Array:
     return (a - b).clip(-LIMIT, LIMIT)
 
 
-def minus_eighths(a: Array, b: Array, eighths: int) -> Array:
-    """Subtract so many eighths of `b`, where it is positive."""
-    return minus(a, (np.maximum(b, 0) >> 3) * eighths)
+def minus_share(a: Array, b: Array, parts: int) -> Array:
+    """Subtract so many 1024ths of `b`, where it is positive, in steps of eight levels."""
+    return minus(a, ((np.maximum(b, 0) >> 3).astype(np.int32) * parts >> 7).astype(np.int16))
 
 
 def scaled(image: Array, base: int, factor: float) -> Array:
@@ -89,11 +89,23 @@ def areas_and_seeds(mask: Array, labels: Array, count: int) -> Array:
     return np.array([np.bincount(owners, minlength=count) for owners in chosen])
 
 
+def flood(labels: Array, heights: Array, dry: Array, stops: Array, around: Array) -> None:
+    """Each round, the `dry` places before its stop take their highest wet neighbour's label."""
+    waiting, opened = dry[:0], 0
+    for stop in stops:
+        waiting, opened = np.concatenate([waiting, dry[opened:stop]]), stop
+        neighbours = waiting[:, None] + around
+        highest = np.where(labels[neighbours] > 0, heights[neighbours], -1).argmax(axis=1)
+        labels[waiting] = labels[waiting + around[highest]]
+        waiting = waiting[labels[waiting] == 0]
+
+
 TWINS: dict[Any, Any] = {
+    flooding.flood: flood,
     binary.run_padded: run_padded,
     sweeps.sweep: sweep,
     pixelwise.minus: minus,
-    pixelwise.minus_eighths: minus_eighths,
+    pixelwise.minus_share: minus_share,
     pixelwise.scaled: scaled,
     pixelwise.divided: divided,
     pixelwise.look_up: look_up,

@@ -17,6 +17,8 @@ _IMPORTS = {
     "Image": "from PIL import Image",
     "ImageOps": "from PIL import ImageOps",
     "cache": "from functools import cache",
+    "lru_cache": "from functools import lru_cache",
+    "NamedTuple": "from typing import NamedTuple",
 }
 
 

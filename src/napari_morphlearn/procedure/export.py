@@ -12,11 +12,13 @@ from ..core.colour import channels_for
 from ..core.records import PixelSize
 from ..io.images import TIFFS
 from ..io.pixels import picture_pixels, tiff_pixels
-from ..morphology.objects import filter_objects
+from ..morphology.exposure import Reference, sample_blocks
+from ..morphology.objects import MAX_CLASSES, filter_objects
 from ..morphology.statistics import statistics_of
 from .bundling import Bundle
 from .plan import PIXELS, REGION, Node, Plan
 from .steps.base import ObjectRule, StatisticsStep
+from .steps.calibration import Calibrate
 
 _MAIN_IMPORTS = {"import sys", "import tifffile", "from pathlib import Path"}
 _MAIN_NAMES = {
@@ -61,7 +63,7 @@ def _literal(value: Any) -> str:
         return f"np.array({value.astype(int).tolist()}, bool)"
     if isinstance(value, list):
         return "[\n" + "".join(f"        {_literal(item)},\n" for item in value) + "    ]"
-    if isinstance(value, tuple):
+    if isinstance(value, tuple) and not isinstance(value, Reference):
         return f"({', '.join(map(_literal, value))}{',' if len(value) == 1 else ''})"
     return repr(value)
 
@@ -71,6 +73,9 @@ def _call(node: Node, bundle: Bundle) -> str:
     name = bundle.use(type(step).function)
     if isinstance(step, StatisticsStep):
         arguments.append(f"{bundle.use(statistics_of)}({node.inputs[0]})")
+    if isinstance(step, Calibrate):
+        bundle.use(Reference)
+        arguments.append(f"{bundle.use(sample_blocks)}({', '.join(node.inputs)})")
     if isinstance(step, ObjectRule):
         arguments += [name, f"holes={step.holes}", f"moments={step.moments}"]
         name = bundle.use(filter_objects)
@@ -86,7 +91,8 @@ def as_script(plan: Plan, channels: int, pixel_size: PixelSize | None) -> str:
     ]
     for node in plan.leading_to(plan.result):
         body += [f"# {node.step}", f"{node.output} = {_call(node, bundle)}"]
-    body.append(f"return {plan.result}")
+    tagged = plan.nodes[plan.result].step.gives == "classes"
+    body.append(f"return {plan.result} // {MAX_CLASSES}" if tagged else f"return {plan.result}")
     main = _MAIN.format(
         tiffs=TIFFS,
         channels=channels,

@@ -15,17 +15,19 @@ from ..core.records import FilePath, PixelSize, PixelSizeLike, Record
 from ..core.resampling import resampled, shape_for
 from ..io.atomic import write_text
 from ..io.documents import Format, write_document
+from ..measurement.unusual import Familiar, why_unusual
 from ..morphology.labelling import restrict, usable_pixels
-from .chain import Chain
+from ..morphology.objects import MAX_CLASSES, MEASURES
+from .chain import Chain, Splitting, channels_used, is_calibrated
 from .export import as_script
 from .formats import PROCEDURE
-from .plan import Plan, lower
+from .lowering import lower
+from .plan import Plan
 from .planes import run_on_planes
 from .run import run_stages
-from .steps import mask as m
 from .steps.base import Step
-
-MAX_CLASSES = 16
+from .steps.calibration import Calibrate
+from .steps.framewise import Binarise
 
 
 class Procedure(Record):
@@ -34,11 +36,11 @@ class Procedure(Record):
     Attributes
     ----------
     chains : tuple of Chain
-        One for each class. Where two claim a pixel, the earlier one has it.
+        One for each class. If two still claim a pixel after competing, the earlier one has it.
+    splitting : Splitting or None
+        With one, `apply` numbers each object.
     channels : int
         How many channels it was learnt on.
-    instances : bool
-        Whether `apply` numbers each object.
     pixel_size : (height, width) or None
         In micrometres, of the images that it was learnt on.
     settings : dict
@@ -48,21 +50,44 @@ class Procedure(Record):
     FORMAT: ClassVar[Format] = PROCEDURE
 
     chains: tuple[Chain, ...] = Field(min_length=1, max_length=MAX_CLASSES)
+    splitting: Splitting | None = None
     channels: int = Field(1, ge=1, le=MAX_CHANNELS)
-    instances: bool = False
     pixel_size: PixelSize | None = None
     settings: dict[str, bool | int | float | str | None] = Field(default_factory=dict)
+    calibration: Calibrate | None = Field(None, repr=False)
 
     @model_validator(mode="after")
-    def _chains_agree(self) -> Self:
-        for chain in self.chains:
-            if max(chain.channel.index or 0, chain.channel.minus or 0) >= self.channels:
-                raise ValueError(f"a step uses a channel past the procedure's {self.channels}")
-            if isinstance(chain.steps[-1], m.Split) and not self.instances:
-                raise ValueError("only a procedure with instances can split objects")
-        if self.instances and len(self.chains) > 1:
-            raise ValueError("a procedure with instances has one chain")
+    def _parts_agree(self) -> Self:
+        if any(index >= self.channels for p in self.parts for index in channels_used(p.steps)):
+            raise ValueError(f"a step uses a channel past the procedure's {self.channels}")
+        seams = self.splitting.seams if self.splitting else ()
+        calibrated = [is_calibrated(chain.steps) for chain in self.chains]
+        if self.calibration is None and (seams or any(calibrated)):
+            raise ValueError("the first step takes levels, but there is no calibration")
+        summaries = 1 if self.channels == 1 else self.channels + 1
+        if self.calibration and len(self.calibration.channels) != summaries:
+            raise ValueError("the calibration is for another number of channels")
+        count, classifier = len(self.chains), self.splitting and self.splitting.classifier
+        if self.splitting and count > 1 and not classifier:
+            raise ValueError("objects of several classes need a step that chooses their class")
+        if classifier:
+            widths = [len(row) for row in classifier.weights]
+            if (
+                widths != [sum(calibrated) + len(MEASURES)] * count
+                or len(classifier.biases) != count
+            ):
+                raise ValueError("the choice of class does not fit the procedure's classes")
         return self
+
+    @property
+    def instances(self) -> bool:
+        """Whether `apply` numbers each object."""
+        return self.splitting is not None
+
+    @property
+    def parts(self) -> list[Chain | Splitting]:
+        """Each list of steps, in the order in which they run."""
+        return [*self.chains, self.splitting] if self.splitting else [*self.chains]
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -77,7 +102,7 @@ class Procedure(Record):
 
     @cached_property
     def _plan(self) -> Plan:
-        return lower(self.chains, self.channels, self.instances, self.dtype.name)
+        return lower(self.calibration, self.chains, self.splitting, self.channels, self.dtype.name)
 
     def apply(
         self,
@@ -95,7 +120,7 @@ class Procedure(Record):
         channel_axis : int, optional
             The axis of an array that holds colours or channels.
         where : array, optional
-            Objects are reported only where this is not 0.
+            Pixels at which this is 0 are left out: they are no objects, and change nothing.
         pixel_size : float or (height, width), optional
             In micrometres, in place of the image's own. If it differs from the procedure's, the
             image is rescaled to match, and the labels come back on the image's own grid.
@@ -112,13 +137,88 @@ class Procedure(Record):
         >>> ml.score(procedure.apply(image), truth).dice > 0.95
         True
         """
+        return self.labels_of(
+            self.segment(self._input(image, channel_axis, pixel_size).within(where))
+        )
+
+    def classify(
+        self,
+        image: ImageLike,
+        *,
+        channel_axis: int | None = None,
+        where: ImageLike | None = None,
+        pixel_size: PixelSizeLike | None = None,
+    ) -> Lazy:
+        """As `apply`, with the same parameters, but objects get their class and not their number.
+
+        Returns
+        -------
+        array
+            Each object's pixels hold the label value of its class.
+
+        Examples
+        --------
+        >>> image, gold = samples.pellet()
+        >>> procedure = ml.evolve(image, gold, instances=True, patience=8)
+        >>> np.unique(procedure.classify(image)).tolist()
+        [0, 1, 2]
+        """
+        return self.classes_of(
+            self.segment(self._input(image, channel_axis, pixel_size).within(where))
+        )
+
+    def unusual(
+        self,
+        image: ImageLike,
+        *,
+        channel_axis: int | None = None,
+        where: ImageLike | None = None,
+        pixel_size: PixelSizeLike | None = None,
+    ) -> str:
+        """Say why the result on an image should not be trusted. The parameters are `apply`'s.
+
+        Returns
+        -------
+        str
+            The reason, such as "blank", "saturated" or "out of focus", with a few words more. It is
+            empty for an image like the training ones. A stack is unusual if all its planes are.
+
+        Examples
+        --------
+        >>> image, gold = samples.pellet(cracks=0)
+        >>> procedure = ml.evolve(image, gold, patience=1)
+        >>> procedure.unusual(samples.pellet(seed=1)[0]), procedure.unusual(0 * image)
+        ('', 'blank: the image is flat')
+        """
         seen = self._input(image, channel_axis, pixel_size).within(where)
+        if self.calibration is not None:
+            return why_unusual(seen, self.pixel_size, self.calibration.familiar)
+        drawing = any(isinstance(step, Binarise) for step in self.chains[0].steps)
+        return why_unusual(seen, self.pixel_size, Familiar(clipped=1) if drawing else Familiar())
+
+    def labels_of(self, segmented: Lazy) -> Lazy:
+        """What `apply` gives, from what `segment` gives."""
+        return (
+            segmented // MAX_CLASSES if self.splitting and self.splitting.classifier else segmented
+        )
+
+    def classes_of(self, segmented: Lazy) -> Lazy:
+        """What `classify` gives, from what `segment` gives."""
+        if self.splitting is None:
+            return segmented
+        classes = np.where(segmented > 0, np.int32(self.chains[0].label), np.int32(0))
+        for index, chain in enumerate(self.chains[1:], 1):
+            classes = np.where(segmented % MAX_CLASSES == index, np.int32(chain.label), classes)
+        return classes
+
+    def segment(self, seen: Image) -> Lazy:
+        """For the docks and batches: one run that holds both the numbers and the classes."""
         shape = seen.label_shape[-2:]
         if (scaled := shape_for(shape, seen.pixel_size, self.pixel_size)) is None:
             return run_on_planes(self._plan, seen, self.dtype)
         labels = run_on_planes(self._plan, seen.resampled(scaled), self.dtype)
         labels = resampled(labels, len(seen.stack_axes), shape, nearest=True)
-        labels = restrict(labels, usable_pixels(seen.pixels[..., 0], seen.region))
+        labels = restrict(labels, usable_pixels(seen.pixels, seen.region))
         return labels if is_lazy(seen.pixels) else np.asarray(labels)
 
     def _input(
@@ -129,7 +229,7 @@ class Procedure(Record):
 
     def stages(
         self, image: ImageLike, *, channel_axis: int | None = None
-    ) -> Iterator[tuple[Chain, Step, Array]]:
+    ) -> Iterator[tuple[Chain | Splitting, Step, Array]]:
         """Show what each step does to one plane, on the plane's own grid.
 
         Parameters
@@ -202,8 +302,8 @@ class Procedure(Record):
         return Path(path)
 
     def __str__(self) -> str:
-        lines = []
-        for chain in self.chains:
-            lines.append("Numbered objects:" if self.instances else f"Label {chain.label}:")
-            lines += [f"  {n}. {step}" for n, step in enumerate(chain.steps, 1)]
+        lines = [f"{self.calibration}."] if self.calibration else []
+        for part in self.parts:
+            lines.append(f"{part.title}:")
+            lines += [f"  {n}. {step}" for n, step in enumerate(part.steps, 1)]
         return "\n".join(lines)

@@ -1,17 +1,17 @@
 """The execution plan: a procedure, lowered to one ordered list of steps with named inputs.
 
 Whole-image runs, tiles, `stages`, the search's cache and export all read a plan. None of them
-knows how a procedure's parts fit together; `lower` alone does.
+knows how a procedure's parts fit together; `lowering` alone does.
 """
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from .chain import Chain
-from .steps import assembly
+from .chain import Chain, Splitting
 from .steps.base import Step
-from .steps.grey import Channel
+from .steps.grey import Mix
 from .steps.mask import Morph, MorphRun
+from .steps.rule import Branch
 
 PIXELS, REGION = "pixels", "region"  # a plan's inputs: channel-last pixels, and a mask or None
 
@@ -34,7 +34,7 @@ class Plan:
 
     nodes: dict[str, Node] = field(default_factory=dict)
     result: str = PIXELS
-    stages: list[tuple[Chain, Step, str]] = field(default_factory=list)
+    stages: list[tuple[Chain | Splitting, Step, str]] = field(default_factory=list)
     _names: dict[tuple[Step, tuple[str, ...]], str] = field(default_factory=dict)
 
     def add(self, step: Step, *inputs: str) -> str:
@@ -71,21 +71,19 @@ class Plan:
                 nodes.append(node)
         return nodes[::-1]
 
+    def add_grey(self, steps: Sequence[Step], levels: str = PIXELS) -> list[str]:
+        """Plan steps that start from calibrated levels, perhaps by way of branches.
 
-def lower(chains: Sequence[Chain], channels: int, instances: bool, dtype: str) -> Plan:
-    plan, masks = Plan(), []
-    for chain in chains:
-        check = assembly.ExpectChannels(count=channels, grey_will_do=chain.channel == Channel())
-        names = plan.add_steps([chain.channel, *chain.body], plan.add(check, PIXELS))
-        plan.stages += zip([chain] * len(chain.steps), chain.steps, names[-len(chain.steps) :])
-        usable = plan.add(assembly.Usable(), names[1], REGION)
-        if chain.steps[-1].gives == "objects":
-            plan.result = plan.add(assembly.Number(), names[-1], usable)
-            return plan
-        masks.append(plan.add(assembly.Restrict(), names[-1], usable))
-    if instances:
-        plan.result = plan.add(assembly.Number(), plan.add(assembly.Connect(), masks[0]), usable)
-    else:
-        values = tuple(chain.label for chain in chains)
-        plan.result = plan.add(assembly.PaintClasses(values=values, dtype=dtype), *masks)
-    return plan
+        Returns the name after each step.
+        """
+
+        def filtered(filters: Sequence[Step]) -> list[str]:
+            mixed = bool(filters) and isinstance(filters[0], Mix)
+            return self.add_steps(filters if mixed else [Mix(), *filters], levels)
+
+        branches = [step for step in steps if isinstance(step, Branch)]
+        if not branches:
+            return filtered(steps)[-len(steps) :]
+        names = [self.add(branch, filtered(branch.filters)[-1]) for branch in branches]
+        add_up, *rest = steps[len(branches) :]
+        return names + self.add_steps(rest, self.add(add_up, *names))

@@ -4,9 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ..core.arrays import Array
-from .chain import Chain
+from ..core.threads import shares, spread
+from .chain import Chain, Splitting
 from .plan import PIXELS, REGION, Node, Plan
 from .steps.base import Step
+from .steps.grey import Mix
+from .steps.rule import Branch
+
+_BRANCH = 0.02  # roughly, µs for one pixel of a few branches
 
 
 def _whole(node: Node, inputs: list[Any]) -> Array:
@@ -26,9 +31,32 @@ def execute(
 
 
 def run_plan(plan: Plan, pixels: Array, region: Array | None = None) -> Array:
-    values = {PIXELS: pixels, REGION: region}
-    execute(plan.leading_to(plan.result), values)
-    return values[plan.result]  # type: ignore[return-value]
+    """Nodes that do not depend on one another, such as those of two branches, run side by side."""
+    values: dict[str, Any] = {PIXELS: pixels, REGION: region}
+    nodes = plan.leading_to(plan.result)
+    if (
+        not any(isinstance(node.step, Branch) for node in nodes)
+        or shares(pixels.size * _BRANCH) < 2
+    ):
+        execute(nodes, values)
+        return values[plan.result]
+    depths = dict.fromkeys(values, 0)
+    for node in nodes:
+        depths[node.output] = 1 + max(depths[name] for name in node.inputs)
+    waves = [
+        [node for node in nodes if depths[node.output] == n + 1] for n in range(depths[plan.result])
+    ]
+    last_wave = {name: wave for wave in waves for node in wave for name in node.inputs}
+
+    def run(node: Node) -> Array:
+        return _whole(node, [values[name] for name in node.inputs])
+
+    for wave in waves:
+        results = spread(run, wave)
+        for name in [name for name in values if last_wave.get(name) is wave]:
+            del values[name]
+        values |= zip((node.output for node in wave), results)
+    return values[plan.result]
 
 
 def run_steps(steps: Sequence[Step], image: Array) -> Array:
@@ -40,9 +68,16 @@ def run_steps(steps: Sequence[Step], image: Array) -> Array:
 
 def run_stages(
     plan: Plan, pixels: Array, region: Array | None
-) -> Iterator[tuple[Chain, Step, Array]]:
+) -> Iterator[tuple[Chain | Splitting, Step, Array]]:
     values: dict[str, Any] = {PIXELS: pixels, REGION: region}
     for chain, step, name in plan.stages:
         for node in plan.leading_to(name, values):
             values[node.output] = _whole(node, [values[source] for source in node.inputs])
         yield chain, step, values[name]
+
+
+def run_grey(steps: Sequence[Step], levels: Array) -> Array:
+    """The result of steps that start from calibrated levels."""
+    plan = Plan()
+    plan.result = plan.add_grey(steps or [Mix()])[-1]
+    return run_plan(plan, levels)

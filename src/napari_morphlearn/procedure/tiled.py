@@ -4,7 +4,7 @@ A local step reads a window that is grown by its reach. A step that needs statis
 objects first makes one pass over all tiles, and keeps only sums, seams and compressed masks.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -16,13 +16,15 @@ from ..core.threads import spread
 from ..core.tiles import CompressedPlane, Grid, Reader, Window, grown, read_window, relative
 from ..measurement.numbering import number_objects
 from ..measurement.seams import edges_of, join
-from ..morphology import objects
+from ..morphology import exposure, objects
 from ..morphology.statistics import statistics_in_tiles
 from .plan import PIXELS, REGION, Node, Plan
 from .run import execute
 from .steps.assembly import Number
 from .steps.base import ObjectRule, StatisticsStep
-from .steps.grey import Rescale
+from .steps.calibration import Calibrate
+from .steps.framewise import Rescale
+from .steps.objects import ClassifyObjects
 
 _KEEP_LIMIT = 2**27  # the most pixels of filtered levels that are held in memory
 
@@ -52,14 +54,26 @@ class TiledRun:
         elif isinstance(step, Number):
             usable = partial(self._value, node.inputs[1])
             self._ready[node.output] = number_objects(read, grid, usable)
+        elif isinstance(step, Calibrate):
+            blocks = exposure.blocks_in_tiles(
+                read, partial(self._value, node.inputs[1]), grid.shape
+            )
+            self._with_statistics[node.output] = partial(
+                exposure.calibrate, blocks=blocks, **step.arguments()
+            )
+        elif isinstance(step, ClassifyObjects):
+            scores = [partial(self._value, name) for name in node.inputs[1:]]
+            self._ready[node.output] = _classify_objects(self._ready[source], scores, grid, step)
         elif isinstance(step, StatisticsStep):
             if isinstance(step, Rescale) and grid.shape[0] * grid.shape[1] <= _KEEP_LIMIT:
                 self._ready[source] = _in_memory(read, grid)
             whole = statistics_in_tiles(read, grid)
-            function = partial(type(step).function, whole=whole, **step.arguments())
-            self._with_statistics[node.output] = function
-        elif step.gives == "objects" and source not in self._ready:  # its windows overlap widely
-            self._ready[source] = CompressedPlane.of(read, grid).__getitem__
+            self._with_statistics[node.output] = partial(
+                type(step).function, whole=whole, **step.arguments()
+            )
+        elif step.gives == "objects":  # its windows overlap widely
+            for name in set(node.inputs) - set(self._ready):
+                self._ready[name] = CompressedPlane.of(partial(self._value, name), grid).__getitem__
 
     def _forget_what_is_done(self) -> None:
         nodes = self.plan.leading_to(self.plan.result, self._ready)
@@ -124,3 +138,25 @@ def _filter_objects(read: Reader, grid: Grid, rule: ObjectRule) -> Reader:
         return objects.paint(labels, kept[owners[index]], rule.holes)
 
     return CompressedPlane.of(tile, grid).__getitem__
+
+
+def _classify_objects(
+    numbers: Reader, scores: Sequence[Reader], grid: Grid, step: ClassifyObjects
+) -> Reader:
+    def sums(window: Window) -> tuple[Array, objects.Table]:
+        present, local = np.unique(np.append(0, tile := numbers(window)), return_inverse=True)
+        own, origin = (
+            local[1:].reshape(tile.shape).astype(np.int32),
+            (window[0].start, window[1].start),
+        )
+        return present, objects.tabulate_scores(
+            own, [s(window) for s in scores], len(present), origin
+        )
+
+    presents, tables = zip(*spread(sums, grid.windows))
+    owners, merged = np.concatenate(presents), {}
+    for name in tables[0]:
+        columns = np.concatenate([table[name] for table in tables], axis=-1)
+        merged[name] = np.apply_along_axis(partial(np.bincount, owners), -1, columns)
+    classes = objects.best_classes(merged, **step.arguments())
+    return lambda window: objects.with_classes(numbers(window), classes)

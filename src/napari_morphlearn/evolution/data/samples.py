@@ -2,34 +2,47 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import prod
 from typing import Any
 
 import numpy as np
 from scipy import ndimage
+from skimage.measure import label
 
-from ...core.arrays import Array, Lazy, as_labels
+from ...core.arrays import Array, Lazy, as_labels, is_lazy
 from ...core.colour import colours
 from ...core.errors import MorphLearnError
 from ...core.image import Image, ImageLike, as_image, as_mask, as_overlay
 from ...core.records import PixelSizeLike
 from ...core.tiles import Grid, Window, grown, read_window
-from ...morphology.intensity import grey_scale, ordered, to_codes
-from ...morphology.statistics import statistics_of
-from ...procedure.model import MAX_CLASSES
+from ...morphology.exposure import sample_blocks
+from ...morphology.labelling import usable_pixels
+from ...morphology.objects import MAX_CLASSES
 
 _CELL = 32  # painting is located on a grid of cells this wide
 _WHOLE = 400_000  # a painted area of up to this many pixels is used whole
+_BLOCKS = 1024  # of a plane, for its summary: enough to show its rarer kinds of block
+_SUMMARISED = 10**8  # of a plane with more pixels, only the painted part is summarised
 _WINDOW = 10  # of a larger one, a few windows of this many cells a side are used
 
 
 @dataclass(frozen=True)
 class Patch:
-    """Part of a sample: channel-last pixels free of their unit, labels, and where these count."""
+    """Part of a sample: channel-last pixels, labels, and where these count.
+
+    `blocks` stand for the whole plane that it is a part of, as far as that was at hand.
+    """
 
     pixels: Array
+    usable: Array | None
+    blocks: Array
     gold: Array
     known: Array
+
+    @property
+    def image(self) -> Image:
+        return Image(self.pixels, "yxc", valid=self.usable)
 
 
 @dataclass(frozen=True)
@@ -101,10 +114,15 @@ def read_patches(samples: Sequence[GoldSample], instances: bool) -> list[Patch]:
         len(classes_of(patches)) == 1
     ):
         raise MorphLearnError("The gold has no background: leave or paint some beside the objects.")
-    if not any(patch.pixels[patch.known].any() for patch in patches):
+    if all(map(_is_flat, patches)):
         raise MorphLearnError("The image is flat, so nothing tells objects from background.")
     _check_classes(0 if instances else len(classes_of(patches)))
     return _same_channels(patches)
+
+
+def _is_flat(patch: Patch) -> bool:
+    values = patch.pixels[patch.known]
+    return bool((values == values[:1]).all())
 
 
 def classes_of(patches: list[Patch]) -> list[int]:
@@ -123,15 +141,19 @@ def _same_channels(patches: list[Patch]) -> list[Patch]:
     counts = {patch.pixels.shape[-1] for patch in patches}
     if len(counts - {1}) > 1:
         raise MorphLearnError(f"The images have different numbers of channels: {sorted(counts)}.")
+    count = max(counts)
     return [
-        Patch(np.broadcast_to(p.pixels, (*p.gold.shape, max(counts))), p.gold, p.known)
-        for p in patches
+        replace(
+            patch,
+            pixels=np.broadcast_to(patch.pixels, (*patch.gold.shape, count)),
+            blocks=np.broadcast_to(patch.blocks, (count, *patch.blocks.shape[1:])),
+        )
+        for patch in patches
     ]
 
 
 def _patches_of(sample: GoldSample, instances: bool) -> Iterator[Patch]:
-    pixels, labels, shape = sample.image.pixels, sample.gold, sample.image.label_shape
-    region, valid = sample.where, sample.image.region
+    labels, region, shape = sample.gold, sample.where, sample.image.label_shape
     planes = {
         index: _locate(labels[index], None if region is None else region[index], instances)
         for index in np.ndindex(shape[:-2])
@@ -141,22 +163,22 @@ def _patches_of(sample: GoldSample, instances: bool) -> Iterator[Patch]:
         planes = painted or dict(list(planes.items())[:1])
     for index, cells in planes.items():
         for window in _windows(cells, shape[-2:]):
-            part = colours(read_window(pixels[index], window))
-            known = np.asarray(np.isfinite(part).all(axis=-1))
+            plane = sample.image.plane(index)
+            part = plane.cropped(window).computed()
+            values = colours(part.pixels)
+            usable = usable_pixels(values, part.valid)
+            known = np.ones(values.shape[:2], bool) if usable is None else usable.copy()
             if region is not None:
                 known &= read_window(region[index], window) != 0
-            if valid is not None:
-                known &= read_window(valid[index], window) != 0
-            values = np.where(known, as_labels(read_window(labels[index], window)), 0)
-            yield Patch(_without_unit(part), values, known)
-
-
-def _without_unit(pixels: Array) -> Array:
-    """Count in the image's own grey steps, so that the search is the same in any unit."""
-    whole = statistics_of(pixels.reshape(len(pixels), -1))
-    if not whole.high > whole.low:
-        return np.zeros(pixels.shape, np.float32)
-    return (to_codes(pixels, grey_scale(whole, ordered(whole.rows))) / 16).astype(np.float32)
+            seen = (
+                part
+                if is_lazy(plane.pixels) or prod(shape[-2:]) > _SUMMARISED
+                else plane.computed()
+            )
+            same = seen.pixels[..., : values.shape[-1]]
+            blocks = sample_blocks(same, usable_pixels(same, seen.valid), _BLOCKS)
+            gold = np.where(known, as_labels(read_window(labels[index], window)), 0)
+            yield Patch(values, usable, blocks, gold, known)
 
 
 def _locate(gold: Lazy, region: Lazy | None, instances: bool) -> dict[int, Array]:
@@ -192,6 +214,8 @@ def _windows(cells: dict[int, Array], shape: tuple[int, ...]) -> list[Window]:
 
     if not cells:
         return []
+    if shape[0] * shape[1] <= _WHOLE:
+        return [(slice(0, shape[0]), slice(0, shape[1]))]
     box = ndimage.find_objects((np.sum(list(cells.values()), axis=0) > 0).view(np.uint8))[0]
     rows, columns = in_pixels(box[0], box[1], 2 * _CELL)
     if (rows.stop - rows.start) * (columns.stop - columns.start) <= _WHOLE:
@@ -210,3 +234,12 @@ def _windows(cells: dict[int, Array], shape: tuple[int, ...]) -> list[Window]:
             for remaining in cells.values():
                 remaining[rows, columns] = 0
     return windows
+
+
+def numbers_objects(golds: Sequence[Array], fewest: int = 3) -> bool:
+    """Whether the values number objects: too many for classes, or several with one piece each."""
+    for gold in golds:
+        values = len(np.unique(gold[gold > 0]))
+        if values > MAX_CLASSES or (values >= fewest and label(gold).max() <= 1.2 * values):
+            return True
+    return False

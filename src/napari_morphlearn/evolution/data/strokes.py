@@ -7,45 +7,102 @@ import numpy as np
 from scipy import ndimage
 
 from ...core.arrays import Array
+from ...morphology.objects import label
+from ..priors import Priors
 from .views import BACKGROUND, OBJECT, UNKNOWN, View
 
-_REACH = 24  # how far from a stroke its object's outline is looked for
-_RIM = 5
-_EDGE_LEVEL = 0.45  # an outline lies a little under half-way up from the background
+_RIM = 5  # pixels of background that are taken to lie around an outline
+_MOST_STROKES = 200  # outlining more would only take longer
+_GUESSED = 0.99  # a guess is never trusted as much as a stroke
 
 
-def _near(mask: Array, distance: float) -> Array:
+def near(mask: Array, distance: float) -> Array:
     return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3) <= distance
 
 
-def shows_outlines(view: View) -> bool:
-    """Whether most of the painted objects' edge pixels have known background beside them."""
+def is_strokes(view: View) -> bool:
+    """Whether most of what lies beside the painted objects is unknown."""
     objects = view.truth == OBJECT
-    beside = view.truth[_near(objects, 1) & ~objects]
-    return not len(beside) or bool((beside == BACKGROUND).mean() > 0.3)
+    beside = view.truth[near(objects, 1) & ~objects]
+    return bool(len(beside)) and bool((beside == UNKNOWN).mean() > 0.5)
 
 
-def outlined(view: View, levels: Array) -> View:
-    """Grow each object stroke to its half-height contour in `levels`, with background around it.
+def completed(
+    view: View, guess: Array, usable: Array | None, weight: float, priors: Priors
+) -> View:
+    """Unpainted pixels take their labels from `guess`, so that what was right stays right.
 
-    Only unknown pixels change, and only if the levels tell the strokes from the background.
+    The guessed objects together count `weight` times as much as the object strokes. Around a
+    stroke that contradicts the guess, the same error probably goes on, so the guess is dropped.
+    """
+    painted = view.truth != UNKNOWN
+    labels = np.where(painted, view.labels, guess).astype(np.uint8)
+    truth = np.minimum(labels, OBJECT)
+    wrong = (painted & (guess != labels)).view(np.uint8)
+    wrong = cv2.morphologyEx(wrong, cv2.MORPH_OPEN, np.ones((2, 2), np.uint8)) > 0  # not spills
+    for value in np.unique(guess[wrong]) if guess.any() else ():
+        same = guess == value
+        truth[near(wrong & same, priors.correction_reach) & same & ~painted] = UNKNOWN
+    if usable is not None:
+        truth[~usable] = UNKNOWN
+    own, guessed = (np.count_nonzero(each == OBJECT) for each in (view.truth, truth))
+    trust = np.full(truth.shape, min(_GUESSED, weight * own / guessed), np.float32)
+    outlines = cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)) > 0
+    trust[outlines] *= priors.outline_trust
+    count, pieces = label(labels)
+    confirmed = np.bincount(pieces[view.truth == OBJECT], minlength=count) > 0
+    trust[(pieces > 0) & ~confirmed[pieces]] *= priors.unconfirmed_trust
+    trust[painted] = 1
+    return replace(view, truth=truth, classes=None if view.classes is None else labels, trust=trust)
+
+
+def separation(view: View, levels: Array) -> float:
+    """How far most object strokes lie above the background strokes, in those strokes' spread."""
+    objects, background = levels[view.truth == OBJECT], levels[view.truth == BACKGROUND]
+    if not len(background) or not len(objects):
+        return 0.0
+    middle, upper = np.quantile(background, [0.5, 0.9])
+    return float((np.quantile(objects, 0.35) - middle) / max(upper - middle, 1))
+
+
+def without_spills(view: View, levels: Array, priors: Priors) -> View:
+    """Where an object stroke clearly runs off its object, the truth is unknown."""
+    if separation(view, levels) < priors.clear_separation:
+        return view
+    (count, strokes), ground = (
+        label(view.truth == OBJECT),
+        np.median(levels[view.truth == BACKGROUND]),
+    )
+    heights = np.append(0, ndimage.median(levels, strokes, range(1, count))) - ground
+    spilt = (strokes > 0) & (levels - ground < priors.outline_height * heights[strokes])
+    spilt &= (heights > priors.outline_height * heights.max())[
+        strokes
+    ]  # not strokes on faint parts
+    return replace(view, truth=np.where(spilt, UNKNOWN, view.truth).astype(np.uint8))
+
+
+def outlined(view: View, levels: Array, priors: Priors) -> View:
+    """Grow each object stroke to its outline in `levels`, with a rim of background around it.
+
+    Only unknown pixels change, and only if the levels alone tell the strokes from the background.
     """
     objects, background = view.truth == OBJECT, view.truth == BACKGROUND
-    if not background.any() or np.quantile(levels[objects], 0.25) <= np.quantile(
-        levels[background], 0.9
-    ):
+    if separation(view, levels) <= 1:
         return view
-    strokes, truth = ndimage.label(objects, np.ones((3, 3)))[0], view.truth.copy()
-    for number, box in enumerate(ndimage.find_objects(strokes)[:200], 1):
-        window = tuple(slice(max(0, s.start - _REACH), s.stop + _REACH) for s in box)
+    strokes, truth, labels = label(objects)[1], view.truth.copy(), view.labels.copy()
+    ground, reach = np.median(levels[background]), priors.stroke_reach
+    for number, box in enumerate(ndimage.find_objects(strokes)[:_MOST_STROKES], 1):
+        window = tuple(slice(max(0, side.start - reach), side.stop + reach) for side in box)
         own, local, free = strokes[window] == number, levels[window], truth[window] == UNKNOWN
         height = float(np.median(local[own]))
-        low = local[local < (height + np.median(levels[background])) / 2]
-        if not len(low):
+        if not len(low := local[local < (height + ground) / 2]):
             continue
-        above = local > np.median(low) + _EDGE_LEVEL * (height - np.median(low))
-        parts = ndimage.label(ndimage.binary_fill_holes(above))[0]
-        grown = np.isin(parts, parts[own & above]) & (parts > 0) & _near(own, _REACH - _RIM)
-        truth[window][free & grown] = OBJECT
-        truth[window][free & (parts == 0) & _near(grown, _RIM)] = BACKGROUND
-    return replace(view, truth=truth)
+        above = local > np.median(low) + priors.outline_height * (height - np.median(low))
+        parts = label(ndimage.binary_fill_holes(above))[1]
+        grown = np.isin(parts, parts[own & above]) & (parts > 0) & near(own, reach - _RIM)
+        truth[window][free & grown], labels[window][free & grown] = (
+            OBJECT,
+            labels[window][own].max(),
+        )
+        truth[window][free & (parts == 0) & near(grown, _RIM)] = BACKGROUND
+    return replace(view, truth=truth, classes=None if view.classes is None else labels)

@@ -5,92 +5,175 @@ from dataclasses import replace
 import cv2
 import numpy as np
 from scipy import ndimage
+from skimage.morphology import skeletonize
 
-from ...morphology.labelling import restrict
-from . import retouch
-from .views import OBJECT, View
+from ...core.arrays import Array
+from ...core.tiles import Window
+from ...morphology.exposure import CEILING
+from ...morphology.intensity import NOISE
+from ...procedure.steps.calibration import Calibrate
+from ..priors import Priors
+from .views import BACKGROUND, OBJECT, UNKNOWN, View
 
-_SIDE = 256  # a variation is cropped to about this many pixels a side
-_KINDS = (
-    "smaller", "larger", "lit", "noisy", "faint", "rough", "many", "few", "cluttered", "stained",
-    "empty",
-)  # fmt: skip
+_LARGEST_SQUARE = 48  # pixels a side. A larger one would show nothing more.
 
 
-def _vary(kind: str, view: View, rng: np.random.Generator) -> View | None:
-    if kind in ("smaller", "larger"):
-        scale = 0.65 if kind == "smaller" else 1.4
-        view = retouch.cropped(view, int(_SIDE / max(scale, 1)), rng)
-        return retouch.scaled(retouch.bent(view, rng) if scale < 1 else view, scale)
-    view = retouch.cropped(view, _SIDE, rng)
-    pixels = view.pixels
-    if kind == "noisy":
-        contrast = np.abs(retouch.contrast_of(view)).max()
-        noise = rng.standard_normal(pixels.shape, np.float32) * contrast / 8
-        return replace(view, pixels=pixels + noise)
-    if kind == "lit":
-        y, x = np.meshgrid(*(np.linspace(-1, 1, n) for n in view.truth.shape), indexing="ij")
-        light = (1 + 0.15 * x + 0.1 * y).astype(np.float32)[..., None]
-        return retouch.bent(replace(view, pixels=retouch.blurred(pixels * light, 0.6)), rng)
-    if kind == "cluttered":
-        return retouch.cluttered(view, rng)
-    if kind == "stained":
-        return retouch.stained(view, rng)
-    emptied = retouch.without_objects(view, rng)
-    if emptied is None:
-        return None
-    background, covered = emptied
-    if kind == "empty":
-        # It may still hold objects that the painter missed, so it counts for less.
-        return replace(view, pixels=background, truth=np.zeros_like(view.truth), weight=0.5)
-    if kind == "faint":
-        count, parts = cv2.connectedComponents((view.truth == OBJECT).view(np.uint8))
-        gains = np.full(count, 0.6) if count < 5 else 2 ** rng.uniform(-1.2, 0.6, count)
-        nearest = ndimage.distance_transform_edt(parts == 0, None, False, True)
-        gain = gains[parts[tuple(nearest)]].astype(np.float32)[..., None]
-        return replace(view, pixels=background + gain * (pixels - background))
-    if kind == "rough":  # the texture grows stronger away from the objects
-        away = cv2.distanceTransform((~covered).view(np.uint8), cv2.DIST_L2, 3)
-        gain = (away / 60).clip(0, 1)[..., None]
+def _by_channel(pixels: Array, result: Array) -> Array:
+    """OpenCV drops a last axis of one."""
+    return result.reshape(result.shape[:2] + pixels.shape[2:])
+
+
+def _window_at(centre: Array, side: int, shape: tuple[int, ...]) -> Window:
+    """Of about side × side pixels, even in a narrow image."""
+    rows = min(shape[0], max(side, side * side // shape[1]))
+    size = np.array([rows, min(shape[1], side * side // rows)])
+    first = np.clip(centre - size // 2, 0, np.subtract(shape, size))
+    return slice(first[0], first[0] + size[0]), slice(first[1], first[1] + size[1])
+
+
+def resized(view: View, scale: float) -> View:
+    size = [max(1, round(side * scale)) for side in view.truth.shape[::-1]]
+
+    def nearest(values: Array) -> Array:
+        return cv2.resize(values, size, interpolation=cv2.INTER_NEAREST_EXACT)
+
+    if view.pixels.ndim == 2:  # a mask, or a drawing
         return replace(
-            view, pixels=pixels + 0.8 * gain * (background - retouch.blurred(background, 8))
+            view.moved(nearest(view.pixels.astype(np.uint8)), nearest), painted=False, scale=scale
         )
-    if kind == "many":
-        return retouch.multiplied(view, pixels - background, covered, rng)
-    count, parts = cv2.connectedComponents(covered.view(np.uint8))
-    if count < 5:
+    pixels = _by_channel(view.pixels, cv2.resize(np.ascontiguousarray(view.pixels), size))
+    moved = view.moved(pixels, nearest)
+    if view.classes is None and view.objects is None:  # outlines without steps
+        inside = cv2.resize((view.truth == OBJECT).astype(np.float32), size) > 0.5
+        if not (view.truth == UNKNOWN).any():
+            moved = replace(moved, truth=inside.view(np.uint8))
+    return replace(moved, painted=False, scale=scale)
+
+
+def _thickened(view: View, times: float, radius: float) -> View:
+    """Thin objects magnified about their middle lines, so that a mask takes its object's width."""
+    lines = skeletonize(view.truth == OBJECT)
+    distance, nearest = ndimage.distance_transform_edt(~lines, return_indices=True)
+    edge = times * (radius + 1)
+    zoom = np.interp(distance, [edge, 4 * edge], [1 / times, 1])
+    y, x = (nearest + (np.indices(lines.shape) - nearest) * zoom).astype(np.float32)
+
+    def moved(image: Array, method: int = cv2.INTER_NEAREST) -> Array:
+        return cv2.remap(image, x, y, method, None, cv2.BORDER_REFLECT)
+
+    planes = [moved(plane.copy(), cv2.INTER_LINEAR) for plane in np.moveaxis(view.pixels, -1, 0)]
+    return view.moved(np.dstack(planes), moved)
+
+
+def _relit(
+    view: View, number: int, calibration: Calibrate, rng: np.random.Generator, priors: Priors
+) -> View:
+    """In other light, as far as calibration may leave it; in turn sharp, blurred and noisy."""
+    channels, scale = calibration.references[-view.pixels.shape[-1] :], calibration.scale
+    black = np.array([-scale * channel.background for channel in channels], np.float32)
+    pixels = view.pixels.astype(np.float32)
+    if number % 3 == 1 and priors.blur:
+        sigma = priors.blur * rng.uniform(0.5, 1)
+        pixels = _by_channel(pixels, cv2.GaussianBlur(pixels, (0, 0), sigma))
+    if number % 3 == 2:
+        pixels += rng.standard_normal(pixels.shape, np.float32) * (
+            NOISE * priors.noise * rng.uniform(0.4, 1)
+        )
+    field = rng.standard_normal((3, 3), np.float32) * (priors.shading * rng.random())
+    shade = cv2.resize(field, view.truth.shape[::-1], interpolation=cv2.INTER_CUBIC)
+    pixels += shade[..., None] * (pixels - black)
+    gain, offset = rng.uniform(-1, 1, 2)
+    hue, tint = rng.uniform(-1, 1, (2, len(channels))) * priors.octaves_of_hue
+    pixels *= np.float32(2 ** (priors.octaves_of_gain * gain + hue))
+    pixels += np.float32(scale * (priors.offset * offset + tint / 5))
+    floors = black + np.array([scale * channel.floor for channel in channels], np.float32)
+    return replace(
+        view, pixels=np.rint(pixels.clip(floors, black + CEILING * scale)).astype(np.int16)
+    )
+
+
+def _a_place_of(view: View, number: int, rng: np.random.Generator) -> Array:
+    """A trusted pixel of each class in turn, so that rare classes are varied too."""
+    labels = view.labels
+    if view.trust is not None and (painted := np.where(view.trust >= 1, labels, 0)).any():
+        labels = painted
+    present = np.flatnonzero(np.bincount(labels.ravel())[1:]) + 1
+    places = np.flatnonzero(labels == present[number % len(present)])
+    return np.array(divmod(places[rng.integers(len(places))], labels.shape[1]))
+
+
+def object_radius(view: View) -> float:
+    """Of the thicker objects."""
+    depth = cv2.distanceTransform((view.truth == OBJECT).view(np.uint8), cv2.DIST_L2, 3)
+    return float(np.quantile(depth[depth > 0], 0.95).clip(1, 60))
+
+
+def largest_square(mask: Array) -> Window | None:
+    """The largest square inside a mask, unless the mask is too thin to have an inside."""
+    depth = cv2.distanceTransform(np.pad(mask, 1).view(np.uint8), cv2.DIST_C, 3)[1:-1, 1:-1]
+    half = min(int(depth.max()) - 2, _LARGEST_SQUARE // 2)
+    if half < 2:
         return None
-    inside = parts[view.truth == OBJECT]
-    kept = parts == inside[rng.integers(len(inside))]
-    few = np.where(kept[..., None], pixels, background)
-    return replace(view, pixels=few, truth=restrict(view.truth, kept))
+    return _window_at(
+        np.array(np.unravel_index(depth.argmax(), mask.shape)), 2 * half + 1, mask.shape
+    )
 
 
-def grey_variations(painted: list[View], rng: np.random.Generator) -> list[View]:
-    """Each kind of variation that suits the samples, and shaded noise."""
-    sources = [view for view in painted if not view.empty]
-    views = []
-    for number, kind in enumerate(_KINDS):
-        source = sources[number % len(sources)]
-        if not (finite := np.isfinite(source.pixels)).all():
-            filled = np.where(finite, source.pixels, np.median(source.pixels[finite]))
-            source = replace(source, pixels=filled)
-        view = _vary(kind, source, rng)
-        if view is not None and view.empty == (kind == "empty"):
-            views.append(view)
-    noise = rng.standard_normal((160, 160, painted[0].pixels.shape[-1]), np.float32)
-    noise += np.linspace(-6, 6, 160, dtype=np.float32)[:, None]  # an empty field is seldom even
-    return [*views, View(noise, np.zeros((160, 160), np.uint8), painted=False)]
+def _extremes(view: View) -> list[View]:
+    """Small crops that are all one label, or as full as any. Filters mirror them at the frame, so
+    they stand for whole fields of that kind."""
+    labels, known = view.labels, view.truth != UNKNOWN
+    squares = [largest_square(known & (labels == value)) for value in range(labels.max() + 1)]
+    side = round(max(_LARGEST_SQUARE, 6 * object_radius(view)))
+    share = cv2.blur((labels > 0).astype(np.float32), (side, side), borderType=cv2.BORDER_CONSTANT)
+    if share.max() > 0.3:
+        squares.append(
+            _window_at(np.array(np.unravel_index(share.argmax(), share.shape)), side, share.shape)
+        )
+    return [view.cropped(square) for square in squares if square]
+
+
+def _variation(source: View, number: int, rng: np.random.Generator, priors: Priors) -> View:
+    """A crop with objects in it. Its size rises with its number."""
+    scale = 2 ** (priors.octaves_of_size * ((2 * number + 1) / priors.variations - 1))
+    side = round(priors.variation_side / scale)
+    centre = _a_place_of(source, number, rng) + rng.integers(-side // 3, side // 3, 2)
+    view = resized(source.cropped(_window_at(centre, side, source.truth.shape)), scale)
+    if number == 2 and not view.empty and (radius := object_radius(view)) < priors.thin_radius:
+        return _thickened(view, priors.thickening, radius)
+    return view
+
+
+def grey_variations(
+    painted: list[View], calibration: Calibrate, rng: np.random.Generator, priors: Priors
+) -> list[View]:
+    sources, views = [view for view in painted if not view.empty], []
+
+    def add(view: View, number: int, weight: float) -> None:
+        relit = _relit(view, number, calibration, rng, priors)
+        views.append(replace(relit, weight=weight, painted=False))
+
+    for number in range(priors.variations):
+        if not (view := _variation(sources[number % len(sources)], number, rng, priors)).empty:
+            add(view, number, 1)
+    for view in painted:
+        if view.empty and (view.truth == BACKGROUND).any():
+            add(view, 0, priors.clean_weight)
+    if priors.extremes_weight and (sources[0].truth == OBJECT).mean() > priors.extremes_share:
+        for view in _extremes(sources[0]):
+            add(view, 0, priors.extremes_weight)
+    return views
 
 
 def mask_variations(painted: list[View], rng: np.random.Generator) -> list[View]:
     """For drawings: other sizes, and pieces missing from the inside of the objects."""
     views = []
     for view in [view for view in painted if not view.empty][:2]:
-        views += [retouch.scaled(view, 0.7), retouch.scaled(view, 1.5)]
+        views += [resized(view, 0.7), resized(view, 1.5)]
         depth = cv2.distanceTransform((view.truth == OBJECT).view(np.uint8), cv2.DIST_L2, 3)
         if (view.pixels[depth > 3] == 0).any():
-            blotches = retouch.blurred(rng.standard_normal(depth.shape, np.float32), 2.5) > 0
+            noise = rng.standard_normal(depth.shape, np.float32)
+            blotches = cv2.GaussianBlur(noise, (0, 0), 2.5) > 0
             pixels = view.pixels & ~(blotches & (depth > 3))
             views.append(replace(view, pixels=pixels, painted=False))
     return views

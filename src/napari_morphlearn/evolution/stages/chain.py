@@ -1,105 +1,93 @@
-"""Learning the chain for one class: which searches run, and in what order."""
+"""The search for a single chain: filters, and a threshold with seeds."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from ...morphology.intensity import is_two_valued
-from ...morphology.statistics import statistics_of
-from ...procedure.run import run_steps
 from ...procedure.steps import grey as g
 from ...procedure.steps.base import Step
-from ...procedure.steps.mask import KeepSeeded
-from ..data.strokes import outlined, shows_outlines
-from ..data.variations import grey_variations, mask_variations
-from ..data.views import BACKGROUND, OBJECT, View
-from ..genetic import Candidate
-from ..paper.search import search_paper
+from ...procedure.steps.calibration import Calibrate
+from ..cache import ResultCache
+from ..data.views import FULL_WORTH, OBJECT, View
+from ..genetic import Candidate, generations
+from ..priors import Priors
 from ..settings import SearchSettings
-from .counting import LEVELS
-from .grey import GreySearch
-from .grey_genes import channel_choices
-from .mask import MaskGenome, MaskSearch
+from .genes import CHAINS, INVERT, Filters, black_level, chain_slots, channel_choices, genome_of
 from .thresholds import ThresholdFinder
 
 
-def _drawing_front(views: list[View]) -> tuple[Step, ...] | None:
-    """If the images are black and white, the steps that take the colour of the gold's objects."""
-    planes = [g.Channel().run(view.pixels) for view in views]
-    if views[0].pixels.shape[-1] > 1 or not all(map(_is_drawing, planes)):
-        return None
-    dark = [g.Binarise(dark=True).run(plane) for plane in planes]
-    inside, outside = (
-        np.concatenate([mask[view.truth == value] for mask, view in zip(dark, views)])
-        for value in (OBJECT, BACKGROUND)
-    )
-    darker = inside.mean() > (outside.mean() if len(outside) else 0.5)
-    return g.Channel(), g.Binarise(dark=bool(darker))
+class ChainSearch:
+    def __init__(
+        self, views: list[View], calibration: Calibrate, cache: ResultCache, priors: Priors
+    ) -> None:
+        self.views, self.calibration, self.cache, self.priors = views, calibration, cache, priors
+        self.first = next(view for view in views if not view.empty)
+        self.thresholds, self.screening = (
+            ThresholdFinder(views, priors),
+            ThresholdFinder([self.first], priors),
+        )
+        self.painted = sum(
+            int(np.count_nonzero(view.worth >= FULL_WORTH)) for view in views if view.painted
+        )
+        self.sparse = (self.first.truth == OBJECT).mean() < priors.damping_share
+        # 1 where little is painted. Where much is, a rule will do better, so patience is short.
+        self.scarcity = min(1.0, float(np.sqrt(priors.luck_area / max(1, self.painted))))
 
+    def cost_of(self, genome: Filters, score: float) -> float:
+        """Steps pay more if the fit is poor and little is painted: gains are then mostly luck."""
+        priors = self.priors
+        luck = (1 - score) * self.scarcity
+        shares: dict[type[Step], float] = {
+            g.Invert: 0,
+            g.Smooth: priors.light_step,
+            g.TrimFlanks: priors.light_step,
+            g.AgainstTexture: priors.adaptive_step if self.sparse else priors.dense_damping,
+            g.Logarithm: priors.adaptive_step if genome.invert else priors.bright_logarithm,
+        }
+        count = sum(shares.get(type(step), 1) for step in genome.steps)
+        cost = count * (priors.step_price + priors.luck_price * luck)
+        return cost if genome.denoise else cost + priors.raw_price
 
-def _is_drawing(plane: np.ndarray) -> bool:
-    """Two values, give or take soft outlines and the ripple of JPEG."""
-    whole = statistics_of(plane)
-    if not whole.high > whole.low:
-        return True
-    exact = (plane == whole.low) | (plane == whole.high)
-    ends = np.abs(2 * plane - whole.low - whole.high) > 0.8 * (whole.high - whole.low)
-    bright = plane > (whole.low + whole.high) / 2
-    solid = all(ends[part].mean() > 0.6 for part in (bright, ~bright))
-    return is_two_valued(whole) and solid and bool(exact.mean() > 0.5)
+    def evaluate(self, genome: Filters, leader: Candidate | None) -> Candidate:
+        run = self.cache.grey_runner(genome.steps)
+        quick = self.screening.cut([run(self.first)], genome.drop)[1]
+        quick -= self.cost_of(genome, quick)
+        if leader:
+            behind = leader.screening_score - quick
+            if behind > self.priors.screening * (1 - leader.screening_score):
+                return Candidate(leader.fitness - 2 * behind, (), genome)
+        cut, score = self.thresholds.cut([run(view) for view in self.views], genome.drop)
+        return Candidate(
+            score - self.cost_of(genome, score), (*genome.steps, *cut), genome, quick, score
+        )
 
+    def starts(self) -> list[Filters]:
+        """Each pair of channel and polarity, the most telling first."""
 
-def plain_front(views: list[View]) -> tuple[Step, ...]:
-    """The best single threshold, of either polarity, on the best channel."""
-    thresholds, options = ThresholdFinder(views), []
-    rescale = g.Rescale(by="otsu", times_noise=1, least=1)
-    for channel in [g.Channel(), *channel_choices(views[0].pixels.shape[-1])]:
-        for polarity in (), (g.Invert(),):
-            steps = channel, g.Normalise(), *polarity, rescale
-            at, dice = thresholds.plain(
-                [run_steps(steps, view.pixels) for view in views], margin=False
-            )
-            options.append((dice, (*steps, g.Threshold(low=LEVELS[at], high=LEVELS[at]))))
-    return max(options, key=lambda option: option[0])[1]
+        def promise(start: Filters) -> float:
+            plain = start._replace(denoise=g.Smooth(radius=2))
+            tries = plain, plain._replace(enhance=g.TopHat(radius=7))
+            results = (self.cache.grey_runner(each.steps)(self.first) for each in tries)
+            best = max(self.screening.plain([result])[1] for result in results)
+            return best - self.priors.luck_price if start.channel else best
 
+        channels = [None, *channel_choices(self.first.pixels.shape[-1])]
+        starts = [Filters(channel=c, invert=i) for c in channels for i in (None, INVERT)]
+        return sorted(starts, key=promise, reverse=True)
 
-def _masks(front: Sequence[Step], views: list[View]) -> list[View]:
-    return [replace(view, pixels=run_steps(front, view.pixels) > 0) for view in views]
-
-
-def _tail(steps: Sequence[Step]) -> list[Step]:
-    return [s for s in steps if s.takes == s.gives == "mask" and not isinstance(s, KeepSeeded)]
-
-
-def search_chain(
-    painted: list[View],
-    earlier: Sequence[Sequence[Step]],
-    settings: SearchSettings,
-    rng: np.random.Generator,
-) -> Iterator[Candidate]:
-    """Yield the best whole chain so far."""
-    front, floor, offset = _drawing_front(painted), -np.inf, 0.0
-    if settings.method == "paper":
-        front = front or plain_front(painted)
-        tails = search_paper(_masks(front, painted), settings, rng)
-    elif front:
-        masks = _masks(front, painted)
-        search = MaskSearch(masks + mask_variations(masks, rng), drawing=True)
-        tails = search.run([_tail(steps) for steps in earlier], settings, rng)
-    else:
-        if not all(map(shows_outlines, painted)):
-            levels = [*plain_front(painted)[:-2], g.Smooth(radius=2)]
-            painted = [
-                view if shows_outlines(view) else outlined(view, run_steps(levels, view.pixels))
-                for view in painted
-            ]
-        views = painted + grey_variations(painted, rng)
-        for best in GreySearch(views).run(earlier, settings, rng):
-            yield best
-        front, floor = best.steps, best.fitness
-        search = MaskSearch(_masks(front, views), drawing=False)
-        offset = floor - search.evaluate(MaskGenome(), None).fitness  # one scale for both searches
-        tails = search.run([_tail(steps) for steps in earlier], settings, rng)
-    for tail in tails:
-        yield Candidate(max(tail.fitness + offset, floor), front + tail.steps)
+    def run(
+        self, earlier: Sequence[Sequence[Step]], settings: SearchSettings, rng: np.random.Generator
+    ) -> Iterator[Candidate]:
+        slots = chain_slots(self.calibration)
+        seeds = [
+            genome_of(slots, steps)._replace(drop=drop)
+            for steps in earlier
+            for drop in (0, 2, 4, 6)
+        ]
+        best, other = self.starts()[:2]
+        logarithm = g.Logarithm(black=black_level(self.calibration), softness=0.3)
+        for start in best, best._replace(logarithm=logarithm), other:
+            tone = {name: getattr(start, name) for name in ("channel", "logarithm", "invert")}
+            seeds += [chain._replace(**tone) for chain in CHAINS]
+        patience = round(settings.patience * self.scarcity)
+        return generations(slots, self.evaluate, seeds, settings, rng, patience)

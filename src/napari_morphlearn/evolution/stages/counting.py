@@ -1,4 +1,7 @@
-"""What every threshold would give, counted in one pass over a grey result."""
+"""What every threshold would give, counted in one pass over a grey result.
+
+Pixels count by their `worth`: above 0 for an object, below 0 for background, and 0 if unknown.
+"""
 
 import numpy as np
 
@@ -6,9 +9,11 @@ from ...core.arrays import Array
 from ...core.threads import kernel
 from ...morphology.contrast import UNIT
 from ...morphology.intensity import LIMIT
+from ...morphology.points import EVEN
 
-_POSITIVE = np.unique(np.round(0.01 * 1.08 ** np.arange(96), 3))
-LEVELS = np.concatenate([[-15.9], -_POSITIVE[80::-4], [0], _POSITIVE])  # in units
+# Thresholds that are tried, in units: 8 % apart, and with a rule's even odds among them.
+_POSITIVE = np.unique(np.round(EVEN / UNIT * 1.08 ** np.arange(-48, 54), 3))
+LEVELS = np.concatenate([[-15.9], -_POSITIVE[80::-4], [0], _POSITIVE])
 EDGES = np.rint(LEVELS * UNIT).astype(np.int64)  # the same, in levels
 AREAS = np.array([0, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90, 128, 180, 256, 360, 512, 724])
 _BIN = (np.searchsorted(EDGES, np.arange(-LIMIT, LIMIT + 1), "right") - 1).clip(0).astype(np.uint8)
@@ -23,11 +28,11 @@ def bin_of(level: int) -> int:
 
 
 @kernel
-def _pixels_above(levels: Array, places: Array, step: int) -> Array:
+def _pixels_above(levels: Array, places: Array, step: float) -> Array:
     copies = np.zeros((4, len(LEVELS)), np.int64)  # four, so that increments do not wait
     for i in range(np.uint64(len(places))):
         copies[i & np.uint64(3), bin_of(levels[places[i]])] += 1
-    counts, total = np.empty(len(LEVELS), np.int64), 0
+    counts, total = np.empty(len(LEVELS)), 0
     for at in range(len(LEVELS) - 1, -1, -1):
         total += copies[0, at] + copies[1, at] + copies[2, at] + copies[3, at]
         counts[at] = total * step
@@ -36,9 +41,14 @@ def _pixels_above(levels: Array, places: Array, step: int) -> Array:
 
 @kernel
 def dice_by_level(
-    levels: Array, outside: Array, outside_step: int, inside: Array, inside_step: int, wanted: int
+    levels: Array,
+    outside: Array,
+    outside_step: float,
+    inside: Array,
+    inside_step: float,
+    wanted: int,
 ) -> Array:
-    """Dice at each of LEVELS, from every `step`-th flat place of background and of object."""
+    """Dice at each of LEVELS, from flat places of background and of object, each worth a `step`."""
     extra = _pixels_above(levels, outside, outside_step)
     hits, dice = _pixels_above(levels, inside, inside_step), np.empty(len(LEVELS))
     for at in range(len(LEVELS)):
@@ -47,30 +57,30 @@ def dice_by_level(
 
 
 @kernel
-def _runs(levels: Array, truth: Array, cut: int) -> Array:
+def _runs(levels: Array, worth: Array, cut: int) -> Array:
     """The runs of pixels from `cut` up, each with an earlier run of its 8-connected object."""
     height, width = levels.shape
     runs = np.empty((height * (width // 2 + 1), 7), np.int32)
     reached = np.zeros(width // 8 * 8 + 8, np.uint8)
     eights, least, count, above = reached.view(np.uint64), np.int16(cut), 0, 0
     for y in range(height):
-        row, wanted, begin, x = levels[y], truth[y], count, 0
+        row, wanted, begin, x = levels[y], worth[y], count, 0
         for i in range(np.uint64(width)):
             reached[i] = row[i] >= least
         while x < width:
             if not eights[np.uint64(x >> 3)]:
                 x = (x | 7) + 1
                 continue
-            start, peak, hits, unknown = x, least, 0, 0
+            start, peak, hits, extra = x, least, 0, 0
             while reached[np.uint64(x)]:
                 peak = max(peak, row[np.uint64(x)])
-                hits += wanted[np.uint64(x)] & 1
-                unknown += wanted[np.uint64(x)] >> 1
+                hits += max(wanted[np.uint64(x)], 0)
+                extra -= min(wanted[np.uint64(x)], 0)
                 x += 1
             if x > start:
                 runs[count, _PARENT], runs[count, _START], runs[count, _STOP] = count, start, x
                 runs[count, _PEAK], runs[count, _AREA] = peak, x - start
-                runs[count, _EXTRA], runs[count, _HITS] = x - start - hits - unknown, hits
+                runs[count, _EXTRA], runs[count, _HITS] = extra, hits
                 while above < begin and runs[above, _STOP] < start:
                     above += 1
                 other, mine = above, count
@@ -89,9 +99,9 @@ def _runs(levels: Array, truth: Array, cut: int) -> Array:
 
 
 @kernel
-def pixels_kept(levels: Array, truth: Array, cut: int) -> Array:
+def pixels_kept(levels: Array, worth: Array, cut: int) -> Array:
     """By truth, seed level and least area: the pixels of the objects above `cut` that are kept."""
-    runs, counts = _runs(levels, truth, cut), np.zeros((2, len(LEVELS), len(AREAS)), np.int32)
+    runs, counts = _runs(levels, worth, cut), np.zeros((2, len(LEVELS), len(AREAS)), np.int32)
     for run in range(len(runs) - 1, -1, -1):  # a parent always comes before its children
         parent = runs[run, _PARENT]
         if parent != run:
@@ -122,10 +132,10 @@ def agreement(hits: int, extra: int, wanted: int, typical: float) -> float:
 
 @kernel
 def agreements(
-    levels: Array, truth: Array, cut: int, wanted: int, typical: float, out: Array
+    levels: Array, worth: Array, cut: int, wanted: int, typical: float, out: Array
 ) -> None:
     """Fill `out` with the `agreement` for each seed level and least area."""
-    counts = pixels_kept(levels, truth, cut)
+    counts = pixels_kept(levels, worth, cut)
     extra, hits, flat = counts[0].ravel(), counts[1].ravel(), out.ravel()
     for i in range(np.uint64(len(flat))):
         flat[i] = agreement(hits[i], extra[i], wanted, typical)

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...morphology.objects import label
 from ...procedure.steps import mask as m
 from ...procedure.steps.base import Step
 from ...procedure.steps.element import Element
 from ..cache import ResultCache
 from ..data.views import OBJECT, UNKNOWN, View
 from ..genetic import Candidate, Choice, Gene, Ordinal, RecordGene, fill_slots, generations
+from ..priors import Priors
 from ..settings import SearchSettings
 from . import elements, selectors
 from .counting import agreement
@@ -30,18 +32,20 @@ class MaskGenome(NamedTuple):
 
 
 class MaskSearch:
-    """A drawing is exact, so there a small gain counts and any element may help. A thresholded grey
-    image is not, and a step has to gain more, or it would only fit the painter's slips.
-    """
+    """On a drawing any element may help. On a grey image's mask, only small ones are tried."""
 
-    def __init__(self, views: list[View], drawing: bool) -> None:
+    def __init__(self, views: list[View], drawing: bool, priors: Priors) -> None:
         self.views, self.drawing = views, drawing
-        self.cost = 0.001 if drawing else 0.012
+        self.priors = priors
+        self.cost = priors.drawing_step_price if drawing else priors.mask_step_price
         self.cache = ResultCache()
         self.objects = [view.truth == OBJECT for view in views]
         self.known = [view.truth != UNKNOWN for view in views]
         self.wanted = [np.count_nonzero(objects) for objects in self.objects]
-        self.pickers: list[Step] = list(selectors.bounds(views))
+        self.pickers: list[Step] = []
+        count = sum(label(view.truth == OBJECT)[0] - 1 for view in views if view.painted)
+        if drawing or count >= priors.objects_for_bounds:
+            self.pickers += selectors.bounds(views)
         if drawing:
             self.pickers += selectors.hit_or_miss([view for view in views if view.painted])
         families: list[Gene] = [RecordGene(m.FillHoles, {"max_area": _HOLES})]
@@ -62,12 +66,14 @@ class MaskSearch:
         learnt = sum(bool(step.element.rows) for step in steps if isinstance(step, m.Morph))
         cost = self.cost * (len(steps) + learnt)
         if not self.drawing:  # bounds drawn round a few objects seldom hold for others
-            cost += 0.06 * sum(isinstance(step, m.KeepObjects) for step in steps)
+            cost += self.priors.bounds_price * sum(
+                isinstance(step, m.KeepObjects) for step in steps
+            )
         sized = any(isinstance(step, m.HitOrMiss) for step in steps)
         run, scores, weights = self.cache.runner(steps), [], []
         for i, view in enumerate(self.views):
             if sized and view.scale != 1:  # a template has one size; it pays for that instead
-                cost += 0.01
+                cost += self.priors.template_price
                 continue
             found = np.logical_and(run(view), self.known[i])
             hits = np.count_nonzero(found & self.objects[i])

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 from ...core.arrays import Array
@@ -11,7 +12,10 @@ from ...procedure.steps.base import Step
 from ...procedure.steps.mask import HitOrMiss, KeepObjects
 from ..data.views import BACKGROUND, OBJECT, View
 
-_MAX_RADIUS = 60
+_MAX_RADIUS = 60  # a larger template would take long to learn
+_AGREEMENT = 0.8  # the share of the wanted objects that must agree on a hit or a miss
+_REFUTATIONS = 20  # hits and misses that each unwanted place should fail, which leaves a tolerance
+_RIVALS = 30_000  # unwanted places that are looked at
 
 
 def _verdicts(view: View) -> tuple[Array, objects.Table, Array]:
@@ -45,65 +49,99 @@ def bounds(views: list[View]) -> Iterator[KeepObjects]:
                 yield KeepObjects(measure=measure, low=limits[0], high=limits[1])
 
 
-def hit_or_miss(views: list[View]) -> Iterator[Step]:
-    """A sparse template that fits every wanted object, and as few other places as it can.
+def _centres(table: objects.Table, chosen: Array) -> Array:
+    return np.rint([table[axis][chosen] / table["area"][chosen] + 0.01 for axis in "yx"]).T.astype(
+        int
+    )
 
-    Hits and misses are chosen greedily among the pixels on which the wanted objects agree, aligned
-    at their centres. Pixels away from the outline go first, since they tolerate small changes.
+
+def _pictures(view: View, centres: Array, radius: int) -> Array:
+    """The mask around each centre."""
+    windows = sliding_window_view(np.pad(view.pixels > 0, radius), (2 * radius + 1,) * 2)
+    return windows[tuple(centres.T)]
+
+
+def _aligned(pictures: Array) -> Array:
+    """Each picture moved by up to a pixel, to where it is most like the mean of all."""
+    mean = pictures.mean(axis=0)[1:-1, 1:-1] - 0.5
+    shifted = sliding_window_view(pictures, mean.shape, axis=(1, 2)).reshape(
+        len(pictures), 9, *mean.shape
+    )
+    return shifted[np.arange(len(pictures)), (shifted * mean).sum(axis=(2, 3)).argmax(axis=1)]
+
+
+def _least_mismatches(step: HitOrMiss, view: View, labels: Array, count: int) -> Array:
+    """For each object, at the one of its pixels where the template fits best."""
+    arguments = step.arguments()
+    wrong = objects.mismatches(view.pixels, arguments["hits"], arguments["misses"])
+    least = np.full(count, np.iinfo(wrong.dtype).max, wrong.dtype)
+    np.minimum.at(least, labels[labels > 0], wrong[labels > 0])
+    return least
+
+
+def hit_or_miss(views: list[View]) -> Iterator[Step]:
+    """A sparse template that nearly fits every wanted object, and as few other places as it can.
+
+    Hits and misses are chosen greedily among the pixels on which most wanted objects agree. The
+    tolerance then lies mid-way between what the wanted objects need and what the others would.
     """
     found = [(view, *_verdicts(view)) for view in views]
-    anchors, radius = [], 0
-    for number, (_, labels, table, worth) in enumerate(found):
-        boxes = ndimage.find_objects(labels)
-        whole = (worth > 0) & (table["frame"] == 0)
-        for index in np.flatnonzero(whole)[:200]:
-            box = boxes[index - 1]
-            centre = [round(table[axis][index] / table["area"][index] + 0.01) for axis in "yx"]
-            anchors.append((number, index, *centre))
-            radius = max(radius, *(max(c - s.start, s.stop - c) + 3 for c, s in zip(centre, box)))
-    if not anchors or radius > _MAX_RADIUS:
+    wanted, radius = [], 0
+    for _, labels, table, worth in found:
+        boxes, whole = (
+            ndimage.find_objects(labels),
+            np.flatnonzero((worth > 0) & (table["frame"] == 0))[:200],
+        )
+        wanted.append(centres := _centres(table, whole))
+        for index, centre in zip(whole, centres):
+            radius = max(
+                radius,
+                *(max(c - s.start, s.stop - c) + 3 for c, s in zip(centre, boxes[index - 1])),
+            )
+    if not 0 < radius <= _MAX_RADIUS:
         return
-    side, pad = 2 * radius + 1, 2 * radius
-    padded = [np.pad(labels, pad) for _, labels, _, _ in found]
-    around = np.array(
-        [padded[n][y + radius :, x + radius :][:side, :side] for n, _, y, x in anchors]
+    pictures = _aligned(
+        np.concatenate([_pictures(v, at, radius + 1) for v, at in zip(views, wanted)])
     )
-    own = around == np.array([index for _, index, _, _ in anchors])[:, None, None]
-    near = ndimage.distance_transform_edt(~own.any(axis=0)) <= max(3, radius / 3)
-    hull = ndimage.binary_fill_holes(near)
-    agreed = {True: own.all(axis=0), False: (around == 0).all(axis=0) & hull}
-    if not agreed[True].any():
+    share = pictures.mean(axis=0)
+    inside = share >= _AGREEMENT
+    if not inside.any():
         return
-    depth = {
-        kind: ndimage.distance_transform_cdt(np.pad(a, 1))[1:-1, 1:-1] for kind, a in agreed.items()
-    }
-    origin = np.array(np.unravel_index(depth[True].argmax(), (side, side)))
-    places = np.concatenate([np.argwhere(agreed[kind]) for kind in (True, False)])
-    kinds = agreed[True][tuple(places.T)]
-    safety = np.minimum((depth[True] + depth[False])[tuple(places.T)], 3)
-    some = np.argsort(-safety, kind="stable")[:: len(places) // 3000 + 1]
-    offsets, kinds, safety = places[some] - origin, kinds[some], safety[some]
+    hull = ndimage.distance_transform_edt(share < 0.5) <= max(2, radius / 3)
+    agreed = inside | ((share <= 1 - _AGREEMENT) & ndimage.binary_fill_holes(hull))
+    depth = ndimage.distance_transform_edt(inside) + ndimage.distance_transform_edt(~inside)
+    origin = np.array(
+        np.unravel_index(np.where(inside, share + depth / 100, 0).argmax(), share.shape)
+    )
+    places = np.argwhere(agreed)
+    places = places[:: len(places) // 3000 + 1]
+    offsets, kinds = places - origin, inside[tuple(places.T)]
+    doubt = np.minimum(share, 1 - share)[tuple(places.T)]
+    safety = np.minimum(depth[tuple(places.T)], 2) * (1 - doubt / (1 - _AGREEMENT) / 2)
 
     # Row i says which candidates the i-th unwanted pixel contradicts.
     rivals = []
-    for labels, (_, _, _, worth) in zip(padded, found):
-        at = np.argwhere((worth < 0)[labels])
-        at = at[:: len(at) * len(found) // 12_000 + 1]
-        flat = (labels > 0).ravel()
-        steps = np.array([labels.shape[1], 1], np.int32)
+    for _, labels, _, worth in found:
+        padded = np.pad(labels > 0, 2 * radius)
+        at = np.argwhere((worth < 0)[labels]) + 2 * radius
+        at, steps = at[:: len(at) * len(found) // _RIVALS + 1], np.array([padded.shape[1], 1])
         rivals.append(
-            flat[(at @ steps).astype(np.int32)[:, None] + (offsets @ steps).astype(np.int32)]
-            != kinds
+            padded.ravel()[np.add.outer(at @ steps, offsets @ steps, dtype=np.int32)] != kinds
         )
     refuted = np.concatenate(rivals)
     if not len(refuted):
         return
-    # Each rival is refuted often enough that a neighbour cannot fake a fit.
-    owed, chosen = np.full(len(refuted), 8), list[int]()
-    worth_trying = safety**2
-    while len(chosen) < 96 and (gains := refuted[owed > 0].sum(axis=0) * worth_trying).any():
+    owed, chosen = np.full(len(refuted), _REFUTATIONS), list[int]()
+    while len(chosen) < 128 and (gains := refuted[owed > 0].sum(axis=0) * safety).any():
         chosen.append(best := int(gains.argmax()))
         owed -= refuted[:, best]
-        worth_trying[(np.abs(offsets - offsets[best]).max(axis=1) < 2) & (kinds == kinds[best])] = 0
+        safety[best] = 0
     hits, misses = (offsets[chosen][kinds[chosen] == kind].tolist() for kind in (True, False))
-    yield HitOrMiss(hits=hits, misses=misses)
+    step = HitOrMiss(hits=hits, misses=misses)
+    least = np.concatenate(
+        [_least_mismatches(step, v, labels, len(w)) for v, labels, _, w in found]
+    )
+    worth = np.concatenate([worth for *_, worth in found])
+    kept = np.bincount(least[worth != 0], worth[worth != 0]).cumsum()
+    best_ones = np.flatnonzero(kept == kept.max())
+    yield step.changed(tolerance=int(best_ones[(len(best_ones) - 1) // 2]))

@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from ...core.arrays import Array, Lazy
+from ...core.arrays import Array
 from ...core.errors import MorphLearnError
+from ...core.image import Image
 from ...core.threads import spread
 from ...core.tiles import Grid, Window
 from ..entries import Gse
@@ -106,12 +107,12 @@ class PaperMatcher:
         return places, np.abs(flat[places @ [self.shape[1], 1]] - self.gses[number].values)
 
     def fits_in(
-        self, plane: Lazy, angles: Angles | None, limits: list[float], side: int | None,
+        self, image: Image, angles: Angles | None, limits: list[float], side: int | None,
         stopped: Callable[[], bool],
     ) -> tuple[list[tuple[int, Fit]], None]:  # fmt: skip
         """Slide each GSE over the plane, and keep the middle of each patch of best responses."""
         _check_upright(angles)
-        centre = np.array(self.upright[:2])
+        plane, centre = image.data, np.array(self.upright[:2])
 
         def scan(window: Window) -> Iterator[tuple[int, Fit]]:
             first, stop = np.array([(part.start, part.stop) for part in window]).T

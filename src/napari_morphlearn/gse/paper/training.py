@@ -8,6 +8,7 @@ import numpy as np
 from ...core.annotation import Label
 from ...core.arrays import Array, Lazy
 from ...core.errors import MorphLearnError
+from ...core.image import Image
 from ..entries import Gse
 from ..patches import Picture, cut
 from ..placing import foreground, place_entry
@@ -44,7 +45,7 @@ def _grow(
 def _responding_windows(gse: Gse, settings: GseSettings, background: Sequence[Lazy]) -> list[Array]:
     matcher, found = PaperMatcher([gse], settings), []
     for image in background:
-        fits = matcher.fits_in(image, None, [gse.threshold], None, lambda: False)[0]
+        fits = matcher.fits_in(Image(image), None, [gse.threshold], None, lambda: False)[0]
         found += [(fit.distance, fit.y, fit.x, image) for _, fit in fits]
     found.sort(key=lambda item: item[0])
     return [np.nan_to_num(cut(image, (y, x), gse.example.shape)) for _, y, x, image in found[:8]]

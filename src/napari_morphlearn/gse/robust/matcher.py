@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.arrays import Array, Lazy
+from ...core.arrays import Array
 from ...core.errors import MorphLearnError
+from ...core.image import Image
 from ...core.threads import spread
 from ..entries import Gse
 from ..match import Angles, Fit, Match
@@ -49,7 +50,7 @@ class RobustMatcher:
         return Match.of_fit(self.gses, number, fit, distances)
 
     def fits_in(
-        self, plane: Lazy, angles: Angles | None, limits: list[float], side: int | None,
+        self, plane: Image, angles: Angles | None, limits: list[float], side: int | None,
         stopped: Callable[[], bool],
     ) -> tuple[list[tuple[int, Fit]], tuple[Array, float]]:  # fmt: skip
         return fits_in(plane, self.templates, angles or DEFAULT_ANGLES, limits, side, stopped)

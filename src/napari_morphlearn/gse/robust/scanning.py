@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 import cv2
 import numpy as np
 
-from ...core.arrays import Array, Lazy
+from ...core.arrays import Array
+from ...core.image import Image
 from ...core.threads import spread
-from ...core.tiles import SIDE, Grid, Window, grown, read_window
-from ...morphology.intensity import normalise
-from ...morphology.statistics import statistics_in_tiles
+from ...core.tiles import SIDE, Grid, Window, grown
 from ..match import Angles, Fit
 from .bands import Bands
+from .levels import Levels
 from .template import Template
 
 DEFAULT_ANGLES: Angles = (-25.0, 25.0)
@@ -29,20 +29,20 @@ def _peaks(
 
 
 def fits_in(
-    plane: Lazy, templates: Sequence[Template], angles: Angles, limits: Sequence[float],
+    plane: Image, templates: Sequence[Template], angles: Angles, limits: Sequence[float],
     side: int | None = None, stopped: Callable[[], bool] = lambda: False,
 ) -> tuple[list[tuple[int, Fit]], tuple[Array, int]]:  # fmt: skip
     """Each template's fits under its limit; and the best coarse response, with its pixels' size.
 
     Tiles start on the coarse grid and carry a margin, so they give what the whole image would.
     """
-    band, shape = templates[0].band, plane.shape
+    band, shape = templates[0].band, plane.label_shape
     step = band.step
     thin = -(-max(shape) // (step * _RESPONSE_SIDE))
     cell = step * thin
     grid = Grid(shape, -(-(side or SIDE) // cell) * cell)
     margin = -(-(max(template.reach for template in templates) + band.reach + 4) // step) * step
-    whole = statistics_in_tiles(lambda window: read_window(plane, window), grid)
+    levels = Levels(plane, grid, any(template.black_is_background for template in templates))
     overview = np.zeros([-(-n // cell) for n in shape], np.float32)
 
     def scan(window: Window) -> list[tuple[int, Fit]]:
@@ -50,8 +50,7 @@ def fits_in(
             return []
         outer, inner = grown(window, margin, shape)
         corner = np.array([outer[0].start, outer[1].start])
-        pixels = read_window(plane, outer)
-        bands = Bands.of_levels(normalise(pixels, whole), band)
+        bands = Bands.of_levels(levels.read(outer), band)
         rows, columns = (slice(s.start // step, -(-s.stop // step)) for s in inner)
         around, core = grown((rows, columns), 2, bands.coarse.shape)
         first = np.array([around[0].start, around[1].start])

@@ -14,6 +14,7 @@ from ..match import Angles, Fit
 from ..placing import spread_entries
 from . import fitting
 from .bands import Band, Bands
+from .levels import black_is_background
 from .probing import correlate
 
 _PROBES = 48
@@ -39,6 +40,7 @@ class Template:
 
     def __init__(self, gse: Gse, band: Band) -> None:
         self.band, self.varied, self.shape = band, gse.varied, gse.example.shape
+        self.black_is_background = black_is_background(gse.example.array())
         self.centre = (np.array(self.shape) - 1) / 2
         self.radius = max(self.shape) / 2
         self.basis = fitting.basis_of(gse.places - self.centre, self.radius)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.annotation import Label
 from ...core.arrays import Array, Lazy
+from ...core.image import Image
 from ...core.threads import spread
 from ...morphology.grey import smooth
 from ...morphology.intensity import normalise
@@ -104,7 +105,7 @@ def nearest_background(
     """The distances and pixels of the background's few most responsive windows."""
     template, found = Template(gse, band), []
     for image in background:
-        for _, fit in fits_in(image, [template], DEFAULT_ANGLES, [0.7])[0]:
+        for _, fit in fits_in(Image(image), [template], DEFAULT_ANGLES, [0.7])[0]:
             found.append((fit.distance, fit.y, fit.x, image))
     found.sort(key=lambda item: item[0])
     shape = gse.example.shape

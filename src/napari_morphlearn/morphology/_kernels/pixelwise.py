@@ -24,16 +24,16 @@ def minus(a: Array, b: Array) -> Array:
 
 
 @kernel
-def _minus_eighths(a: Array, b: Array, eighths: int) -> Array:
+def _minus_share(a: Array, b: Array, parts: int) -> Array:
     out = np.empty_like(a)
     for i in range(np.uint64(len(a))):
-        part = np.int16(max(b[i], np.int16(0)) >> 3) * np.int16(eighths)
+        part = np.int16(np.int32(max(b[i], np.int16(0)) >> 3) * np.int32(parts) >> 7)
         out[i] = max(np.int16(a[i] - part), np.int16(-LIMIT))
     return out
 
 
-def minus_eighths(a: Array, b: Array, eighths: int) -> Array:
-    return _minus_eighths(a.ravel(), b.ravel(), eighths).reshape(a.shape)
+def minus_share(a: Array, b: Array, parts: int) -> Array:
+    return _minus_share(a.ravel(), b.ravel(), parts).reshape(a.shape)
 
 
 @kernel

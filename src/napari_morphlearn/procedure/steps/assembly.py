@@ -3,8 +3,8 @@
 from typing import Literal
 
 from ...core import colour
-from ...morphology import labelling
-from .base import Step
+from ...morphology import labelling, missing
+from .base import ObjectRule, Step
 
 
 class ExpectChannels(Step):
@@ -21,6 +21,57 @@ class Usable(Step):
     function = labelling.usable_pixels
     words = "Find the pixels that have a value and lie in the region"
     takes, gives = "pixels", "mask"
+
+
+class FlatBlack(Step):
+    step: Literal["black"] = "black"
+    function = missing.flat_black
+    words = "Find black areas"
+    takes, gives = "channels", "mask"
+
+    @property
+    def reach(self) -> int:
+        return missing.FLAT
+
+
+class Surround(ObjectRule):
+    step: Literal["surround"] = "surround"
+    function = missing.along_the_frame
+    words = "Those that lie along the frame are a surround"
+
+
+class Field(Step):
+    step: Literal["field"] = "field"
+    function = missing.without_surround
+    words = "Leave the surround out"
+    takes, gives = "mask", "mask"
+
+    @property
+    def reach(self) -> int:
+        return missing.FRINGE + 1
+
+
+class ContinueOutwards(Step):
+    step: Literal["levels"] = "levels"
+    function = missing.continue_outwards
+    words = "Continue the image into the pixels that are left out, so that they make no edge"
+    takes, gives = "calibrated", "calibrated"
+
+    @property
+    def reach(self) -> int:
+        return 2 * missing.CONTINUED
+
+
+class AllObjects(Step):
+    step: Literal["objects"] = "objects"
+    apart: bool
+    function = labelling.all_objects
+    words = "Take the objects of every class"
+    takes, gives = "labels", "mask"
+
+    @property
+    def reach(self) -> int:
+        return 1
 
 
 class Restrict(Step):

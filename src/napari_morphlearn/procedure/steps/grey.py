@@ -1,12 +1,12 @@
-"""The steps from an image's own pixels to a first mask."""
+"""The steps from an image's levels to a first mask. All are local."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 from pydantic import Field
 
 from ...core.arrays import MAX_CHANNELS, Array
-from ...morphology import contrast, grey, intensity
-from .base import StatisticsStep, Step
+from ...morphology import contrast, grey
+from .base import Step
 from .element import Element
 
 Radius = Annotated[int, Field(ge=1, le=128)]
@@ -15,50 +15,34 @@ ChannelIndex = Annotated[int, Field(ge=0, lt=MAX_CHANNELS)]
 Level = Annotated[float, Field(ge=-15.9, le=15.9)]
 
 
-class Channel(Step):
-    step: Literal["channel"] = "channel"
+def channel_words(index: int | None, minus: int | None) -> str:
+    first = "the mean of the channels" if index is None else f"channel {index}"
+    return f"Take {first}" if minus is None else f"Take {first} minus channel {minus}"
+
+
+class Mix(Step):
+    step: Literal["mix"] = "mix"
     index: ChannelIndex | None = None
     minus: ChannelIndex | None = None
-    function = intensity.pick_channel
-    takes, gives = "channels", "pixels"
+    function = grey.mix_channels
+    takes = "calibrated"
 
     def __str__(self) -> str:
-        first = "the mean of the channels" if self.index is None else f"channel {self.index}"
-        return f"Take {first}" + ("" if self.minus is None else f" minus channel {self.minus}")
+        return channel_words(self.index, self.minus)
 
 
-class Binarise(StatisticsStep):
-    step: Literal["binarise"] = "binarise"
-    dark: bool
-    function = intensity.binarise
-    takes, gives = "pixels", "mask"
-
-    def __str__(self) -> str:
-        return f"Take the {'dark' if self.dark else 'bright'} pixels as objects"
-
-
-class Normalise(StatisticsStep):
-    step: Literal["normalise"] = "normalise"
-    function = intensity.normalise
-    words = "Measure from the median, in units of pixel noise"
-    takes = "pixels"
-
-    @property
-    def reach(self) -> int:
-        return 2
-
-
-class Compress(StatisticsStep):
-    step: Literal["compress"] = "compress"
+class Logarithm(Step):
+    step: Literal["logarithm"] = "logarithm"
+    black: int = Field(ge=-16383, le=0)
     softness: float = Field(ge=0.01, le=10)
-    function = contrast.compress
+    function = grey.logarithm
     words = "Take the logarithm (softness {softness:g})"
 
 
 class Invert(Step):
     step: Literal["invert"] = "invert"
     function = grey.invert
-    words = "Invert: the objects are dark"
+    words = "Invert"
 
 
 class _Round(Step):
@@ -143,6 +127,12 @@ class TrimFlanks(_Round):
     words = "Subtract {share:.0%} of the peak within {radius} px"
 
 
+class ShareOfPeak(_Round):
+    step: Literal["share_of_peak"] = "share_of_peak"
+    function = grey.share_of_peak
+    words = "Divide by the peak within {radius} px"
+
+
 class OpenLines(_Straight):
     step: Literal["open_lines"] = "open_lines"
     function = grey.open_lines
@@ -198,21 +188,6 @@ class ByElement(Step):
         return f"Grey {'closing' if self.closing else 'opening'} by {self.element}"
 
 
-class Rescale(StatisticsStep):
-    step: Literal["rescale"] = "rescale"
-    by: Literal["noise", "otsu", "peak"]
-    times_noise: float = Field(ge=0, le=20_000)
-    least: float = Field(ge=1, le=40_000)
-    function = contrast.rescale
-
-    def __str__(self) -> str:
-        floor = f"{self.times_noise:g} × the background's noise"
-        if self.by == "noise":
-            return f"Rescale so that 1 is {floor}"
-        unit = "the typical object" if self.by == "otsu" else "the strongest object"
-        return f"Rescale so that 1 is {unit}, but at least {floor}"
-
-
 class Threshold(Step):
     step: Literal["threshold"] = "threshold"
     low: Level
@@ -223,3 +198,10 @@ class Threshold(Step):
     def __str__(self) -> str:
         seeds = f", with seeds from {self.high:g}" if self.high > self.low else ""
         return f"Threshold at {self.low:g}{seeds}"
+
+
+Filter: TypeAlias = (
+    Mix | Logarithm | Invert | Smooth | Median | TopHat | LocalContrast | AboveMean | Gradient
+    | AgainstTexture | OpenDisc | CloseDisc | TrimFlanks | ShareOfPeak | OpenLines | CloseLines
+    | AverageLines | Spots | Ridges | ByElement
+)  # fmt: skip

@@ -1,4 +1,4 @@
-"""The steps that work on a mask: the paper's stages, object rules and splitting."""
+"""The steps that work on a mask: the paper's stages, and rules that keep some objects."""
 
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from ...core.arrays import Array
-from ...morphology import binary, objects, watershed
+from ...morphology import binary, objects
 from .base import ObjectRule, Step
 from .element import Element
 
@@ -127,6 +127,7 @@ class HitOrMiss(MaskStep):
     step: Literal["hit_or_miss"] = "hit_or_miss"
     hits: Offsets
     misses: Offsets
+    tolerance: int = Field(0, ge=0, le=256, description="How many of them need not fit.")
     function = objects.hit_or_miss
 
     @property
@@ -134,7 +135,8 @@ class HitOrMiss(MaskStep):
         return max((abs(v) for offset in self.hits + self.misses for v in offset), default=0)
 
     def arguments(self) -> dict[str, Any]:
-        return {name: np.array(v, int).reshape(-1, 2) for name, v in super().arguments().items()}
+        hits, misses = (np.array(each, int).reshape(-1, 2) for each in (self.hits, self.misses))
+        return {"hits": hits, "misses": misses, "tolerance": self.tolerance}
 
     def picture(self) -> Array:
         picture = np.zeros((2 * self.reach + 1,) * 2, int)
@@ -144,19 +146,6 @@ class HitOrMiss(MaskStep):
         return picture
 
     def __str__(self) -> str:
-        return f"Hit-or-miss: seed where {len(self.hits)} hits and {len(self.misses)} misses fit"
-
-
-class Split(MaskStep):
-    step: Literal["split"] = "split"
-    depth: int = Field(ge=1, le=128)
-    blur_radius: int = Field(ge=1, le=32)
-    spacing: int = Field(ge=1, le=128)
-    dip: float = Field(ge=0, le=64)
-    function = watershed.split_objects
-    words = "Watershed: split objects whose centres are over {spacing} px apart"
-    gives = "objects"
-
-    @property
-    def reach(self) -> int:
-        return self.depth + self.blur_radius + self.spacing + watershed.flood_rounds(self.depth) + 2
+        slack = f", all but {self.tolerance}" if self.tolerance else ""
+        places = f"{len(self.hits)} hits and {len(self.misses)} misses"
+        return f"Hit-or-miss: seed where {places} fit{slack}"

@@ -107,7 +107,7 @@ class ApplyProcedure(Dock):
             results.retire(self.viewer, source, "errors")
         else:
             results.show_errors(self.viewer, source, item.errors)
-        self.status.say(item.report)
+        self.report(item.report, item.unusual)
 
     def _show_table(self) -> None:
         results.open_table(self.viewer, self._measured)

@@ -29,6 +29,7 @@ class Applied:
     errors: Array | None = None
     objects: Array | None = None
     table: pd.DataFrame | None = None
+    unusual: str = ""
 
 
 def _compare(labels: Lazy, painting: Lazy, by_class: bool) -> tuple[Array, str]:
@@ -88,8 +89,20 @@ def apply_to_layer(
         table = stacked(tables)
         share = 100 * np.count_nonzero(labels) / labels.size
         report = f"{counted(len(table), 'object')}, covering {share:.3g} %."
+        if len(procedure.chains) > 1:
+            counts = table["class"].value_counts().sort_index()
+            report += "".join(f" Class {name}: {count}." for name, count in counts.items())
     errors = None
     if gold is not None:
-        errors, scores = _compare(labels, gold, by_class=len(procedure.chains) > 1)
+        by_class = len(procedure.chains) > 1
+        found = procedure.classify(image) if by_class and procedure.instances else labels
+        errors, scores = _compare(found, gold, by_class)
         report += f" {scores}"
-    yield Applied(_pyramid(labels), report, errors, objects, table)
+    yield Applied(
+        _pyramid(labels),
+        report,
+        errors,
+        objects,
+        table,
+        procedure.unusual(image.plane(source.plane) if is_lazy(image.pixels) else image),
+    )

@@ -221,6 +221,11 @@ class Dock(w.Container):
             self.status.say(f"'{source.name}' was closed, so its result is not shown.")
         return there
 
+    def report(self, result: str, unusual: str) -> None:
+        """Say what was found and, if the image is unlike the training ones, why."""
+        warning = f" Check this result. The image is unusual ({unusual})." if unusual else ""
+        self.status.say(result + warning, alert=bool(unusual))
+
     def action(self, text: str, action: Callable[[], Any], tooltip: str) -> w.PushButton:
         return button(text, lambda: self.attempt(action), tooltip)
 

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from magicgui import widgets as w
 from qtpy.QtCore import QUrl
 from qtpy.QtGui import QDesktopServices
@@ -89,7 +90,13 @@ class FolderPanel(Column):
         )
         rows = images.iloc[np.argsort(~needs_a_look(images), kind="stable")[:_LISTED]]
         rows = rows.assign(file=[Path(file).name for file in rows["file"]])
-        rows = rows.filter(["file", "objects", "verdict"]).astype("string").fillna("error")
+        rows = (
+            rows.filter(["file", "objects", "verdict", "unusual"]).astype("string").fillna("error")
+        )
+        if not rows.get("unusual", pd.Series()).isin(["", "error"]).all():
+            rows["unusual"] = [reason.partition(":")[0] for reason in rows["unusual"]]
+        else:
+            rows = rows.drop(columns="unusual", errors="ignore")
         self.table.fill({str(name): rows[name].tolist() for name in rows})
         self.dock.scroll_to(self.results)
 

@@ -1,5 +1,7 @@
 """A procedure as a list of steps, with pictures of its elements. Steps can be edited."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,13 +10,25 @@ from qtpy.QtCore import QSize, Qt
 from qtpy.QtWidgets import QListWidget, QListWidgetItem
 
 from ...core.errors import MorphLearnError
+from ...core.records import Record
 from ...procedure.model import Procedure
 from ...procedure.steps.base import Step
-from .controls import Column, holding
+from ...procedure.steps.rule import Branch
+from .controls import Column, Text, holding
 from .forms import Form
 from .plots import icon
 
-Place = tuple[int, int]  # a chain, and a step in it
+Place = tuple[int, int]  # a part of the procedure, and a step in it
+
+
+def _with_element(step: Any, change: dict[str, Any]) -> Step:
+    return step.changed(element=step.element.changed(**change))
+
+
+def _with_filter(number: int, branch: Branch, change: dict[str, Any]) -> Step:
+    filters = list(branch.filters)
+    filters[number] = filters[number].changed(**change)
+    return branch.changed(filters=filters)
 
 
 class StepsView(Column):
@@ -47,14 +61,14 @@ class StepsView(Column):
         self.list.blockSignals(True)
         self.list.clear()
         self.form.clear()
-        for c, chain in enumerate(procedure.chains if procedure else ()):
-            if procedure and len(procedure.chains) > 1:
-                title = QListWidgetItem(f"Label {chain.label}", self.list)
+        for c, chain in enumerate(procedure.parts if procedure else ()):
+            if procedure and len(procedure.parts) > 1:
+                title = QListWidgetItem(chain.title, self.list)
                 title.setFlags(Qt.ItemFlag.ItemIsEnabled)
             for s, step in enumerate(chain.steps):
                 item = self._items[c, s] = QListWidgetItem(self.list)
                 item.setFlags(Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable)
-                if self.editable and step.gives in (step.takes, "objects"):
+                if self.editable and step.gives in (step.takes, "objects", "points"):
                     item.setFlags(item.flags() | Qt.ItemFlag.ItemIsUserCheckable)
                     item.setCheckState(Qt.CheckState.Checked)
                 self._put((c, s), step)
@@ -85,23 +99,29 @@ class StepsView(Column):
         if (place := self._current()) is None:
             return
         step = self._steps[place]
-        element = getattr(step, "element", None)
-        records = [step] + ([element] if element and not element.rows else [])
-        for record in records:
-            form = Form(record, leave_out=["step"])
-            for control in form:
-                control.changed.connect(
-                    lambda value, name=control.name, nested=record is element: self._adjust(
-                        place, name, value, nested
-                    )
-                )
-            self.form.append(form)
+        self._add_form(
+            step, partial(self._adjust, place, lambda step, change: step.changed(**change))
+        )
+        if (element := getattr(step, "element", None)) and not element.rows:
+            self._add_form(element, partial(self._adjust, place, _with_element))
+        for number, inner in enumerate(step.filters if isinstance(step, Branch) else ()):
+            change = partial(self._adjust, place, partial(_with_filter, number))
+            self._add_form(inner, change, inner.step.replace("_", " ").capitalize())
 
-    def _adjust(self, place: Place, name: str, value: Any, nested: bool) -> None:
-        step: Any = self._steps[place]
+    def _add_form(
+        self, record: Record, change: Callable[[str, Any], None], title: str = ""
+    ) -> None:
+        form = Form(record, leave_out=["step", "black"])
+        for control in form:
+            control.changed.connect(lambda value, name=control.name: change(name, value))
+        if len(form):
+            self.form.extend([Text(title), form] if title else [form])
+
+    def _adjust(
+        self, place: Place, edit: Callable[[Any, dict[str, Any]], Step], name: str, value: Any
+    ) -> None:
         try:
-            change = {"element": step.element.changed(**{name: value})} if nested else {name: value}
-            self._put(place, step.changed(**change))
+            self._put(place, edit(self._steps[place], {name: value}))
             self._rebuild()
         except MorphLearnError as error:
             self.refused.emit(str(error))
@@ -114,9 +134,10 @@ class StepsView(Column):
                 chain.changed(
                     steps=[s for p, s in self._steps.items() if p[0] == c and self._on(p)]
                 )
-                for c, chain in enumerate(self._shown.chains)
+                for c, chain in enumerate(self._shown.parts)
             ]
-            procedure = self._shown.changed(chains=chains)
+            splitting = chains.pop() if self._shown.splitting else None
+            procedure = self._shown.changed(chains=chains, splitting=splitting)
         except MorphLearnError as error:
             self.refused.emit(str(error))
             return

@@ -121,7 +121,7 @@ class FindingsView(Column):
         )  # fmt: skip
         self.boxes.selected_data.events.items_changed.connect(self._selection_changed)
         counts = ", ".join(f"{n} × {name}" for name, n in names.value_counts().items())
-        self.dock.status.say(f"Found {counts or 'nothing'}{findings.extent}.")
+        self.dock.report(f"Found {counts or 'nothing'}{findings.extent}.", findings.unusual)
 
     def _selection_changed(self, *_: Any) -> None:
         if len(rows := self.selected()) == 1:

@@ -37,6 +37,7 @@ class Findings:
     scanned: bool = False
     response: tuple[Array, float] | None = None  # for the plane in view, and its pixels' size
     extent: str = ""  # words for how much was scanned, if not all
+    unusual: str = ""
 
 
 def _shape_on(source: Source, bank: Bank, shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -100,7 +101,9 @@ def scan(
         return Match.of_fit(bank.gses, int(hit.example), fit, distances), np.zeros(2)
 
     extent = f" in the first {len(scans)} of {total} planes" if len(scans) < total else ""
-    yield Findings(bank, source, table, planes, explain, True, response, extent)
+    yield Findings(
+        bank, source, table, planes, explain, True, response, extent, bank.unusual(image)
+    )
 
 
 def retrain(found: Findings, wrong: list[int], missed: list[Mark]) -> Iterator[Bank | None]:

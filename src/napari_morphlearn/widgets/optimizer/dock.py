@@ -272,7 +272,9 @@ class GoldSampleOptimizer(Dock):
 
         def show(item: Any) -> None:
             step, image, view = item
-            if step.gives == "objects":
+            if step.gives == "classes":
+                image = procedure.classes_of(image)
+            if step.gives in ("objects", "classes"):
                 results.retire(self.viewer, view.source, "step")
                 results.show_labels(self.viewer, view.source, image, view.corner)
             else:

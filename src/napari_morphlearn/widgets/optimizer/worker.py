@@ -42,6 +42,7 @@ class Preview:
     source: Source
     corner: tuple[int, ...]
     labels: Array
+    classes: Array
     errors: Array
     score: Score | None
     lookalikes: int = 0
@@ -77,15 +78,16 @@ class Previewer:
         return plane[(None,) * len(self.source.plane)]
 
     def __call__(self, procedure: Procedure, known: Score | None = None) -> Preview:
-        labels = procedure.apply(self.image)
+        segmented = procedure.segment(self.image.for_model(procedure.channels))
+        labels, classes = procedure.labels_of(segmented), procedure.classes_of(segmented)
         by_class = len(procedure.chains) > 1
         errors = np.zeros(labels.shape, np.uint8)
         if self.painted:
-            errors = errors_of(labels, self.gold, self.where, by_class)
+            errors = errors_of(classes, self.gold, self.where, by_class)
         if known is None and self.painted:
-            known = score(labels, self.gold, self.where, by_class=by_class)
-        layers = self.lifted(labels), self.lifted(errors)
-        return Preview(procedure, self.source, self.corner, *layers, known)
+            known = score(classes, self.gold, self.where, by_class=by_class)
+        labels, classes, errors = map(self.lifted, (labels, classes, errors))
+        return Preview(procedure, self.source, self.corner, labels, classes, errors, known)
 
 
 def learn(
@@ -127,8 +129,9 @@ def as_gold(preview: Preview, sample: Sample) -> Array:
     painting = np.asarray(sample.painting.labels)
     data = np.zeros(painting.shape, np.int32)
     window = tuple(slice(at, at + n) for at, n in zip(preview.corner, preview.labels.shape))
-    data[window] = preview.labels
-    if not preview.procedure.instances:
+    numbered = preview.procedure.instances and len(preview.procedure.chains) == 1
+    data[window] = preview.labels if numbered else preview.classes
+    if not numbered:
         data = np.where(painting > 0, painting, data).astype(np.int32)
     data[painting == background_label(painting)] = 0
     return data

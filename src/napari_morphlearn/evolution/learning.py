@@ -1,0 +1,212 @@
+"""One search, from checked samples to procedures: which stages run, and on what."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from skimage.measure import label
+
+from ..core.arrays import Array
+from ..core.image import common_pixel_size
+from ..morphology import objects
+from ..morphology.missing import continue_outwards
+from ..procedure.chain import Splitting
+from ..procedure.lowering import score_steps
+from ..procedure.model import Procedure
+from ..procedure.run import run_grey
+from ..procedure.steps.base import Step
+from ..procedure.steps.grey import Smooth
+from .cache import ResultCache
+from .data.objects import Cut, cuts_in
+from .data.samples import GoldSample, Patch, classes_of, numbers_objects, read_patches
+from .data.strokes import completed, is_strokes, outlined, separation, without_spills
+from .data.summary import summarise
+from .data.variations import grey_variations
+from .data.views import BACKGROUND, OBJECT, UNKNOWN, View
+from .priors import Priors
+from .settings import SearchSettings
+from .stages.classes import Chains, GreySearch, search_masks
+from .stages.drawing import is_drawing, plain_threshold
+from .stages.instances import first_splitting, learn_classes, search_splitting
+
+
+class Learning:
+    """`labels` are the classes' values. Views number the classes from 1, in that order."""
+
+    def __init__(
+        self,
+        samples: Sequence[GoldSample],
+        settings: SearchSettings,
+        start: Sequence[Procedure],
+        priors: Priors,
+    ) -> None:
+        self.settings, self.priors, self.cache = settings, priors, ResultCache()
+        patches = read_patches(samples, settings.instances)
+        self.patches = sorted(patches, key=lambda patch: not patch.gold.any())
+        self.labels = classes_of(patches)
+        if settings.instances and (
+            len(self.labels) == 1 or numbers_objects([p.gold for p in patches])
+        ):
+            self.labels = [1]
+        drawing = all(is_drawing(patch.pixels) for patch in patches)
+        self.calibration = None if drawing else summarise(self.patches)
+        self.painted = [self._view(patch) for patch in self.patches]
+        self.cuts: list[list[Cut]] = [[] for _ in patches]
+        channels = patches[0].pixels.shape[-1]
+        self.start = [
+            p for p in start if p.channels == channels and (p.calibration is None) == drawing
+        ]
+        self.earlier = [chain.steps for procedure in self.start for chain in procedure.chains]
+        self.common = {
+            "calibration": self.calibration,
+            "channels": channels,
+            "pixel_size": common_pixel_size([sample.image for sample in samples]),
+            "settings": settings.model_dump(),
+        }
+
+    def procedures(self) -> Iterator[tuple[Procedure, float]]:
+        """Yield the best so far, and its fitness. It is the same object until it changes."""
+        splitting, shown = None, None
+        if self.settings.instances:
+            splitting = self._first_splitting()
+        for chains in self._chains():
+            if chains.steps != shown:
+                procedure, shown = self._procedure(chains, splitting), chains.steps
+            yield procedure, chains.fitness
+        if splitting is not None:
+            for better in self._splittings(procedure):
+                if better != procedure.splitting:
+                    procedure = procedure.changed(splitting=better)
+                yield procedure, chains.fitness
+
+    def _numbered(self, values: Array) -> Array:
+        if len(self.labels) == 1:
+            return (values > 0).view(np.uint8)
+        numbers = np.searchsorted(self.labels, values) + 1
+        return np.where(np.isin(values, self.labels), numbers, 0).astype(np.uint8)
+
+    def _view(self, patch: Patch) -> View:
+        truth = np.where(patch.known, np.where(patch.gold > 0, OBJECT, BACKGROUND), UNKNOWN)
+        pixels = patch.pixels[..., 0]
+        if self.calibration is not None:
+            pixels = continue_outwards(
+                self.calibration.run(patch.pixels, patch.usable), patch.usable
+            )
+        return View(
+            pixels,
+            truth.astype(np.uint8),
+            weight=self.priors.sample_weight if patch.gold.any() else 1,
+            classes=self._numbered(patch.gold) if len(self.labels) > 1 else None,
+            objects=label(patch.gold).astype(np.int32) if self.settings.instances else None,
+        )
+
+    def _procedure(self, chains: Chains, splitting: Splitting | None = None) -> Procedure:
+        parts = [{"label": n, "steps": steps} for n, steps in zip(self.labels, chains.steps)]
+        return Procedure.checked({"chains": parts, "splitting": splitting, **self.common})
+
+    def _chains(self) -> Iterator[Chains]:
+        if self.calibration is None or self.settings.method == "paper":
+            drawing, classes = self.calibration is None, len(self.labels)
+            return search_masks(
+                self.painted, classes, drawing, self.earlier, self.settings, self.priors
+            )
+        painted = self._completed() if any(map(is_strokes, self.painted)) else self.painted
+        return self._grey_search(painted, self.priors).run(self.earlier)
+
+    def _grey_search(self, painted: list[View], priors: Priors) -> GreySearch:
+        assert self.calibration is not None
+        rng = np.random.default_rng(self.settings.seed)
+        views = painted + grey_variations(painted, self.calibration, rng, priors)
+        return GreySearch(
+            views, len(self.labels), self.calibration, self.cache, self.settings, priors
+        )
+
+    def _guesses(self, guide: Procedure) -> list[Array]:
+        return [self._numbered(guide.classify(patch.image)) for patch in self.patches]
+
+    def _guessed(
+        self, views: Sequence[View], guesses: Sequence[Array], weight: float
+    ) -> list[View]:
+        return [
+            completed(view, guess, patch.usable, weight, self.priors)
+            if is_strokes(painted)
+            else view
+            for view, painted, guess, patch in zip(views, self.painted, guesses, self.patches)
+        ]
+
+    def _draft(self, views: list[View]) -> list[Array]:
+        """What a small rule, learnt quickly, makes of the samples."""
+        small = replace(
+            self.priors, branches=self.priors.draft_branches, variations=self.priors.variations // 2
+        )
+        *_, chains = self._grey_search(views, small).rules([], broods=0)
+        return self._guesses(self._procedure(chains))
+
+    def _first_guesses(self, levels: Sequence[Array]) -> list[Array]:
+        """From strokes that are grown to their outlines. If objects then seem sparse and faint, the
+        unpainted pixels are taken as weak examples of background."""
+        priors = self.priors
+        views = [
+            outlined(view, own, priors) if is_strokes(view) else view
+            for view, own in zip(self.painted, levels)
+        ]
+        guesses = self._draft(views)
+        has_background = any((view.truth == BACKGROUND).any() for view in views)
+        clear = separation(self.painted[0], levels[0]) > priors.clear_separation
+        if clear or not has_background or (guesses[0] > 0).mean() > priors.sparse_share:
+            return guesses
+        share = np.count_nonzero(views[0].truth == OBJECT) / (1 + np.count_nonzero(guesses[0]))
+        nothing = [np.zeros_like(guess) for guess in guesses]
+        return self._draft(self._guessed(views, nothing, priors.unpainted_trust * min(1, share)))
+
+    def _completed(self) -> list[View]:
+        """The strokes, completed by the last result or else by a draft."""
+        filters = [*plain_threshold(self.painted, self.priors)[:-1], Smooth(radius=2)]
+        levels = [run_grey(filters, view.pixels) for view in self.painted]
+        if len(self.labels) == 1:
+            self.painted = [
+                without_spills(view, own, self.priors) if is_strokes(view) else view
+                for view, own in zip(self.painted, levels)
+            ]
+        known = self.start and self.start[-1].classes == self.labels
+        guesses = self._guesses(self.start[-1]) if known else self._first_guesses(levels)
+        if self.settings.instances:
+            self._take_cuts(guesses)
+        return self._guessed(self.painted, guesses, self.priors.guess_weight)
+
+    def _take_cuts(self, guesses: Sequence[Array]) -> None:
+        """A Background line through an object means "split here", and not "this is background"."""
+        for number, (view, guess) in enumerate(zip(self.painted, guesses)):
+            if is_strokes(view):
+                self.cuts[number] = cuts_in(view, objects.label(guess)[1])
+                for cut in self.cuts[number]:
+                    view.truth[cut.window][cut.line] = UNKNOWN
+
+    def _first_splitting(self) -> Splitting:
+        for procedure in self.start[-1:]:
+            if procedure.splitting and procedure.splitting.watershed and len(self.labels) == 1:
+                return Splitting(steps=(*procedure.splitting.seams, procedure.splitting.watershed))
+        scores = 0 if self.calibration is None else len(self.labels)
+        return first_splitting(self.painted, len(self.labels), scores)
+
+    def _splittings(self, procedure: Procedure) -> Iterator[Splitting]:
+        assert procedure.splitting is not None
+        classifier = procedure.splitting.classifier
+        found = [procedure.apply(patch.image) for patch in self.patches]
+        steps: Sequence[Step] = ()
+        for best in search_splitting(
+            self.painted, found, self.cuts, self.calibration, self.cache, self.settings, self.priors
+        ):
+            steps = best.steps
+            yield Splitting(steps=(*steps, *filter(None, [classifier])))
+        if classifier and steps:
+            split = procedure.changed(splitting=Splitting(steps=(*steps, classifier)))
+            found = [split.apply(patch.image) for patch in self.patches]
+            runs = [
+                self.cache.grey_runner(score_steps(c.steps))
+                for c in split.chains
+                if self.calibration
+            ]
+            scores = [[run(view) for run in runs] for view in self.painted]
+            learnt = learn_classes(found, self.painted, scores, len(self.labels), self.priors)
+            yield Splitting(steps=(*steps, learnt or classifier))

@@ -1,0 +1,176 @@
+"""The default search's tuned numbers, each with its reason.
+
+`benchmarks/one_gold.py --priors NAME=VALUE` shows what a change does. From seed to seed, the mean
+Dice of the development sets moves by about 0.01, so a smaller difference is no evidence.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Priors:
+    # Variations of the gold samples
+    variations: int = 8
+    """More of them cost time, and gain nothing."""
+    variation_side: int = 224
+    """Pixels. Wide enough for the largest filters to see some context."""
+    sample_weight: float = 2
+    """A sample as it was painted counts this many variations, since it alone is real."""
+    octaves_of_size: float = 0.5
+    """Objects may be 0.7 to 1.4 times as large. A wider range blunts the filters for defects."""
+    octaves_of_gain: float = 0.5
+    """Calibration leaves about this error where the specimen, and not the camera, is brighter."""
+    octaves_of_hue: float = 0.1
+    """Of each channel against the others: stains and white balance drift a little."""
+    offset: float = 0.06
+    """Of the range: the error that calibration leaves in the black level."""
+    shading: float = 0.15
+    """Uneven light, as a share of the level."""
+    blur: float = 1.1
+    """The largest sigma, in pixels, of a slip in focus."""
+    noise: float = 0.8
+    """The most added noise, as a share of the image's own."""
+    thin_radius: float = 3
+    """Thinner objects are also shown thickened, or their mask would have the filter's width."""
+    thickening: float = 2.2
+    """Enough to show a filter that follows the width from one that does not."""
+    extremes_weight: float = 0.08
+    """Of a field that is all one label. So low, it only decides between equal branches."""
+    extremes_share: float = 0.02
+    """Rarer objects are defects, which never fill a field."""
+    clean_weight: float = 0.5
+    """Of a clean sample in other light. Without it, a third of other clean images raise alarms."""
+
+    # A single chain
+    step_price: float = 0.004
+    """Dice that each step must gain, so that idle ones are dropped."""
+    luck_price: float = 0.03
+    """And this much more, times the error, where little is painted: gains are then mostly luck."""
+    luck_area: int = 2000
+    """Painted object pixels up to which that holds in full. It falls with the root of more."""
+    raw_price: float = 0.015
+    """For not smoothing first: filters on raw pixels tune themselves to one image's noise."""
+    light_step: float = 0.5
+    """Prices for a smoothing or a trimming, which can hardly overfit."""
+    adaptive_step: float = -1
+    """Prices for damping by texture, and for a logarithm on dark objects. Both let a threshold
+    carry over to rougher or darker surfaces, which one sample cannot show."""
+    damping_share: float = 0.05
+    """Objects that cover more of the image are themselves the texture that damping measures."""
+    dense_damping: float = 3
+    """Prices for damping then: it would make the answer depend on how full the field is."""
+    bright_logarithm: float = 3
+    """Prices for a logarithm on bright objects, where it blows up the glow around them."""
+    screening: float = 0.1
+    """A candidate with this share more error than the leader, on one view, is dropped."""
+
+    # Thresholds. A step is one of 8 % between two levels.
+    low_blur: float = 1.5
+    """Steps over which the best outline level varies from image to image."""
+    seed_blur: float = 4
+    """The same for seeds. A seed is one strong spot, and the next image's may be half as strong."""
+    seed_margin: int = 3
+    """Steps by which new objects are expected to be fainter: people paint a clear example."""
+    area_blur: float = 2
+    """Steps of √2 over which the best least area varies."""
+    least_area_share: float = 0.1
+    """Of a usual object's area: nothing larger is dropped as a speck."""
+    clutter_blur: float = 3
+    """Steps over which the strongest clutter varies from image to image."""
+    clean_margin: float = 5
+    """Steps by which unseen clutter may exceed a clean sample's."""
+    spare_steps: int = 3
+    """With clean samples, seeds rise this much further, since the search has fitted those few."""
+    spare_loss: float = 0.1
+    """But only while the first sample loses less than this share of its Dice."""
+    clean_floor: float = 0.2
+    """A candidate that marks a clean sample keeps this share of its score, and so can improve."""
+
+    # A rule
+    rule_saving: float = 0.03
+    """The share of a chain's error that a rule must save, to be worth its length."""
+    rule_saving_if_scarce: float = 0.37
+    """And this much more where little is painted: there, a rule fits the sample, not the kind."""
+    branches: int = 10
+    """More gain under 0.01, and take longer to apply and to read."""
+    branches_per_class: int = 2
+    """More, for each further class."""
+    least_gain: float = 0.002
+    """Of the loss with no branches: a branch that saves less ends the rule."""
+    reach_price: float = 1
+    """A branch that looks 100 px away must gain twice as much. Crops then agree with the whole."""
+    parents: int = 12
+    """The best branches of a round, from which the next are bred."""
+    children: int = 8
+    """In a brood."""
+    tries_a_brood: int = 60
+    """Of the patience, for each brood that is bred for a branch. With none, Dice is 0.02 lower."""
+    knots: int = 5
+    """Of a branch's curve: enough for "neither darker nor brighter"."""
+    ridge: float = 2e-4
+    """Holds the curves back where the sample is separated perfectly."""
+    class_balance: float = 0.2
+    """0 weighs every pixel alike, and 1 every class. Near 1, rare classes raise false alarms."""
+    pixels_per_view: int = 3000
+    """Sampled of a variation, and four times as many of a sample. Half as many lose 0.01."""
+    suspect_share: float = 0.7
+    """Background past this share of the chain's threshold is sampled apart, as rare and hard."""
+    score_smoothing: int = 2
+    """Pixels. More blurs thin objects."""
+    rule_drops: int = 5
+    """Steps by which the outline may lie under the best single threshold, if little is painted."""
+    most_shift: float = 2
+    """Points by which a class's bias is tuned. One that is never found would take everything."""
+
+    # Strokes
+    stroke_reach: int = 24
+    """Pixels from a stroke within which its object's outline is looked for."""
+    outline_height: float = 0.45
+    """People put an outline a little under half-way up from the background."""
+    draft_branches: int = 4
+    """Of the quick rule that completes the first strokes."""
+    sparse_share: float = 0.3
+    """If a draft finds less of the image, unpainted pixels are mostly background."""
+    clear_separation: float = 8
+    """Unless the strokes stand this many spreads above the background: such a draft is right."""
+    unpainted_trust: float = 0.12
+    """Their weight against the strokes. More drops objects unlike the stroked ones."""
+    guess_weight: float = 1.5
+    """The last result's objects together, against the strokes': what was right stays right."""
+    outline_trust: float = 0.1
+    """Of that, at its outlines, so that a stroke can move them."""
+    unconfirmed_trust: float = 0.1
+    """Of that, for its objects that hold no stroke, so that one correction can drop their like."""
+    correction_reach: int = 10
+    """Pixels around a correction in which the same error probably goes on."""
+
+    # Steps on the mask
+    mask_step_price: float = 0.012
+    """On a grey image's mask, a smaller gain only fits the painter's slips."""
+    drawing_step_price: float = 0.001
+    """A drawing is exact, so there a small gain counts."""
+    bounds_price: float = 0.06
+    """Bounds on a measure, drawn round one image's objects, seldom hold for others."""
+    objects_for_bounds: int = 8
+    """And round fewer objects than this, never."""
+    template_price: float = 0.01
+    """For each other size at which a hit-or-miss cannot be scored."""
+
+    # Objects
+    seam_branches: int = 5
+    """Eight fit the sample's own seams, and split worse."""
+    outline_weight: float = 0.6
+    """Of an outline against a seam. Outlines show what an edge looks like if no objects touch."""
+    pairs_weight: float = 0.3
+    """Of objects that are pushed together, against those that really touch."""
+    smaller_objects: float = 0.7
+    """Splitting is also scored at this size."""
+    cut_trust: float = 10
+    """A Background line through an object counts as much as this many ordinary seams."""
+    cut_weight: float = 0.3
+    """And failing all such lines costs this much of the score on objects."""
+    object_ridge: float = 0.01
+    """Objects are few, so the weights for their classes are held back more than pixels'."""
+
+
+PRIORS = Priors()

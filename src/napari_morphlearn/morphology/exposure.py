@@ -1,0 +1,287 @@
+"""Matching an image's exposure to that of a model's training images.
+
+A histogram would tell how full the field is as much as how bright it is. So the image is cut into
+small blocks, each described by its mean, its contrast and its roughness, and the gain and offset
+are sought at which each block is like some training block. Any mixture of known things, from an
+empty field to a full one, then keeps its levels, and a speck is just a block that fits nowhere.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core import tiles
+from ..core.arrays import Array
+from ..core.threads import spread
+from ..core.tiles import Grid, Reader, Window
+from .intensity import by_table
+
+BLOCK = 16  # pixels a side: small enough to lie inside an object, large enough to show a texture
+MOST_BLOCKS = 256  # more would hardly change the estimate
+MEAN_BINS, MEAN_STEPS, MEAN_MARGIN = 128, 64, 32  # bins in all; in the range; below it
+LOG_BINS, LOG_STEP, LOG_LOWEST = 40, 0.2, -7.0  # for contrast and roughness, as shares of the range
+LOG_TOLERANCE = 0.3  # blocks of one kind differ by about this much in those logarithms
+MEAN_TOLERANCE = 0.02  # and in their means by this share of the range, plus half their contrast
+ALIKE, UNLIKE = 0.5, 4.0  # in tolerances: a nearer block costs nothing, and a further one no more
+GAIN_SLACK, OFFSET_SLACK = 0.15, 0.05  # changes up to about these are cheap
+RELUCTANCE = 0.06  # the price of any change, which keeps the levels where blocks cannot decide
+FEW_BLOCKS = 8  # with only so many, that price doubles
+CHANNEL_RELUCTANCE = 0.3  # a channel follows the brightness unless it clearly must not: hues stay
+CEILING = 3.5  # times the range: brighter objects keep their outline, and a speck is no brighter
+
+
+class Reference(NamedTuple):
+    """One channel of the training images.
+
+    Its range starts at `low` and is `span` wide, in the image's own unit, whose grey step is
+    `step` (0 if it has none). The rest are shares of that range, and the bins of typical blocks.
+    """
+
+    low: float
+    span: float
+    step: float
+    background: float
+    floor: float
+    means: tuple[int, ...]
+    contrasts: tuple[int, ...]
+    roughnesses: tuple[int, ...]
+
+
+class Exposure(NamedTuple):
+    """A pixel times `unit` times `gain`, plus `offset` ranges, is in the reference's unit."""
+
+    unit: float
+    gain: float
+    offset: float
+
+
+def choose_blocks(usable_counts: Array, most: int = MOST_BLOCKS) -> Array:
+    """The (row, column) of evenly spread blocks, from each one's number of usable pixels."""
+    places = np.argwhere(4 * usable_counts >= 3 * BLOCK * BLOCK)
+    return places[np.linspace(0, len(places) - 1, min(len(places), most)).astype(int)]
+
+
+def as_blocks(image: Array) -> Array:
+    """With the axes (block row, block column, row, column, ...). The ragged edge is left out."""
+    down, across = len(image) // BLOCK, image.shape[1] // BLOCK
+    whole = image[: down * BLOCK, : across * BLOCK]
+    return whole.reshape(down, BLOCK, across, BLOCK, *image.shape[2:]).swapaxes(1, 2)
+
+
+def usable_counts(shape: tuple[int, ...], usable: Array | None) -> Array:
+    if usable is None:
+        return np.full((shape[0] // BLOCK, shape[1] // BLOCK), BLOCK * BLOCK, np.int16)
+    return as_blocks(usable).sum(axis=(2, 3), dtype=np.int16)
+
+
+def blocks_at(pixels: Array, usable: Array | None, places: Array) -> Array:
+    """As (channel, block, row, column), with NaN for pixels that are not usable."""
+    blocks = as_blocks(pixels)[tuple(places.T)].astype(np.float64)
+    if usable is not None:
+        blocks[~as_blocks(usable)[tuple(places.T)]] = np.nan
+    return np.ascontiguousarray(np.moveaxis(blocks, -1, 0))
+
+
+def sample_blocks(pixels: Array, usable: Array | None, most: int = MOST_BLOCKS) -> Array:
+    return blocks_at(pixels, usable, choose_blocks(usable_counts(pixels.shape, usable), most))
+
+
+def describe(blocks: Array, step: float = 0) -> Array:
+    """Rows of mean, contrast and roughness. Flat blocks say nothing of exposure, and are left out.
+
+    Roughness compares pixels two apart, which JPEG and interpolation change less than neighbours.
+    Less than a grey `step` of either cannot be measured, and so counts as about that much.
+    """
+    flat = blocks.reshape(len(blocks), BLOCK * BLOCK)
+    average: Callable[..., Array] = np.nanmean if np.isnan(flat.sum()) else np.mean
+    mean = average(flat, axis=1)
+    flat = flat - mean[:, None]
+    contrast = np.sqrt(average(flat * flat, axis=1))
+    roughness = sum(
+        average(np.abs(flat[:, gap:] - flat[:, :-gap]), axis=1) for gap in (2, 2 * BLOCK)
+    )
+    texture = np.hypot(np.array([contrast, roughness / 2]), step)
+    return np.column_stack([mean, *texture])[roughness > 0]
+
+
+def grey_step(blocks: Array) -> float:
+    """The step between the values that occur, or 0 if they lie on no regular steps."""
+    ends = (extreme.reduce(blocks, axis=(1, 2)) for extreme in (np.fmin, np.fmax))
+    values = np.sort(np.concatenate([blocks[:, ::4, ::4].ravel(), *ends]))
+    values = values[np.isfinite(values)]
+    if not len(values):
+        return 0.0
+    gaps, tenth = np.diff(values), len(values) // 10
+    gaps = gaps[gaps > 1e-5 * (values[-1 - tenth] - values[tenth])]  # not errors of rounding
+    if not len(gaps):
+        return 0.0
+    gaps = gaps[gaps < 8.5 * gaps.min()]
+    steps = np.rint(gaps / gaps.min())
+    regular = np.abs(gaps / gaps.min() - steps).mean() < 0.01
+    return float(gaps.sum() / steps.sum()) if regular else 0.0
+
+
+def to_bins(mean: Array, log_contrast: Array, log_roughness: Array) -> list[Array]:
+    """From shares of the reference's range, and their logarithms."""
+    places = [np.clip(mean * MEAN_STEPS + MEAN_MARGIN, 0, MEAN_BINS - 1)]
+    for log in log_contrast, log_roughness:
+        places.append(np.clip((log - LOG_LOWEST) / LOG_STEP, 0, LOG_BINS - 1))
+    return [(place + 0.5).astype(np.int32) for place in places]
+
+
+def squared_distance(bins: Any, typical: Any) -> Array:
+    """From blocks to one typical block, in tolerances."""
+    mean, contrast, roughness = (
+        (own - other).astype(np.float32) for own, other in zip(bins, typical)
+    )
+    tolerance = MEAN_TOLERANCE + np.exp(LOG_LOWEST + LOG_STEP * typical[1]) / 2
+    texture = (contrast**2 + roughness**2) * (LOG_STEP / LOG_TOLERANCE) ** 2
+    return (mean / np.float32(MEAN_STEPS * tolerance)) ** 2 + texture
+
+
+@lru_cache(64)
+def misfit_table(reference: Reference) -> Array:
+    """For each bin of mean, contrast and roughness, how unlike every typical block it is."""
+    table = np.full((MEAN_BINS, LOG_BINS, LOG_BINS), UNLIKE**2, np.float32)
+    near = round(UNLIKE * LOG_TOLERANCE / LOG_STEP)
+    for typical in zip(reference.means, reference.contrasts, reference.roughnesses):
+        box = (
+            slice(1, MEAN_BINS - 1),
+            *(slice(max(0, at - near), min(LOG_BINS, at + near + 1)) for at in typical[1:]),
+        )
+        np.minimum(table[box], squared_distance(np.ogrid[box], typical), out=table[box])
+    return np.maximum(np.sqrt(table) - np.float32(ALIKE), 0)
+
+
+def misfits(described: Array, reference: Reference, log_gains: Array, offsets: Array) -> Array:
+    """For each gain and each of its offsets, the misfit of blocks in the reference's unit."""
+    shares, logs = described / reference.span, log_gains[:, None, None]
+    means = shares[:, 0] * np.exp(logs) + (offsets[..., None] - reference.low / reference.span)
+    mean, contrast, roughness = to_bins(means, *(np.log(shares[:, 1:].T)[:, None, None] + logs))
+    return misfit_table(reference).take(mean * LOG_BINS**2 + (contrast * LOG_BINS + roughness))
+
+
+def best_exposure(
+    described: Array, reference: Reference, expected: Exposure, reluctance: float
+) -> tuple[float, Exposure]:
+    """The cheapest gain and offset, and their cost: first on a wide grid, then on a fine one."""
+    described, usual = described * expected.unit, np.log(expected.gain)
+    middle = np.median(described[:, 0]) / reference.span
+    reluctance *= 1 + FEW_BLOCKS / len(described)
+
+    def cheapest(some: Array, log_gains: Array, middles: Array) -> tuple[float, float, float]:
+        """Each gain is tried with the expected offset, and with the middle block at `middles`."""
+        offsets = middles - middle * np.exp(log_gains)[:, None]
+        offsets = np.insert(offsets, 0, expected.offset, axis=1)
+        change = np.log1p(np.abs(log_gains - usual) / GAIN_SLACK)[:, None]
+        change = change + np.log1p(np.abs(offsets - expected.offset) / OFFSET_SLACK)
+        costs = misfits(some, reference, log_gains, offsets).mean(axis=-1) + reluctance * change
+        at = np.unravel_index(costs.argmin(), costs.shape)
+        return float(costs[at]), float(log_gains[at[0]]), float(offsets[at])
+
+    typical = LOG_LOWEST + LOG_STEP * np.median(reference.roughnesses)
+    rough = typical - np.log(np.median(described[:, 2]) / reference.span)
+    wide = usual + LOG_STEP * np.append(0, round((rough - usual) / LOG_STEP) + np.arange(-9, 10))
+    few = described[:: len(described) // 48 + 1]
+    _, log_gain, offset = cheapest(
+        few, wide, np.linspace(0, 1, 21) + reference.low / reference.span
+    )
+    fine = np.arange(-4, 5) / 4
+    place = offset + middle * np.exp(log_gain)
+    cost, log_gain, offset = cheapest(described, log_gain + LOG_STEP * fine, place + fine / 20)
+    return cost, Exposure(expected.unit, float(np.exp(log_gain)), float(offset))
+
+
+def match_exposure(blocks: Array, references: tuple[Reference, ...]) -> list[Exposure]:
+    """An exposure for each reference: the brightness's, then each channel's if there are several.
+
+    An image whose grey step is not the reference's may be in another unit. Both readings are tried.
+    """
+    first, exposures = references[0], [Exposure(1.0, 1.0, 0.0)]
+    step = max(map(grey_step, blocks))
+    if step and first.step and abs(step / first.step - 1) > 0.01:
+        exposures.insert(0, Exposure(first.step / step, 1.0, 0.0))
+    shared, described = exposures[0], describe(blocks.mean(axis=0), step)
+    if len(described):
+        options = [best_exposure(described, first, each, RELUCTANCE) for each in exposures]
+        shared = min(options, key=lambda option: option[0])[1]
+    matched = [shared]
+    for channel, reference in zip(blocks, references[1:]):
+        own = shared._replace(offset=shared.offset * first.span / reference.span)
+        if len(described := describe(channel, step)):
+            own = best_exposure(described, reference, own, CHANNEL_RELUCTANCE)[1]
+        matched.append(own)
+    return matched
+
+
+def misfit_of(blocks: Array, reference: Reference, matched: Exposure) -> float:
+    """How unlike the reference's blocks one channel's are, on average, once they are matched."""
+    described = describe(blocks, grey_step(blocks)) * matched.unit
+    if not len(described):
+        return 0.0
+    return float(
+        misfits(described, reference, np.log([matched.gain]), np.array([[matched.offset]])).mean()
+    )
+
+
+def as_shares(pixels: Array, reference: Reference, exposure: Exposure) -> Array:
+    """Of the reference's range. Rounding removes the last trace of the image's unit."""
+    values = pixels.astype(np.float64) * exposure.unit
+    if reference.step:
+        values = np.rint(values * (16 / reference.step)) * (reference.step / 16)
+    return (values * exposure.gain - reference.low) / reference.span + exposure.offset
+
+
+def as_levels(shares: Array, reference: Reference, scale: float) -> Array:
+    """`scale` levels to the range, with 0 for the background. Far outliers are cut short."""
+    kept = np.nan_to_num(shares, nan=reference.background).clip(reference.floor, CEILING)
+    return np.rint((kept - reference.background) * scale).astype(np.int16)
+
+
+def calibrate(
+    pixels: Array,
+    usable: Array | None,
+    blocks: Array,
+    references: tuple[Reference, ...],
+    scale: float,
+) -> Array:
+    """Each channel's levels, at the training images' exposure. Only `blocks` needed `usable`."""
+    count = pixels.shape[-1]
+    levels = np.empty((count, *pixels.shape[:2]), np.int16)
+    if count == 1:  # a grey image is the brightness, even for a model that was learnt on colour
+        references = references[:1]
+    pairs = list(zip(references, match_exposure(blocks, references)))[-count:]
+    for channel, (reference, exposure) in enumerate(pairs):
+
+        def convert(values: Array, reference: Any = reference, exposure: Any = exposure) -> Array:
+            return as_levels(as_shares(values, reference, exposure), reference, scale)
+
+        levels[channel] = by_table(convert, pixels[..., channel])
+    return np.moveaxis(levels, 0, -1)
+
+
+def blocks_in_tiles(
+    read: Reader, usable: Callable[[Window], Array | None], shape: tuple[int, ...]
+) -> Array:
+    """What `sample_blocks` gives for the whole image, from its tiles."""
+    grid = Grid(shape, -(-tiles.SIDE // BLOCK) * BLOCK)
+
+    def count(window: Window) -> Array:
+        return usable_counts(tuple(side.stop - side.start for side in window), usable(window))
+
+    counts, across = spread(count, grid.windows), grid.counts[1]
+    places = choose_blocks(
+        np.block([counts[at : at + across] for at in range(0, len(counts), across)])
+    )
+    owners = places * BLOCK // grid.side @ [across, 1]
+
+    def take(index: int) -> Array:
+        window = grid.windows[index]
+        return blocks_at(
+            read(window), usable(window), places[owners == index] % (grid.side // BLOCK)
+        )
+
+    parts = spread(take, np.unique(owners).tolist() or [0])
+    return np.concatenate(parts, axis=1)[:, np.argsort(np.argsort(owners, kind="stable"))]

@@ -1,0 +1,112 @@
+"""Lowering a procedure to its plan. This alone knows how a procedure's parts fit together."""
+
+from collections.abc import Sequence
+from itertools import dropwhile, takewhile
+
+from .chain import Chain, Splitting, channels_used, is_calibrated
+from .plan import PIXELS, REGION, Plan
+from .steps import assembly
+from .steps.base import Step
+from .steps.calibration import DARK_FIELD, Calibrate
+from .steps.framewise import Channel
+from .steps.grey import Mix
+from .steps.objects import Watershed
+from .steps.rule import Compete
+
+
+def add_field(plan: Plan, pixels: str, usable: str) -> str:
+    """Plan the usable pixels that are not part of a black surround."""
+    surround = plan.add_steps([assembly.FlatBlack(), assembly.Surround()], pixels)[-1]
+    return plan.add(assembly.Field(), usable, surround, pixels)
+
+
+def _is_filtering(step: Step) -> bool:
+    return step.gives != "mask" and not isinstance(step, Compete)
+
+
+def score_steps(steps: Sequence[Step]) -> list[Step]:
+    """Those that come before a competition or a threshold."""
+    return list(takewhile(_is_filtering, steps))
+
+
+class _Lowering:
+    """Plans the parts of one procedure, in order."""
+
+    def __init__(self, calibration: Calibrate | None, channels: int, grey_will_do: bool) -> None:
+        plan = self.plan = Plan()
+        check = assembly.ExpectChannels(count=channels, grey_will_do=grey_will_do)
+        self.pixels = plan.add(check, PIXELS)
+        self.usable = plan.add(assembly.Usable(), self.pixels, REGION)
+        if calibration is None:
+            return
+        field = (
+            self.usable if calibration.knows_black else add_field(plan, self.pixels, self.usable)
+        )
+        if calibration.channels[0].background >= DARK_FIELD:  # or else black is just background
+            self.usable = field
+        calibrated = plan.add(calibration, self.pixels, field)
+        self.levels = plan.add(assembly.ContinueOutwards(), calibrated, self.usable)
+
+    def grey(self, steps: Sequence[Step]) -> list[str]:
+        return self.plan.add_grey(score_steps(steps) or [Mix()], self.levels)
+
+    def mask(self, part: Chain | Splitting, steps: Sequence[Step], rivals: Sequence[str]) -> str:
+        plan = self.plan
+        if is_calibrated(steps):
+            names = self.grey(steps)
+            rest = list(dropwhile(_is_filtering, steps))
+            while rest and rest[0].takes == "levels":
+                step = rest.pop(0)
+                if not isinstance(step, Compete):
+                    names.append(plan.add(step, names[-1]))
+                else:
+                    names.append(plan.add(step, names[-1], *rivals) if rivals else names[-1])
+            names[-1] = plan.add(assembly.Restrict(), names[-1], self.usable)  # no seed outside
+            names += plan.add_steps(rest, names[-1])[1:]
+        else:
+            first = [] if isinstance(steps[0], Channel) else [Channel()]
+            names = plan.add_steps([*first, *steps], self.pixels)
+        plan.stages += zip([part] * len(steps), steps, names[-len(steps) :])
+        return plan.add(assembly.Restrict(), names[-1], self.usable)
+
+    def objects(self, splitting: Splitting, mask: str, scores: Sequence[str]) -> str:
+        plan, watershed = self.plan, splitting.watershed
+        seams = [self.mask(splitting, splitting.seams, [])] if splitting.seams else []
+        if watershed is None:
+            pieces = plan.add(assembly.Connect(), mask)
+        else:
+            pieces = plan.add(watershed, mask, *(seams if isinstance(watershed, Watershed) else []))
+        result = plan.add(assembly.Number(), pieces, self.usable)
+        if watershed is not None:
+            plan.stages.append((splitting, watershed, result))
+        if splitting.classifier is not None:
+            result = plan.add(splitting.classifier, result, *scores)
+            plan.stages.append((splitting, splitting.classifier, result))
+        return result
+
+
+def lower(
+    calibration: Calibrate | None,
+    chains: Sequence[Chain],
+    splitting: Splitting | None,
+    channels: int,
+    dtype: str,
+) -> Plan:
+    parts: Sequence[Chain | Splitting] = [*chains, splitting] if splitting else chains
+    lowering = _Lowering(calibration, channels, not any(channels_used(p.steps) for p in parts))
+    plan = lowering.plan
+    scores = {n: lowering.grey(c.steps)[-1] for n, c in enumerate(chains) if is_calibrated(c.steps)}
+    masks = [
+        lowering.mask(chain, chain.steps, [score for n, score in scores.items() if n != number])
+        for number, chain in enumerate(chains)
+    ]
+    values = tuple(chain.label for chain in chains)
+    plan.result = plan.add(assembly.PaintClasses(values=values, dtype=dtype), *masks)
+    if splitting is not None:
+        # Without a background, only the borders between classes can end an object.
+        apart = any(step == Compete(background=False) for step in chains[0].steps)
+        mask = (
+            masks[0] if len(masks) == 1 else plan.add(assembly.AllObjects(apart=apart), plan.result)
+        )
+        plan.result = lowering.objects(splitting, mask, list(scores.values()))
+    return plan

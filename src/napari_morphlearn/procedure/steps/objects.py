@@ -1,0 +1,59 @@
+"""The steps that part a mask into objects, and give each object a class."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from ...morphology import objects, watershed
+from .base import Step
+from .mask import MaskStep
+
+Weight = Annotated[float, Field(ge=-1e4, le=1e4)]
+
+
+class Watershed(MaskStep):
+    """Its second input, if it has one, is a mask of seams."""
+
+    step: Literal["watershed"] = "watershed"
+    depth: int = Field(ge=1, le=128, description="The radius of the largest object, in pixels.")
+    blur_radius: int = Field(ge=1, le=32)
+    neck: float = Field(ge=0.05, le=64, description="Lower splits more.")
+    least_radius: float = Field(ge=0, le=128, description="A smaller part is not split off.")
+    function = watershed.split_at_necks
+    words = "Watershed: split objects where their radius narrows by {neck:g} px"
+    gives = "objects"
+
+    @property
+    def reach(self) -> int:
+        return 3 * self.depth + self.blur_radius + watershed.flood_rounds(self.depth) + 2
+
+
+class Split(MaskStep):
+    """The watershed of format version 1, which suits objects of one size only."""
+
+    step: Literal["split"] = "split"
+    depth: int = Field(ge=1, le=128)
+    blur_radius: int = Field(ge=1, le=32)
+    spacing: int = Field(ge=1, le=128)
+    dip: float = Field(ge=0, le=64)
+    function = watershed.split_objects
+    words = "Watershed: split objects whose centres are over {spacing} px apart"
+    gives = "objects"
+
+    @property
+    def reach(self) -> int:
+        return self.depth + self.blur_radius + self.spacing + watershed.flood_rounds(self.depth) + 2
+
+
+class ClassifyObjects(Step):
+    """Each class has a row of weights: for the object's mean score of each class, then `MEASURES`.
+
+    Objects are seen whole, so tiles treat this step apart.
+    """
+
+    step: Literal["classify_objects"] = "classify_objects"
+    weights: tuple[tuple[Weight, ...], ...]
+    biases: tuple[Weight, ...]
+    function = objects.classify_objects
+    words = "Give each object a class, by its mean scores, area, elongation and spread"
+    takes, gives = "objects", "classes"
