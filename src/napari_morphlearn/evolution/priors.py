@@ -19,12 +19,18 @@ class Priors:
     octaves_of_size: float = 0.5
     """Objects may be 0.7 to 1.4 times as large. A wider range blunts the filters for defects."""
     octaves_of_gain: float = 0.5
-    """Calibration leaves about this error where the specimen, and not the camera, is brighter."""
-    octaves_of_hue: float = 0.1
+    """Calibration leaves about this error in the contrast."""
+    octaves_of_glow: float = 1.3
+    """And this on a dark field, which shows the camera's exposure but not the stain's strength."""
+    haze: float = 2
+    """On a dark field: the most stray light, against the objects'. It grows as they crowd."""
+    crowding: float = 0.3
+    """On a dark field, two variations are filled up to this share with smaller copies of objects."""
+    octaves_of_hue: float = 0.2
     """Of each channel against the others: stains and white balance drift a little."""
-    offset: float = 0.06
+    offset: float = 0.12
     """Of the range: the error that calibration leaves in the black level."""
-    shading: float = 0.15
+    shading: float = 0.3
     """Uneven light, as a share of the level."""
     blur: float = 1.1
     """The largest sigma, in pixels, of a slip in focus."""
@@ -162,9 +168,11 @@ class Priors:
     outline_weight: float = 0.6
     """Of an outline against a seam. Outlines show what an edge looks like if no objects touch."""
     pairs_weight: float = 0.3
-    """Of objects that are pushed together, against those that really touch."""
-    smaller_objects: float = 0.7
-    """Splitting is also scored at this size."""
+    """Of objects that are pushed together, at full and half size."""
+    other_sizes: tuple[float, ...] = (0.55, 1.4)
+    """Splitting is also scored at these sizes, with the contrast changed as much."""
+    shortest_seam: float = 1.5
+    """Pixels of a seam for each of the objects' radius. A shorter one is their texture."""
     cut_trust: float = 10
     """A Background line through an object counts as much as this many ordinary seams."""
     cut_weight: float = 0.3

@@ -1,6 +1,7 @@
 """Variations of the gold samples. A procedure that fits them all carries over to new images."""
 
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -11,10 +12,13 @@ from ...core.arrays import Array
 from ...core.tiles import Window
 from ...morphology.exposure import CEILING
 from ...morphology.intensity import NOISE
-from ...procedure.steps.calibration import Calibrate
+from ...morphology.objects import label, shape_measure, tabulate
+from ...procedure.steps.calibration import DARK_FIELD, Calibrate
 from ..priors import Priors
 from .views import BACKGROUND, OBJECT, UNKNOWN, View
 
+_LINES, _THIN = 2.5, 4  # lines spread more than this, against 1 for a disc, and are less deep
+_COPIES = 12  # tries to fill a field
 _LARGEST_SQUARE = 48  # pixels a side. A larger one would show nothing more.
 
 
@@ -65,6 +69,32 @@ def _thickened(view: View, times: float, radius: float) -> View:
     return view.moved(np.dstack(planes), moved)
 
 
+def _crowded(view: View, share: float, rng: np.random.Generator) -> View:
+    """Bright objects on a dark field, with shifted copies of them in the free places."""
+    count, pieces = label(view.truth == OBJECT)
+    nearest = ndimage.distance_transform_edt(
+        pieces == 0, return_distances=False, return_indices=True
+    )
+    owners, original = pieces[tuple(nearest)], view
+    for _ in range(_COPIES):
+        if (view.truth == OBJECT).mean() > share:
+            break
+        roll = partial(np.roll, shift=tuple(rng.integers(view.truth.shape)), axis=(0, 1))
+        copy, free = original.moved(roll(original.pixels), roll), np.ones(count, bool)
+        free[roll(pieces)[view.truth != BACKGROUND]] = False
+        free[np.concatenate([pieces[[0, -1]].ravel(), pieces[:, [0, -1]].ravel()])] = False
+        added = free[roll(owners)]
+        pixels = np.where(added[..., None], np.maximum(view.pixels, copy.pixels), view.pixels)
+        inside = added & (copy.truth == OBJECT)
+        known = {
+            name: np.where(inside, getattr(copy, name), getattr(view, name))
+            for name in ("truth", "classes", "trust")
+            if getattr(view, name) is not None
+        }
+        view = replace(view, pixels=pixels, objects=None, **known)  # type: ignore[arg-type]
+    return view
+
+
 def _relit(
     view: View, number: int, calibration: Calibrate, rng: np.random.Generator, priors: Priors
 ) -> View:
@@ -72,6 +102,14 @@ def _relit(
     channels, scale = calibration.references[-view.pixels.shape[-1] :], calibration.scale
     black = np.array([-scale * channel.background for channel in channels], np.float32)
     pixels = view.pixels.astype(np.float32)
+    dark = calibration.channels[0].background < DARK_FIELD
+    if dark and number % 2:
+        spread = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(4, 20))
+        pixels += (
+            priors.haze
+            * rng.uniform(0.3, 1)
+            * (_by_channel(pixels, spread) + rng.uniform(0, scale / 8))
+        )
     if number % 3 == 1 and priors.blur:
         sigma = priors.blur * rng.uniform(0.5, 1)
         pixels = _by_channel(pixels, cv2.GaussianBlur(pixels, (0, 0), sigma))
@@ -82,9 +120,10 @@ def _relit(
     field = rng.standard_normal((3, 3), np.float32) * (priors.shading * rng.random())
     shade = cv2.resize(field, view.truth.shape[::-1], interpolation=cv2.INTER_CUBIC)
     pixels += shade[..., None] * (pixels - black)
+    octaves = priors.octaves_of_glow if dark else priors.octaves_of_gain
     gain, offset = rng.uniform(-1, 1, 2)
     hue, tint = rng.uniform(-1, 1, (2, len(channels))) * priors.octaves_of_hue
-    pixels *= np.float32(2 ** (priors.octaves_of_gain * gain + hue))
+    pixels *= np.float32(2 ** (octaves * gain + hue))
     pixels += np.float32(scale * (priors.offset * offset + tint / 5))
     floors = black + np.array([scale * channel.floor for channel in channels], np.float32)
     return replace(
@@ -102,6 +141,11 @@ def _a_place_of(view: View, number: int, rng: np.random.Generator) -> Array:
     return np.array(divmod(places[rng.integers(len(places))], labels.shape[1]))
 
 
+def crop_of_objects(view: View, side: int, rng: np.random.Generator, turn: int = 0) -> View:
+    centre = _a_place_of(view, turn, rng) + rng.integers(-side // 3, side // 3, 2)
+    return view.cropped(_window_at(centre, side, view.truth.shape))
+
+
 def object_radius(view: View) -> float:
     """Of the thicker objects."""
     depth = cv2.distanceTransform((view.truth == OBJECT).view(np.uint8), cv2.DIST_L2, 3)
@@ -109,10 +153,14 @@ def object_radius(view: View) -> float:
 
 
 def largest_square(mask: Array) -> Window | None:
-    """The largest square inside a mask, unless the mask is too thin to have an inside."""
+    """The largest square inside a mask, unless that is lines: those never fill a field."""
+    count, pieces = label(mask)
+    spreads = shape_measure(tabulate(mask, pieces, count, moments=True), "spread")[pieces[mask]]
+    if not len(spreads):
+        return None
     depth = cv2.distanceTransform(np.pad(mask, 1).view(np.uint8), cv2.DIST_C, 3)[1:-1, 1:-1]
     half = min(int(depth.max()) - 2, _LARGEST_SQUARE // 2)
-    if half < 2:
+    if half < 2 or (np.median(spreads) > _LINES and np.median(depth[mask]) < _THIN):
         return None
     return _window_at(
         np.array(np.unravel_index(depth.argmax(), mask.shape)), 2 * half + 1, mask.shape
@@ -136,9 +184,9 @@ def _extremes(view: View) -> list[View]:
 def _variation(source: View, number: int, rng: np.random.Generator, priors: Priors) -> View:
     """A crop with objects in it. Its size rises with its number."""
     scale = 2 ** (priors.octaves_of_size * ((2 * number + 1) / priors.variations - 1))
-    side = round(priors.variation_side / scale)
-    centre = _a_place_of(source, number, rng) + rng.integers(-side // 3, side // 3, 2)
-    view = resized(source.cropped(_window_at(centre, side, source.truth.shape)), scale)
+    view = resized(
+        crop_of_objects(source, round(priors.variation_side / scale), rng, number), scale
+    )
     if number == 2 and not view.empty and (radius := object_radius(view)) < priors.thin_radius:
         return _thickened(view, priors.thickening, radius)
     return view
@@ -149,13 +197,16 @@ def grey_variations(
 ) -> list[View]:
     sources, views = [view for view in painted if not view.empty], []
 
+    dark = calibration.channels[0].background < DARK_FIELD
+
     def add(view: View, number: int, weight: float) -> None:
         relit = _relit(view, number, calibration, rng, priors)
         views.append(replace(relit, weight=weight, painted=False))
 
     for number in range(priors.variations):
         if not (view := _variation(sources[number % len(sources)], number, rng, priors)).empty:
-            add(view, number, 1)
+            crowd = dark and number in (1, 3) and priors.crowding
+            add(_crowded(resized(view, 0.7), priors.crowding, rng) if crowd else view, number, 1)
     for view in painted:
         if view.empty and (view.truth == BACKGROUND).any():
             add(view, 0, priors.clean_weight)

@@ -6,15 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.arrays import Array
+from ...morphology.intensity import LIMIT
 from ...morphology.objects import MEASURES, SURE, object_features, tabulate_scores
 from ...procedure.chain import Splitting
+from ...procedure.run import run_grey
 from ...procedure.steps.base import Step
 from ...procedure.steps.calibration import Calibrate
 from ...procedure.steps.objects import ClassifyObjects
 from ..cache import ResultCache
 from ..data.objects import Cut, pushed_together, seam_view, sure_objects, with_cuts
 from ..data.strokes import is_strokes, near
-from ..data.variations import grey_variations, object_radius, resized
+from ..data.variations import crop_of_objects, grey_variations, object_radius, resized
 from ..data.views import BACKGROUND, OBJECT, UNKNOWN, View
 from ..genetic import Candidate
 from ..priors import Priors
@@ -22,6 +24,8 @@ from ..settings import SearchSettings
 from .logistic import Regression
 from .rule import RuleSearch
 from .split import SplitGenome, Trial, search_split, watershed_for
+
+_TRIAL_SIDE = 400  # pixels: enough objects to score on
 
 
 def first_splitting(painted: Sequence[View], classes: int, scores: int) -> Splitting:
@@ -66,15 +70,19 @@ def search_splitting(
         if view.objects is not None and not view.empty:
             seams = cache.grey_runner(rule)(view) if rule else None
             trials.append(Trial(numbers > 0, view.objects, view.truth != UNKNOWN, seams, cuts=own))
-    small = resized(
-        replace(views[0], classes=(found[0] > 0).view(np.uint8)), priors.smaller_objects
-    )
-    if small.classes is not None and small.objects is not None and not any(cuts):
-        seams = cache.grey_runner(rule)(small) if rule else None
-        trials.append(Trial(small.classes > 0, small.objects, small.truth != UNKNOWN, seams))
+    first = replace(views[0], classes=(found[0] > 0).view(np.uint8))
+    for scale in () if any(cuts) else priors.other_sizes:
+        other = resized(crop_of_objects(first, round(_TRIAL_SIDE / scale), rng), scale)
+        assert other.classes is not None and other.objects is not None
+        seams = None
+        if rule:
+            levels = (scale * other.pixels).clip(-LIMIT, LIMIT).astype(np.int16)
+            seams = run_grey(rule, levels)
+        trials.append(Trial(other.classes > 0, other.objects, other.truth != UNKNOWN, seams))
     # A gold sample may have no touching objects at all, and new images surely will.
     pairs = pushed_together(trials[0].objects, rng)
-    trials.append(Trial(pairs > 0, pairs, np.ones(pairs.shape, bool), weight=priors.pairs_weight))
+    for own in pairs, pairs[::2, ::2]:
+        trials.append(Trial(own > 0, own, np.ones(own.shape, bool), weight=priors.pairs_weight))
     yield from search_split(trials, rule, object_radius(full[0]), settings, rng, priors)
 
 
@@ -86,7 +94,9 @@ def _seam_rule(
     priors: Priors,
 ) -> list[Step]:
     """A rule whose score is high on seams. There is none if the objects have no inside."""
-    varied = grey_variations(painted, calibration, rng, replace(priors, extremes_weight=0))
+    varied = grey_variations(
+        painted, calibration, rng, replace(priors, extremes_weight=0, crowding=0)
+    )
     views = [seam_view(view, priors.outline_weight) for view in painted + varied[::2]]
     if not all((views[0].truth == value).any() for value in (BACKGROUND, OBJECT)):
         return []

@@ -10,8 +10,10 @@ from ...core.arrays import Array
 from ...measurement.scores import object_score
 from ...morphology.contrast import UNIT
 from ...morphology.points import EVEN, POINT
+from ...procedure.run import run_steps
 from ...procedure.steps.base import Step
 from ...procedure.steps.grey import Threshold
+from ...procedure.steps.mask import KeepSeeded
 from ...procedure.steps.objects import Watershed
 from ..data.objects import Cut
 from ..data.strokes import near
@@ -62,6 +64,13 @@ def watershed_for(genome: SplitGenome, radius: float) -> Watershed:
     )
 
 
+def _seam_steps(points: float | None, least_area: int) -> list[Step]:
+    if points is None:
+        return []
+    level = round((EVEN + POINT * points) / UNIT, 4)
+    return [Threshold(low=level, high=level), KeepSeeded(min_area=least_area)]
+
+
 def _is_obeyed(cut: Cut, found: Array) -> bool:
     """Whether the two sides of the line mostly belong to different objects."""
     own, beside = found[cut.window], near(cut.line, _BESIDE)
@@ -80,19 +89,18 @@ def search_split(
 ) -> Iterator[Candidate]:
     def evaluate(genome: SplitGenome, leader: Candidate | None) -> Candidate:
         step, scores, obeyed = watershed_for(genome, radius), [], []
-        level = None if genome.seam is None else EVEN + POINT * genome.seam
+        cut = _seam_steps(genome.seam, round(priors.shortest_seam * radius))
         for trial in trials:
-            seams = None if level is None or trial.seams is None else trial.seams >= level
+            seams = run_steps(cut, trial.seams) if cut and trial.seams is not None else None
             found = step.run(trial.mask, seams)
             scores.append(object_score(np.where(trial.known, found, 0), trial.objects))
             obeyed += [_is_obeyed(cut, found) for cut in trial.cuts]
         fitness = float(np.average(scores, weights=[trial.weight for trial in trials]))
         if obeyed:
             fitness -= priors.cut_weight * obeyed.count(False) / len(obeyed)
-        if level is None:
+        if not cut:
             return Candidate(fitness, (step,), genome)
-        cut = Threshold(low=round(level / UNIT, 4), high=round(level / UNIT, 4))
-        return Candidate(fitness - priors.step_price, (*seam_rule, cut, step), genome)
+        return Candidate(fitness - priors.step_price, (*seam_rule, *cut, step), genome)
 
     slots = _SLOTS if seam_rule else _SLOTS | {"seam": Ordinal([None])}
     seams = [-1.25, 0.25, None] if seam_rule else [None]
