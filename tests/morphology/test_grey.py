@@ -9,7 +9,7 @@ from skimage.morphology import reconstruction
 
 from napari_morphlearn.evolution.stages import counting
 from napari_morphlearn.morphology import grey, objects, reference, watershed
-from napari_morphlearn.morphology._kernels import pixelwise, sweeps
+from napari_morphlearn.morphology._kernels import matching, pixelwise, sweeps
 from napari_morphlearn.morphology._kernels.pixelwise import LIMIT
 from napari_morphlearn.morphology._kernels.sweeps import MAX, MIN
 
@@ -73,7 +73,9 @@ def test_compiled_arithmetic_equals_numpy(seed, shape):
         "running_counts": (a,),
         "areas_and_seeds": ((a % 3).astype(np.uint8), labels, 6),
     }
-    assert {*cases, "sweep", "run_padded", "flood"} == {twin.__name__ for twin in reference.TWINS}
+    assert {*cases, "sweep", "run_padded", "flood", "total_misfits"} == {
+        twin.__name__ for twin in reference.TWINS
+    }
     for name, arguments in cases.items():
         fast, slow = (getattr(module, name)(*arguments) for module in (pixelwise, reference))
         np.testing.assert_equal(fast, slow)
@@ -195,3 +197,11 @@ def test_reconstruction_equals_scikit_image_given_enough_rounds(seed):
     ceiling = grey.smooth(levels(seed), 2)
     found = watershed.reconstruct(ceiling - np.int16(2000), ceiling, 200)
     assert np.array_equal(found, reconstruction(ceiling - 2000, ceiling))
+
+
+@given(seeds)
+def test_the_compiled_misfits_equal_numpy(seed):
+    rng = np.random.default_rng(seed)
+    table, textures = rng.integers(256, size=(9, 20), dtype=np.uint8), rng.integers(9, size=(4, 30))
+    arguments = table, rng.normal(10, 9, (4, 30)), textures, rng.normal(0, 5, (4, 7))
+    assert np.array_equal(matching.total_misfits(*arguments), reference.total_misfits(*arguments))

@@ -159,6 +159,19 @@ class Learning:
         nothing = [np.zeros_like(guess) for guess in guesses]
         return self._draft(self._guessed(views, nothing, priors.unpainted_trust * min(1, share)))
 
+    def _last_guesses(self) -> list[Array] | None:
+        """The last result, unless it gets most of some label's strokes wrong."""
+        if not self.start or self.start[-1].classes != self.labels:
+            return None
+        guesses = self._guesses(self.start[-1])
+        pairs = [
+            (view.labels[view.truth != UNKNOWN], guess[view.truth != UNKNOWN])
+            for view, guess in zip(self.painted, guesses)
+        ]
+        wanted, guessed = map(np.concatenate, zip(*pairs))
+        agreement = min((guessed[wanted == value] == value).mean() for value in np.unique(wanted))
+        return guesses if agreement > self.priors.least_agreement else None
+
     def _completed(self) -> list[View]:
         """The strokes, completed by the last result or else by a draft."""
         filters = [*plain_threshold(self.painted, self.priors)[:-1], Smooth(radius=2)]
@@ -168,8 +181,7 @@ class Learning:
                 without_spills(view, own, self.priors) if is_strokes(view) else view
                 for view, own in zip(self.painted, levels)
             ]
-        known = self.start and self.start[-1].classes == self.labels
-        guesses = self._guesses(self.start[-1]) if known else self._first_guesses(levels)
+        guesses = self._last_guesses() or self._first_guesses(levels)
         if self.settings.instances:
             self._take_cuts(guesses)
         return self._guessed(self.painted, guesses, self.priors.guess_weight)

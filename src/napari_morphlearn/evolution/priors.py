@@ -25,7 +25,7 @@ class Priors:
     haze: float = 2
     """On a dark field: the most stray light, against the objects'. It grows as they crowd."""
     crowding: float = 0.3
-    """On a dark field, two variations are filled up to this share with smaller copies of objects."""
+    """On a dark field, two variations are filled to this share with smaller copies of objects."""
     octaves_of_hue: float = 0.2
     """Of each channel against the others: stains and white balance drift a little."""
     offset: float = 0.12
@@ -40,6 +40,12 @@ class Priors:
     """Thinner objects are also shown thickened, or their mask would have the filter's width."""
     thickening: float = 2.2
     """Enough to show a filter that follows the width from one that does not."""
+    crops: int = 10
+    """Small crops, in which a filter that depends on the frame goes wrong."""
+    crop_side: int = 64
+    """Pixels: about the smallest field that anyone would analyse."""
+    crop_weight: float = 0.4
+    """Together they count as about four variations."""
     extremes_weight: float = 0.08
     """Of a field that is all one label. So low, it only decides between equal branches."""
     extremes_share: float = 0.02
@@ -95,16 +101,21 @@ class Priors:
     # A rule
     rule_saving: float = 0.03
     """The share of a chain's error that a rule must save, to be worth its length."""
-    rule_saving_if_scarce: float = 0.37
+    rule_saving_if_scarce: float = 0.45
     """And this much more where little is painted: there, a rule fits the sample, not the kind."""
+    sure_gain: float = 0.17
+    """But this much more Dice is never luck."""
     branches: int = 10
     """More gain under 0.01, and take longer to apply and to read."""
     branches_per_class: int = 2
     """More, for each further class."""
     least_gain: float = 0.002
     """Of the loss with no branches: a branch that saves less ends the rule."""
-    reach_price: float = 1
-    """A branch that looks 100 px away must gain twice as much. Crops then agree with the whole."""
+    far_share: float = 0.15
+    """A branch that looks this share of the sample's side away must gain twice as much. The sample
+    holds few examples of so wide a context, and a crop holds none."""
+    far_side: int = 512
+    """Pixels. A larger sample does not make wide branches cheaper still."""
     parents: int = 12
     """The best branches of a round, from which the next are bred."""
     children: int = 8
@@ -141,6 +152,8 @@ class Priors:
     """Unless the strokes stand this many spreads above the background: such a draft is right."""
     unpainted_trust: float = 0.12
     """Their weight against the strokes. More drops objects unlike the stroked ones."""
+    least_agreement: float = 0.2
+    """A last result that gets less of a label's strokes right has nothing worth keeping."""
     guess_weight: float = 1.5
     """The last result's objects together, against the strokes': what was right stays right."""
     outline_trust: float = 0.1

@@ -16,15 +16,17 @@ from ..core import tiles
 from ..core.arrays import Array
 from ..core.threads import spread
 from ..core.tiles import Grid, Reader, Window
+from ._kernels.matching import total_misfits
 from .intensity import by_table
 
 BLOCK = 16  # pixels a side: small enough to lie inside an object, large enough to show a texture
-MOST_BLOCKS = 256  # more would hardly change the estimate
+MOST_BLOCKS = 160  # more would hardly change the estimate
 MEAN_BINS, MEAN_STEPS, MEAN_MARGIN = 128, 64, 32  # bins in all; in the range; below it
 LOG_BINS, LOG_STEP, LOG_LOWEST = 40, 0.2, -7.0  # for contrast and roughness, as shares of the range
 LOG_TOLERANCE = 0.3  # blocks of one kind differ by about this much in those logarithms
 MEAN_TOLERANCE = 0.02  # and in their means by this share of the range, plus half their contrast
 ALIKE, UNLIKE = 0.5, 4.0  # in tolerances: a nearer block costs nothing, and a further one no more
+MISFIT_STEPS = 64  # whole numbers for a tolerance, so that sums are the same in any order
 GAIN_SLACK, OFFSET_SLACK = 0.15, 0.05  # changes up to about these are cheap
 RELUCTANCE = 0.08  # the price of any change, which keeps the levels where blocks cannot decide
 FEW_BLOCKS = 8  # with only so many, that price doubles
@@ -98,7 +100,7 @@ def describe(blocks: Array, step: float = 0) -> Array:
     average: Callable[..., Array] = np.nanmean if np.isnan(flat.sum()) else np.mean
     mean = average(flat, axis=1)
     flat = flat - mean[:, None]
-    contrast = np.sqrt(average(flat * flat, axis=1))
+    contrast = np.sqrt(average(np.square(flat), axis=1))
     roughness = sum(
         average(np.abs(flat[:, gap:] - flat[:, :-gap]), axis=1) for gap in (2, 2 * BLOCK)
     )
@@ -123,12 +125,14 @@ def grey_step(blocks: Array) -> float:
     return float(gaps.sum() / steps.sum()) if regular else 0.0
 
 
-def to_bins(mean: Array, log_contrast: Array, log_roughness: Array) -> list[Array]:
-    """From shares of the reference's range, and their logarithms."""
-    places = [np.clip(mean * MEAN_STEPS + MEAN_MARGIN, 0, MEAN_BINS - 1)]
-    for log in log_contrast, log_roughness:
-        places.append(np.clip((log - LOG_LOWEST) / LOG_STEP, 0, LOG_BINS - 1))
-    return [(place + 0.5).astype(np.int32) for place in places]
+def log_bins(logs: Array) -> Array:
+    return (np.clip((logs - LOG_LOWEST) / LOG_STEP, 0, LOG_BINS - 1) + 0.5).astype(np.int32)
+
+
+def to_bins(described: Array) -> list[Array]:
+    """Of blocks that are described in shares of the reference's range."""
+    means = np.clip(described[:, 0] * MEAN_STEPS + MEAN_MARGIN + 0.5, 0, MEAN_BINS - 1)
+    return [means.astype(np.int32), *log_bins(np.log(described[:, 1:].T))]
 
 
 def squared_distance(bins: Any, typical: Any) -> Array:
@@ -143,7 +147,7 @@ def squared_distance(bins: Any, typical: Any) -> Array:
 
 @lru_cache(64)
 def misfit_table(reference: Reference) -> Array:
-    """For each bin of mean, contrast and roughness, how unlike every typical block it is."""
+    """By the bins of contrast and roughness, then of the mean: how unlike every typical block."""
     table = np.full((MEAN_BINS, LOG_BINS, LOG_BINS), UNLIKE**2, np.float32)
     near = round(UNLIKE * LOG_TOLERANCE / LOG_STEP)
     for typical in zip(reference.means, reference.contrasts, reference.roughnesses):
@@ -152,15 +156,18 @@ def misfit_table(reference: Reference) -> Array:
             *(slice(max(0, at - near), min(LOG_BINS, at + near + 1)) for at in typical[1:]),
         )
         np.minimum(table[box], squared_distance(np.ogrid[box], typical), out=table[box])
-    return np.maximum(np.sqrt(table) - np.float32(ALIKE), 0)
+    whole = np.rint(MISFIT_STEPS * np.maximum(np.sqrt(table) - ALIKE, 0)).astype(np.uint8)
+    return np.ascontiguousarray(whole.reshape(MEAN_BINS, -1).T)
 
 
 def misfits(described: Array, reference: Reference, log_gains: Array, offsets: Array) -> Array:
-    """For each gain and each of its offsets, the misfit of blocks in the reference's unit."""
-    shares, logs = described / reference.span, log_gains[:, None, None]
-    means = shares[:, 0] * np.exp(logs) + (offsets[..., None] - reference.low / reference.span)
-    mean, contrast, roughness = to_bins(means, *(np.log(shares[:, 1:].T)[:, None, None] + logs))
-    return misfit_table(reference).take(mean * LOG_BINS**2 + (contrast * LOG_BINS + roughness))
+    """For each gain and each of its offsets, the mean misfit of blocks in the reference's unit."""
+    shares, logs = described / reference.span, log_gains[:, None]
+    contrast, roughness = (log_bins(np.log(shares[:, column]) + logs) for column in (1, 2))
+    means = shares[:, 0] * np.exp(logs) * MEAN_STEPS
+    shifts = (offsets - reference.low / reference.span) * MEAN_STEPS + (MEAN_MARGIN + 0.5)
+    totals = total_misfits(misfit_table(reference), means, contrast * LOG_BINS + roughness, shifts)
+    return totals / (MISFIT_STEPS * len(described))
 
 
 def best_exposure(
@@ -177,7 +184,7 @@ def best_exposure(
         offsets = np.insert(offsets, 0, expected.offset, axis=1)
         change = np.log1p(np.abs(log_gains - usual) / GAIN_SLACK)[:, None]
         change = change + np.log1p(np.abs(offsets - expected.offset) / OFFSET_SLACK)
-        costs = misfits(some, reference, log_gains, offsets).mean(axis=-1) + reluctance * change
+        costs = misfits(some, reference, log_gains, offsets) + reluctance * change
         at = np.unravel_index(costs.argmin(), costs.shape)
         return float(costs[at]), float(log_gains[at[0]]), float(offsets[at])
 
@@ -222,7 +229,7 @@ def misfit_of(blocks: Array, reference: Reference, matched: Exposure) -> float:
     if not len(described):
         return 0.0
     return float(
-        misfits(described, reference, np.log([matched.gain]), np.array([[matched.offset]])).mean()
+        misfits(described, reference, np.log([matched.gain]), np.array([[matched.offset]])).item()
     )
 
 

@@ -66,7 +66,7 @@ def to_codes(image: Array, scale: tuple[float, float]) -> Array:
 
 def by_table(function: Callable[[Array], Array], image: Array) -> Array:
     """A function of each pixel, which is worked out once for each value if those are fewer."""
-    if image.dtype.kind != "u" or image.size < 256**image.itemsize:
+    if image.dtype.kind != "u" or image.size < 256**image.itemsize // 4:
         return function(image)
     top = 255 if image.itemsize == 1 else int(image.max())
     return look_up(function(np.arange(top + 1)), image.astype(f"u{image.itemsize}", copy=False))

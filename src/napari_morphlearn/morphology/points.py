@@ -12,17 +12,15 @@ EVEN = 256  # the level of even odds, so that unlikely pixels still have levels 
 MOST_POINTS = 24  # of one branch, either way: 16 branches and a bias then fit an int16
 
 
-@lru_cache(256)
+@lru_cache(128)
 def curve_table(knots: tuple[int, ...], curve: tuple[float, ...], weight: float) -> Array:
-    levels = np.arange(knots[0], knots[-1] + 1)
+    levels = np.arange(2**16, dtype=np.uint16).view(np.int16)
     return np.rint(POINT * weight * np.interp(levels, knots, curve)).astype(np.int16)
 
 
 def points(image: Array, knots: tuple[int, ...], curve: tuple[float, ...], weight: float) -> Array:
     """`weight` times a curve of straight pieces, which is level beyond its first and last knots."""
-    places = image.clip(knots[0], knots[-1])
-    places -= knots[0]
-    return look_up(curve_table(knots, curve, weight), places)
+    return look_up(curve_table(knots, curve, weight), image)
 
 
 def add_up(*branches: Array, bias: float) -> Array:

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from ..core.arrays import Array
 from . import binary
-from ._kernels import flooding, pixelwise, sweeps
+from ._kernels import flooding, matching, pixelwise, sweeps
 from ._kernels.pixelwise import LIMIT
 from ._kernels.sweeps import MAX, MIN, Moves
 from .binary import Stage, reach_of
@@ -100,7 +100,14 @@ def flood(labels: Array, heights: Array, dry: Array, stops: Array, around: Array
         waiting = waiting[labels[waiting] == 0]
 
 
+def total_misfits(table: Array, means: Array, textures: Array, offsets: Array) -> Array:
+    """For each gain and each of its offsets, the sum over blocks of `table[texture, mean]`."""
+    bins = (means[:, None] + offsets[..., None]).clip(0, table.shape[1] - 1).astype(int)
+    return table[textures[:, None], bins].sum(axis=-1, dtype=np.int64)
+
+
 TWINS: dict[Any, Any] = {
+    matching.total_misfits: total_misfits,
     flooding.flood: flood,
     binary.run_padded: run_padded,
     sweeps.sweep: sweep,

@@ -59,7 +59,7 @@ def _with_blocks(reference: Reference, blocks: Array, seen: Exposure) -> Referen
         return reference
     if not len(described):
         described = np.array([[reference.background, 1e-9, 1e-9]])
-    bins = exposure.to_bins(described[:, 0], *np.log(described[:, 1:].T))
+    bins = exposure.to_bins(described)
     typical = list(zip(reference.means, reference.contrasts, reference.roughnesses))
     nearest = np.full(len(described), np.inf)
     for block in typical:

@@ -91,7 +91,7 @@ def _crowded(view: View, share: float, rng: np.random.Generator) -> View:
             for name in ("truth", "classes", "trust")
             if getattr(view, name) is not None
         }
-        view = replace(view, pixels=pixels, objects=None, **known)  # type: ignore[arg-type]
+        view = replace(view, pixels=pixels, objects=None, **known)
     return view
 
 
@@ -213,6 +213,8 @@ def grey_variations(
     if priors.extremes_weight and (sources[0].truth == OBJECT).mean() > priors.extremes_share:
         for view in _extremes(sources[0]):
             add(view, 0, priors.extremes_weight)
+        for number in range(priors.crops):
+            add(crop_of_objects(sources[0], priors.crop_side, rng, number), 0, priors.crop_weight)
     return views
 
 

@@ -102,7 +102,7 @@ class GreySearch:
             yield (best := Chains([chain.steps], chain.fitness))
         self.scarcity = search.scarcity
         saving = self.priors.rule_saving + self.priors.rule_saving_if_scarce * self.scarcity
-        bar = chain.score + saving * (1 - chain.score)
+        bar = chain.score + min(saving * (1 - chain.score), self.priors.sure_gain)
         grey = self.cache.grey_runner(chain.genome.steps)
         level = next(step.low for step in chain.steps if isinstance(step, Threshold)) * UNIT
 

@@ -81,8 +81,10 @@ def search_splitting(
         trials.append(Trial(other.classes > 0, other.objects, other.truth != UNKNOWN, seams))
     # A gold sample may have no touching objects at all, and new images surely will.
     pairs = pushed_together(trials[0].objects, rng)
-    for own in pairs, pairs[::2, ::2]:
-        trials.append(Trial(own > 0, own, np.ones(own.shape, bool), weight=priors.pairs_weight))
+    for sized in pairs, pairs[::2, ::2]:
+        trials.append(
+            Trial(sized > 0, sized, np.ones(sized.shape, bool), weight=priors.pairs_weight)
+        )
     yield from search_split(trials, rule, object_radius(full[0]), settings, rng, priors)
 
 

@@ -104,5 +104,5 @@ class MaskSearch:
                 close = m.Close(element=disc(radius))
                 recipes += [[close], [close, fill], [m.Open(element=disc(radius))]]
         seeds = [MaskGenome(**fill_slots(self.slots, steps)) for steps in recipes]
-        patience = settings.patience * 4 if self.drawing else settings.patience // 4
+        patience = settings.patience * 4 if self.drawing else settings.patience // 8
         return generations(self.slots, self.evaluate, seeds, settings, rng, patience)

@@ -90,6 +90,7 @@ class RuleSearch:
         weight = np.concatenate([own * view.weight for own, view in zip(weights, self.views)])
         weight *= np.bincount(labels, weight)[labels] ** -priors.class_balance
         self.regression = Regression(labels, weight, classes + 1, priors.ridge)
+        self.far = priors.far_share * np.sqrt(min(self.views[0].truth.size, priors.far_side**2))
         self.features: dict[Filters, _Feature] = {}
         self.chosen: list[Filters] = []
 
@@ -101,15 +102,18 @@ class RuleSearch:
         return self.features[genome]
 
     def _best_branch(self, population: list[Filters], broods: int) -> Candidate:
-        """The population gains the children that are bred on the way."""
+        """The population gains the children that are bred, and ends with the fittest first."""
         gain_of = self.regression.gain_of()
 
         def evaluate(genome: Filters) -> Candidate:
             reach = sum(step.reach for step in genome.steps)
-            price = 1 + self.priors.reach_price * reach / 100
+            price = 1 + reach / self.far
             return Candidate(gain_of(self._feature(genome).ramps()) / price, (), genome)
 
-        ranked = spread(evaluate, [genome for genome in population if genome not in self.chosen])
+        # Gains mostly fall as the rule grows, so every other round asks only the more promising.
+        some = population if len(self.chosen) % 2 == 0 else population[: len(population) // 3]
+        ranked = spread(evaluate, [genome for genome in some if genome not in self.chosen])
+        rest = population[len(some) :]
         for _ in range(broods):
             ranked.sort(key=lambda candidate: -candidate.fitness)
             bred = (
@@ -117,9 +121,10 @@ class RuleSearch:
                 for _ in range(4 * self.priors.children)
             )
             children = [child for child in dict.fromkeys(bred) if child not in self.features]
-            population += children[: self.priors.children]
             ranked += spread(evaluate, children[: self.priors.children])
-        return max(ranked, key=lambda candidate: candidate.fitness)
+        ranked.sort(key=lambda candidate: -candidate.fitness)
+        population[:] = [candidate.genome for candidate in ranked] + rest
+        return ranked[0]
 
     def add(self, genome: Filters) -> None:
         self.chosen.append(genome)
