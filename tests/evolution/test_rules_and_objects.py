@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from scenes import blobs, noisy
 from scipy import ndimage, optimize
 
@@ -77,6 +78,12 @@ def test_each_object_has_a_class(tmp_path):
     assert object_score(found, numbers) > 0.85
     assert all(len(np.unique(kinds[found == n])) == 1 for n in range(1, found.max() + 1))
     assert ml.score(kinds, classes, by_class=True).dice > 0.9
+    tifffile.imwrite(
+        tmp_path / "a.tif", np.moveaxis(image, -1, 0), imagej=True, metadata={"axes": "CYX"}
+    )
+    (row,) = ml.apply_to_files(procedure, tmp_path / "a.tif", tmp_path / "out").itertuples()
+    assert [row.count_1, row.count_2] == [len(np.unique(found[kinds == k])) for k in (1, 2)]
+    assert np.array_equal(tifffile.imread(tmp_path / "out/a.labels.tif"), found)
 
 
 def test_a_class_may_depend_on_size_alone():
@@ -139,7 +146,7 @@ def test_a_background_line_through_an_object_splits_it():
     image, numbers = blobs(0, 10, shape=(160, 200))
     pairs = np.zeros((60, 200), np.uint8)
     for x in 30, 95, 160:
-        cv2.circle(cv2.circle(pairs, (x - 5, 30), 9, 1, -1), (x + 5, 30), 9, 1, -1)
+        cv2.circle(cv2.circle(pairs, (x - 3, 30), 9, 1, -1), (x + 3, 30), 9, 1, -1)
     image = np.vstack([image, noisy(40 + 90 * ndimage.gaussian_filter(pairs * 1.0, 1), 1, 5)])
     gold, where = strokes_on(np.vstack([numbers, 99 * pairs]), [1, 2, 3])
     first = ml.evolve(image, gold, where=where, instances=True)
@@ -158,7 +165,8 @@ def test_a_stroke_on_an_error_is_obeyed_and_the_rest_stays():
     assert first.apply(image)[rough].mean() > 0.8
     where |= ndimage.binary_erosion(rough, iterations=4)
     found = ml.evolve(image, gold & ~rough, where=where, start=first, **QUICK).apply(image)
-    assert found[rough].mean() < 0.25 and found[(numbers > 0) & ~rough].mean() > 0.9
+    shares = ndimage.mean(found, numbers, range(1, 15))
+    assert shares[:10].min() > 0.6 and shares[10:].max() < 0.25
 
 
 def test_spilling_over_an_edge_does_little_harm():

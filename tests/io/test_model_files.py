@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from procedures import EVERY_STEP
 from scenes import blobs, glyph, noisy
 
 import napari_morphlearn as ml
@@ -178,3 +179,8 @@ def test_each_format_has_its_own_version_and_migrations(tmp_path):
         read_document(path, [second])
     with pytest.raises(ml.MorphLearnError, match="damaged"):
         read_document(write_document(tmp_path / "n", first, {}), [third])
+
+
+@pytest.mark.parametrize("name", ["seams", "objects with classes", "no background"])
+def test_rules_and_objects_come_back_whole(name, tmp_path):
+    assert ml.load(EVERY_STEP[name].save(tmp_path / "m")) == EVERY_STEP[name]

@@ -38,14 +38,16 @@ class Priors:
     """The most added noise, as a share of the image's own."""
     thin_radius: float = 3
     """Thinner objects are also shown thickened, or their mask would have the filter's width."""
-    thickening: float = 2.2
-    """Enough to show a filter that follows the width from one that does not."""
+    thickenings: tuple[float, ...] = (3, 2)
+    """Times, in one variation each: enough to tell a filter that follows the width."""
     crops: int = 10
     """Small crops, in which a filter that depends on the frame goes wrong."""
     crop_side: int = 64
     """Pixels: about the smallest field that anyone would analyse."""
-    crop_weight: float = 0.4
-    """Together they count as about four variations."""
+    crop_rim: int = 6
+    """Pixels at its frame that do not count, since every filter needs some context."""
+    crop_weight: float = 0.7
+    """Together they count about as much as the variations."""
     extremes_weight: float = 0.08
     """Of a field that is all one label. So low, it only decides between equal branches."""
     extremes_share: float = 0.02
@@ -62,6 +64,8 @@ class Priors:
     """Painted object pixels up to which that holds in full. It falls with the root of more."""
     raw_price: float = 0.015
     """For not smoothing first: filters on raw pixels tune themselves to one image's noise."""
+    wide_chain: float = 1
+    """Prices for each `far_share` that a chain looks away, unless its objects are sparse."""
     light_step: float = 0.5
     """Prices for a smoothing or a trimming, which can hardly overfit."""
     adaptive_step: float = -1
@@ -130,8 +134,6 @@ class Priors:
     """0 weighs every pixel alike, and 1 every class. Near 1, rare classes raise false alarms."""
     pixels_per_view: int = 3000
     """Sampled of a variation, and four times as many of a sample. Half as many lose 0.01."""
-    suspect_share: float = 0.7
-    """Background past this share of the chain's threshold is sampled apart, as rare and hard."""
     score_smoothing: int = 2
     """Pixels. More blurs thin objects."""
     rule_drops: int = 5

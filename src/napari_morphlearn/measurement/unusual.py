@@ -83,7 +83,8 @@ def _only_noise(blocks: Array) -> bool:
     described = exposure.describe(blocks.mean(axis=0))
     mean, contrast, roughness = described.T
     white = _NOISE[0] < np.median(contrast / roughness) and (contrast < _NOISE[1] * roughness).all()
-    return bool(white and mean.std() < np.median(contrast) / 4)
+    patterned = (np.abs(textures(blocks)[:, :-1]) > _OTHER_TEXTURE).any()  # fine stripes are rough
+    return bool(white and not patterned and mean.std() < np.median(contrast) / 4)
 
 
 def textures(blocks: Array) -> Array:

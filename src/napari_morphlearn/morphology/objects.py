@@ -138,7 +138,9 @@ def object_features(table: Table) -> Array:
     """A row an object: its mean points for each class, and the logarithms of its measures."""
     means = (table["scores"] / np.maximum(table["area"], 1) - EVEN) / POINT
     measures = [np.log(shape_measure(table, measure)) for measure in MEASURES]
-    return np.column_stack([*means.clip(-SURE, SURE), *measures])
+    # Lowered together, not clipped, so that the best class keeps its lead over the others.
+    means = means - (means.max(axis=0, initial=SURE) - SURE)
+    return np.column_stack([*means.clip(-SURE), *measures])
 
 
 def best_classes(table: Table, weights: Any, biases: Any) -> Array:

@@ -187,8 +187,9 @@ def _variation(source: View, number: int, rng: np.random.Generator, priors: Prio
     view = resized(
         crop_of_objects(source, round(priors.variation_side / scale), rng, number), scale
     )
-    if number == 2 and not view.empty and (radius := object_radius(view)) < priors.thin_radius:
-        return _thickened(view, priors.thickening, radius)
+    times = dict(zip((2, 5), priors.thickenings)).get(number)
+    if times and not view.empty and (radius := object_radius(view)) < priors.thin_radius:
+        return _thickened(view, times, radius)
     return view
 
 
@@ -214,7 +215,11 @@ def grey_variations(
         for view in _extremes(sources[0]):
             add(view, 0, priors.extremes_weight)
         for number in range(priors.crops):
-            add(crop_of_objects(sources[0], priors.crop_side, rng, number), 0, priors.crop_weight)
+            crop = crop_of_objects(sources[0], priors.crop_side, rng, number)
+            inside = crop.truth[(slice(priors.crop_rim, -priors.crop_rim),) * 2]
+            if (inside == OBJECT).any():
+                truth = np.pad(inside, priors.crop_rim, constant_values=UNKNOWN)
+                add(replace(crop, truth=truth), 0, priors.crop_weight)
     return views
 
 

@@ -12,7 +12,16 @@ from ..data.views import FULL_WORTH, OBJECT, View
 from ..genetic import Candidate, generations
 from ..priors import Priors
 from ..settings import SearchSettings
-from .genes import CHAINS, INVERT, Filters, black_level, chain_slots, channel_choices, genome_of
+from .genes import (
+    CHAINS,
+    INVERT,
+    Filters,
+    black_level,
+    chain_slots,
+    channel_choices,
+    far_looks,
+    genome_of,
+)
 from .thresholds import ThresholdFinder
 
 
@@ -45,6 +54,8 @@ class ChainSearch:
             g.Logarithm: priors.adaptive_step if genome.invert else priors.bright_logarithm,
         }
         count = sum(shares.get(type(step), 1) for step in genome.steps)
+        if not self.sparse:
+            count += priors.wide_chain * far_looks(genome, self.first, priors)
         cost = count * (priors.step_price + priors.luck_price * luck)
         return cost if genome.denoise else cost + priors.raw_price
 

@@ -1,17 +1,15 @@
 """Learning every class's chain: which searches run, and in what order."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...core.arrays import Array
-from ...morphology.contrast import UNIT
 from ...procedure.run import run_grey, run_steps
 from ...procedure.steps.base import Step
 from ...procedure.steps.calibration import Calibrate
-from ...procedure.steps.grey import Threshold
 from ...procedure.steps.mask import KeepSeeded
 from ...procedure.steps.rule import MAX_BRANCHES, Branch
 from ..cache import ResultCache
@@ -103,13 +101,7 @@ class GreySearch:
         self.scarcity = search.scarcity
         saving = self.priors.rule_saving + self.priors.rule_saving_if_scarce * self.scarcity
         bar = chain.score + min(saving * (1 - chain.score), self.priors.sure_gain)
-        grey = self.cache.grey_runner(chain.genome.steps)
-        level = next(step.low for step in chain.steps if isinstance(step, Threshold)) * UNIT
-
-        def suspects(view: View) -> Array | None:
-            return grey(view) > self.priors.suspect_share * level
-
-        for rule in self.rules([*branches, chain.genome.steps], self.broods, suspects):
+        for rule in self.rules([*branches, chain.genome.steps], self.broods):
             best = rule if rule.fitness > bar else best
             yield best
         if self.views[0].trust is None:  # strokes say nothing of holes and outlines
@@ -119,11 +111,10 @@ class GreySearch:
         self,
         earlier: Sequence[Sequence[Step]],
         broods: int,
-        suspects: Callable[[View], Array | None] = lambda _: None,
     ) -> Iterator[Chains]:
         priors = self.priors
         search = RuleSearch(
-            self.views, self.classes, self.calibration, self.cache, self.rng, priors, suspects
+            self.views, self.classes, self.calibration, self.cache, self.rng, priors
         )
         most = min(priors.branches + priors.branches_per_class * (self.classes - 1), MAX_BRANCHES)
         for _ in search.run(most, earlier, broods):

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 from ...procedure.steps import grey as g
 from ...procedure.steps.base import Step
 from ...procedure.steps.calibration import Calibrate
+from ..data.views import View
 from ..genetic import Choice, Ordinal, RecordGene, Slots, fill_slots
+from ..priors import Priors
 
 
 class Filters(NamedTuple):
@@ -173,3 +175,9 @@ def genome_of(slots: Slots, steps: Sequence[Step]) -> Filters:
     """An earlier result's filters, as far as the slots can hold them."""
     in_order = {name: slots[name] for name in Filters._fields if name in slots}
     return Filters(**fill_slots(in_order, steps))  # type: ignore[arg-type]
+
+
+def far_looks(genome: Filters, sample: View, priors: Priors) -> float:
+    """How far the filters look, in distances that count as far for a sample of this size."""
+    side = min(sample.truth.size**0.5, priors.far_side)
+    return float(sum(step.reach for step in genome.steps) / (priors.far_share * side))

@@ -1,6 +1,6 @@
 """The search for a rule: branches are evolved in turn, each to explain what the others miss."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -17,7 +17,7 @@ from ..cache import ResultCache
 from ..data.views import UNKNOWN, View
 from ..genetic import Candidate, breed
 from ..priors import Priors
-from .genes import Filters, branch_library, branch_slots, genome_of
+from .genes import Filters, branch_library, branch_slots, far_looks, genome_of
 from .logistic import Regression, knots_for, ramps_of
 
 _EDGE = np.ones((7, 7), np.uint8)  # pixels this near another label are the hard ones
@@ -34,18 +34,14 @@ class _Feature:
         return ramps_of(self.levels, self.knots)
 
 
-def sample_pixels(
-    view: View, count: int, suspects: Array | None, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """Flat places, and weights that add up to 1. Each label's edges, its inside and its strokes,
-    and the background that is among the `suspects`, get as many places: the rare ones are hard."""
+def sample_pixels(view: View, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Flat places, and weights that add up to 1. Each label's edges, its inside and its strokes
+    get as many places: the rare ones are hard."""
     labels = view.labels
     edges = cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, _EDGE) > 0
-    strata = 4 * labels + edges
-    if suspects is not None:
-        strata[suspects & (strata == 0)] = 3
+    strata = 3 * labels + edges
     if view.trust is not None:
-        strata = np.where(view.trust >= 1, 4 * labels + 2, strata)
+        strata = np.where(view.trust >= 1, 3 * labels + 2, strata)
     strata = np.where(view.truth == UNKNOWN, 255, strata).astype(np.uint8).ravel()
     present = np.flatnonzero(np.bincount(strata)[:255])
     places, weights = [np.zeros(0, int)], [np.zeros(0)]
@@ -71,7 +67,6 @@ class RuleSearch:
         cache: ResultCache,
         rng: np.random.Generator,
         priors: Priors,
-        suspects: Callable[[View], Array | None] = lambda _: None,
     ) -> None:
         self.views = [view for view in views if (view.truth != UNKNOWN).any()]
         self.cache, self.rng, self.priors, self.slots = (
@@ -84,13 +79,12 @@ class RuleSearch:
             priors.pixels_per_view * (4 if v.painted else min(1, v.weight)) for v in self.views
         )
         self.places, weights = zip(
-            *(sample_pixels(v, int(n), suspects(v), rng) for v, n in zip(self.views, counts))
+            *(sample_pixels(v, int(n), rng) for v, n in zip(self.views, counts))
         )
         labels = np.concatenate([v.labels.ravel()[at] for v, at in zip(self.views, self.places)])
         weight = np.concatenate([own * view.weight for own, view in zip(weights, self.views)])
         weight *= np.bincount(labels, weight)[labels] ** -priors.class_balance
         self.regression = Regression(labels, weight, classes + 1, priors.ridge)
-        self.far = priors.far_share * np.sqrt(min(self.views[0].truth.size, priors.far_side**2))
         self.features: dict[Filters, _Feature] = {}
         self.chosen: list[Filters] = []
 
@@ -106,8 +100,7 @@ class RuleSearch:
         gain_of = self.regression.gain_of()
 
         def evaluate(genome: Filters) -> Candidate:
-            reach = sum(step.reach for step in genome.steps)
-            price = 1 + reach / self.far
+            price = 1 + far_looks(genome, self.views[0], self.priors)
             return Candidate(gain_of(self._feature(genome).ramps()) / price, (), genome)
 
         # Gains mostly fall as the rule grows, so every other round asks only the more promising.
