@@ -13,7 +13,7 @@ SPOILT = {
     "blank: the image shows only noise": noisy(np.full(NEW.shape, 9.0)),
     "saturated": (NEW * 2.2).clip(0, 255).astype(np.uint8),
     "out of focus": ndimage.gaussian_filter(NEW, 3),
-    "unfamiliar": noisy(60.0 + 120 * (np.add.outer(range(360), range(480)) % 7 < 3)),
+    "unfamiliar": noisy(110.0 + 30 * (np.add.outer(range(360), range(480)) % 7 < 3)),
 }
 
 
