@@ -69,7 +69,7 @@ def other_docks(viewer, data, large):
 
     viewer.add_image(large)
     yield stalls("Apply Procedure")
-    image, objects = data.image(data.gold[0]), data.instances(data.gold[0])
+    image, objects = data.image(data.gold[0]), data.labels("instances", data.gold[0])
     centres = ndimage.center_of_mass(objects > 0, objects, range(15, 60, 10))
     patches = [cut(image, centre, (41, 41)) for centre in centres]
     models_of(viewer).add("nuclei", ml.train_gse(patches, ["nucleus"] * 5))
