@@ -49,7 +49,7 @@ _MASK = {
     ],
 }
 SPLIT = Split(depth=8, blur_radius=1, spacing=3, dip=0.5)
-GREY = summarise(read_patches(as_samples(texture(0), texture(0) > 130, None), instances=False))
+GREY = summarise(read_patches(as_samples(texture(0), texture(0) > 130, None)))
 EVEN = g.Threshold(low=0.25, high=0.25)
 
 

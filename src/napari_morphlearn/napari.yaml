@@ -17,7 +17,7 @@ contributions:
       title: GSE Recognition
       python_name: napari_morphlearn.widgets.gse_recognition.dock:GseRecognition
     - id: napari-morphlearn.reader
-      title: Open a model in its dock
+      title: Open an image as a folder run reads it, or a model in its dock
       python_name: napari_morphlearn.widgets.reader:get_reader
     - id: napari-morphlearn.circle
       title: Open the sample 'circle'
@@ -51,8 +51,15 @@ contributions:
       - command: napari-morphlearn.recognition
   readers:
     - command: napari-morphlearn.reader
-      filename_patterns: ["*.morph.json", "*.gse.json"]
-      accepts_directories: false
+      filename_patterns: [
+        "*.morph.json", "*.gse.json", "*.tif", "*.tiff", "*.btf", "*.tf8", "*.tf2",
+        "*.stk", "*.lsm", "*.svs", "*.ndpi", "*.qptiff", "*.scn", "*.bif", "*.png",
+        "*.jpg", "*.jpeg", "*.jpe", "*.jfif", "*.jp2", "*.j2k", "*.jpf", "*.jpx",
+        "*.bmp", "*.pgm", "*.ppm", "*.pbm", "*.pnm", "*.gif", "*.webp", "*.mrc",
+        "*.mrcs", "*.map", "*.rec", "*.st", "*.ali", "*.nd2", "*.lif", "*.czi", "*.npy",
+        "*.zarr"
+      ]
+      accepts_directories: true
   sample_data:
     - { command: napari-morphlearn.pellet_surface, key: pellet, display_name: Pellet surface with cracks and pits (synthetic) }
     - { command: napari-morphlearn.circle, key: circle, display_name: Subjective circle (synthetic) }

@@ -20,6 +20,7 @@ from .gse.paper import kernels as paper_kernels
 from .gse.patches import cut
 from .gse.robust import fitting
 from .gse.training import train_gse
+from .measurement.features import measure
 from .morphology import binary, watershed
 
 _compiling = Event()
@@ -32,6 +33,7 @@ def _sample() -> list[Array]:
 def _procedures() -> None:
     image, gold = _sample()
     evolve(image, gold, instances=True, patience=1, generations=1).apply(image)
+    measure(gold)
 
 
 def _banks(method: Literal["robust", "paper"] = "robust") -> None:

@@ -122,7 +122,7 @@ def test_a_killed_run_resumes(many, blob_procedure, tmp_path):
     model, out = blob_procedure.save(tmp_path / "m"), tmp_path / "out"
     code = "from napari_morphlearn.cli.commands import main; main()"
     run = subprocess.Popen([sys.executable, "-c", code, "apply", model, many, "-o", out])
-    while run.poll() is None and len(list(out.glob(".morphlearn/*.json"))) < 10:
+    while run.poll() is None and len(list(out.glob(".morphlearn/*.json"))) < 12:
         time.sleep(0.005)
     run.kill()
     run.wait()

@@ -36,7 +36,9 @@ def test_evolve_apply_score_show_export(run, tmp_path):
         image, objects = blobs(number)
         tifffile.imwrite(f"images/{number}.tif", image)
         Image.fromarray(objects.astype(np.uint16)).save(f"golds/{number}.png")
-    status, said = run("evolve images/0.tif golds/0.png -o cells --patience 8 --pixel-size 0.5")
+    status, said = run(
+        "evolve images/0.tif golds/0.png -o cells --patience 8 --instances --pixel-size 0.5"
+    )
     assert status == 0 and "Saved cells.morph.json" in said
     assert ml.load("cells.morph.json").classes == [1]
     assert "0.5 µm" in run("show cells.morph.json")[1]

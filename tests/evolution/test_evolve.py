@@ -237,7 +237,7 @@ def test_only_the_painted_part_of_a_lazy_image_is_read():
         (IMAGE, GOLD, {"where": GOLD}, "no background"),
         (IMAGE, GOLD / 2, {}, "whole numbers"),
         (IMAGE, -OBJECTS, {}, "outside 0"),
-        (IMAGE, blobs(0, count=30)[1], {}, "instances"),
+        (IMAGE, blobs(0, count=30)[1], {"gold_values": "classes"}, "limit for classes"),
         (0 * IMAGE, GOLD, {}, "flat"),
         (np.dstack([IMAGE] * 3), GOLD, {}, "channel_axis"),
         (IMAGE + 1j, GOLD, {}, "real numbers"),

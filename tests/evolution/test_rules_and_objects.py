@@ -59,7 +59,7 @@ def test_a_middle_grey_is_neither_darker_nor_brighter():
 
 def test_without_a_background_every_pixel_gets_a_class():
     (image, gold), (other, truth) = phases(0), phases(1)
-    found = ml.evolve(image, gold, **QUICK).apply(other)
+    found = ml.evolve(image, gold, background=0, **QUICK).apply(other)
     assert found.all() and (found == truth).mean() > 0.95
 
 

@@ -1,3 +1,6 @@
+import cv2
+import imagecodecs
+import mrcfile
 import numpy as np
 import pytest
 import tifffile
@@ -6,14 +9,16 @@ from PIL import Image
 from scenes import blobs
 
 import napari_morphlearn as ml
-from napari_morphlearn.io import images
 from napari_morphlearn.io.labels import write_labels
 from napari_morphlearn.io.masks import read_mask
+from napari_morphlearn.io.readers import stored
 
 IMAGE, OBJECTS = blobs(1)
 MASK = OBJECTS > 0
 RGB = np.dstack([IMAGE] * 3)
 RGBA = np.dstack([RGB, 0 * IMAGE + 255])
+ANNOTATED = np.outer([257] * 3, range(256)).astype("u2")
+ANNOTATED[:, 36::18] = np.array([[65535], [0], [0]])
 SHUFFLE = np.random.default_rng(0).permutation(256).astype(np.uint8)
 
 
@@ -66,6 +71,15 @@ SAME_PICTURE = {
     "alpha.png": picture(RGBA[..., 2:]),
     "palette.png": picture(SHUFFLE[IMAGE], SHUFFLE.argsort().repeat(3)),
     "turned.png": picture(np.rot90(IMAGE), exif=turned_exif()),
+    "dim.png": lambda path: path.write_bytes(imagecodecs.png_encode(RGB.astype("u2"))),
+    "dim.ppm": lambda path: cv2.imwrite(str(path), RGB.astype("u2")),
+    "deep.jp2": lambda path: path.write_bytes(imagecodecs.jpeg2k_encode(RGB.astype("u2"), level=0)),
+    "grey.jp2": picture(IMAGE),
+    "array.npy": lambda path: np.save(path, IMAGE),
+    "colours.npy": lambda path: np.save(path, RGB),
+    "slide.ndpi": tiff(IMAGE),
+    "section.mrc": lambda path: mrcfile.write(path, IMAGE.astype("f4")),
+    "sem.tif": tiff(IMAGE, colormap=ANNOTATED),
     "grey.bmp": picture(IMAGE),
     "plain.zarr": lambda path: zarr.save_array(path, IMAGE),
     "cells.ome.zarr": ome_zarr,
@@ -77,16 +91,14 @@ def test_one_picture_gives_one_answer(name, tmp_path, blob_procedure):
     SAME_PICTURE[name](tmp_path / name)
     (row,) = ml.apply_to_files(blob_procedure, tmp_path / name, tmp_path / "out").itertuples()
     assert (row.status, row.message) == ("ok", "")
-    assert np.array_equal(
-        tifffile.imread(tmp_path / "out" / row.labels), blob_procedure.apply(IMAGE)
-    )
+    assert np.array_equal(ml.read(tmp_path / "out" / row.labels), blob_procedure.apply(IMAGE))
 
 
 @pytest.mark.parametrize(
     "options", [{}, {"compression": "zlib", "tile": (64, 64)}, {"byteorder": ">"}]
 )
 def test_large_tiffs_are_read_in_parts(options, tmp_path, monkeypatch, blob_procedure):
-    monkeypatch.setattr(images, "_EAGER_BYTES", 10)
+    monkeypatch.setattr(stored, "EAGER_BYTES", 10)
     tifffile.imwrite(tmp_path / "a.tif", IMAGE * np.uint16(3), **options)
     ml.apply_to_files(blob_procedure, tmp_path / "a.tif", tmp_path)
     assert np.array_equal(tifffile.imread(tmp_path / "a.labels.tif"), blob_procedure.apply(IMAGE))
@@ -102,6 +114,8 @@ MASKS = {
     "lossy.jpg": picture(MASK * np.uint8(255), quality=85),
     "palette.png": picture(MASK * np.uint8(1), [0, 0, 0, 128, 0, 0]),
     "swapped.png": picture(~MASK * np.uint8(1), [128, 0, 0, 0, 0, 0]),
+    "inverting.png": picture(MASK * np.uint8(255), np.arange(256)[::-1].repeat(3)),
+    "inverting.tif": tiff(MASK * np.uint8(255), photometric="miniswhite"),
     "red.png": picture(MASK[..., None] * np.uint8([255, 0, 0])),
     "on white.png": picture(np.where(MASK[..., None], np.uint8([255, 0, 0]), np.uint8(255))),
     "overlay.png": picture(MASK[..., None] * np.uint8([0, 0, 0, 128])),
@@ -112,6 +126,13 @@ MASKS = {
 def test_masks_as_users_save_them(name, tmp_path):
     MASKS[name](tmp_path / name)
     assert np.array_equal(read_mask(tmp_path / name) != 0, MASK)
+    assert ml.score(MASK, ml.read(tmp_path / name)).dice == 1
+
+
+JEOL = (
+    "<TemReporter><Eos><EosMode>eosTEM</EosMode></Eos><ImageFormingSystem><ModeString>MAG"
+    "</ModeString><SelectorValue>100000</SelectorValue></ImageFormingSystem></TemReporter>"
+)
 
 
 @pytest.mark.parametrize(
@@ -123,6 +144,29 @@ def test_masks_as_users_save_them(name, tmp_path):
             (0.003, 0.003),
         ),
         ({"resolution": (5000, 5000), "resolutionunit": "CENTIMETER"}, (2, 2)),
+        (
+            {
+                "ome": True,
+                "metadata": {
+                    "PhysicalSizeX": 500,
+                    "PhysicalSizeXUnit": "nm",
+                    "PhysicalSizeY": 0.25,
+                },
+            },
+            (0.25, 0.5),
+        ),
+        ({"ome": True, "metadata": {"PhysicalSizeX": 50, "PhysicalSizeXUnit": "pm"}}, (5e-5, 5e-5)),
+        ({"ome": True, "metadata": {"PhysicalSizeX": 2, "PhysicalSizeXUnit": "Å"}}, (2e-4, 2e-4)),
+        ({"imagej": True, "resolution": (1, 1), "metadata": {"unit": "\\u00C5"}}, (1e-4, 1e-4)),
+        (
+            {"description": "Aperio Image Library|AppMag = 20|MPP = 0.499", "metadata": None},
+            (0.499, 0.499),
+        ),
+        ({"description": JEOL, "metadata": None, "resolution": (100, 100)}, (0.00254, 0.00254)),
+        (
+            {"resolution": (2000, 5000), "resolutionunit": 3, "extratags": [(274, "H", 1, 6)]},
+            (5, 2),
+        ),
         ({"resolution": (72, 72), "resolutionunit": "INCH"}, None),
         ({"resolution": (37.8, 37.8), "resolutionunit": "CENTIMETER"}, None),
     ],
@@ -137,7 +181,7 @@ def test_pixel_sizes(options, size, tmp_path):
 def test_label_files_keep_values_and_pixel_size(highest, stack, tmp_path):
     labels = np.broadcast_to(MASK * highest, stack + MASK.shape)
     planes = list(labels.reshape(-1, *MASK.shape))
-    source = ml.Image(labels, "rtzyx"[3 - len(stack) :], spacing={"y": 50, "x": 0.25})
+    source = ml.Image(labels, "qtzyx"[3 - len(stack) :], spacing={"y": 50, "x": 0.25})
     write_labels(tmp_path / "a.tif", planes, source, highest)
     again = ml.read(tmp_path / "a.tif")
     assert np.array_equal(again.data, labels) and again.pixel_size == pytest.approx((50, 0.25))

@@ -147,7 +147,8 @@ def test_files_of_format_version_1_open_whole_and_still_work(tmp_path):
             new["chains"][0]["steps"] += splitting["steps"] if splitting else []
             new |= {"version": 1, "instances": splitting is not None}
             assert new.pop("calibration") is None
-        assert new == old
+        assert (new.pop("channel_names"), new.pop("provenance")) == ([], None)
+        assert new | {"version": 1} == old
     assert ml.load(saved["v1-cells.morph.json"]).apply(blobs(1)[0]).max() == 12
     for bank in ml.load(saved["v1-robust.gse.json"]), ml.load(saved["v1-paper.gse.json"]):
         labels = [bank.recognize(noisy(glyph(n, 41), 9)).label for n in range(3)]

@@ -11,7 +11,8 @@ from ..core.image import Image
 from ..core.tiles import CompressedPlane, Grid, read_window
 from ..gse.bank import Bank
 from ..gse.match import Angles
-from ..measurement.features import measure, numbered, positions, scale_of
+from ..measurement.features import in_plane, measure_plane, positions, scale_of
+from ..measurement.numbering import numbered_pieces
 from ..models import Model
 from ..procedure.model import Procedure
 
@@ -23,18 +24,6 @@ class PlaneResult:
     area: int  # the pixels that were looked at
     labels: CompressedPlane | None = None
     objects: CompressedPlane | None = None
-
-
-def plane_name(index: tuple[int, ...], axes: str = "") -> str:
-    """Empty for a single plane; else such as '3', or 't=1 z=4'."""
-    if len(index) < 2:
-        return "".join(map(str, index))
-    return " ".join(f"{a}={i}" for a, i in zip(axes or "i" * len(index), index))
-
-
-def model_input(model: Model, image: Image, channel: int | None = None) -> Image:
-    """The channels of a file or a layer that a model works on."""
-    return image.for_model(1 if isinstance(model, Bank) else model.channels, channel)
 
 
 def _segment(procedure: Procedure, plane: Image) -> CompressedPlane:
@@ -50,10 +39,14 @@ def _hits(
     hits, (size, unit) = bank.scan(plane, angles, stopped=stopped).table, scale_of(plane)
     places = positions(hits.pop("y").to_numpy(), hits.pop("x").to_numpy(), size)
     first = {"object": hits.index + 1, "class": hits.pop("label"), **places, "unit": unit}
-    return pd.concat([pd.DataFrame(first), hits], axis=1)
+    shapes = np.array([gse.example.shape for gse in bank.gses])
+    halves = shapes[hits["example"]] * hits[["scale"]].to_numpy() / 2
+    centres = np.column_stack([places["row"], places["column"]]) + 0.5
+    cut = ((centres < halves) | (centres + halves > plane.label_shape)).any(axis=1)
+    return pd.concat([pd.DataFrame(first), hits.assign(touches_border=cut)], axis=1)
 
 
-def _valid_area(plane: Image) -> int:
+def valid_area(plane: Image) -> int:
     if plane.valid is None:
         return prod(plane.label_shape)
     tiles = (read_window(plane.valid, window) for window in Grid(plane.label_shape).windows)
@@ -63,25 +56,25 @@ def _valid_area(plane: Image) -> int:
 def analyse(
     model: Model,
     image: Image,
-    channel: int | None = None,
+    choice: str = "",
     angles: Angles | None = None,
     stopped: Callable[[], bool] = lambda: False,
 ) -> Iterator[PlaneResult]:
     """Plane by plane. The model sees its own channels, and all of them are measured."""
-    seen, area = model_input(model, image, channel), None
+    seen, area = model.channels_of(image, choice), None
     for index in image.indices():
         plane = seen.plane(index)
         if area is None or plane.valid is not image.valid:  # one mask may serve all planes
-            area = _valid_area(plane)
+            area = valid_area(plane)
         if isinstance(model, Bank):
-            yield PlaneResult(index, _hits(model, plane, angles, stopped), area)
+            hits = _hits(model, plane, angles, stopped)
+            yield PlaneResult(index, in_plane(hits, index, image.stack_axes), area)
             continue
         labels = classes = _segment(model, plane)
         if model.instances:
             objects, classes = labels.mapped(model.labels_of), labels.mapped(model.classes_of)
             labels = objects
         else:
-            objects = numbered(labels)
-        yield PlaneResult(
-            index, measure(objects, classes, image.plane(index)), area, labels, objects
-        )
+            objects = numbered_pieces(labels)
+        table = measure_plane(objects, classes, image.plane(index))
+        yield PlaneResult(index, in_plane(table, index, image.stack_axes), area, labels, objects)

@@ -30,7 +30,7 @@ img {{ display: block; margin: 0 auto 4px }}
 
 
 def _is_unusual(images: pd.DataFrame) -> pd.Series:
-    return images.get("unusual", pd.Series("", images.index)).fillna("") != ""
+    return images.get("unusual", pd.Series("", images.index)).astype("string").fillna("") != ""
 
 
 def summary(images: pd.DataFrame) -> str:
@@ -43,8 +43,14 @@ def summary(images: pd.DataFrame) -> str:
         parts += [f"{(images['verdict'] == word).sum()} {word}" for word in ("pass", "fail")]
     if unusual := int(_is_unusual(images).sum()):
         parts.append(f"{unusual} unusual")
+    if corrected := int(images.get("corrected", pd.Series()).sum()):
+        parts.append(f"{corrected} corrected")
+    if rescaled := int((images.get("rescale", pd.Series(dtype=float)).fillna(1) != 1).sum()):
+        parts.append(f"{rescaled} rescaled")
     if failed:
         parts.append(f"{failed} could not be run")
+    if (setups := images.get("run", pd.Series()).nunique()) > 1:
+        parts.append(f"from {setups} different models or sets of options")
     return ", ".join(parts)
 
 

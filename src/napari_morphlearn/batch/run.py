@@ -1,73 +1,109 @@
-"""A batch: a model on many files, ending in two tables and a contact sheet."""
+"""A batch: a model on many files, whose results join those in a folder."""
 
-import hashlib
+import secrets
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
+from ..core.annotation import Label
 from ..core.errors import MorphLearnError
 from ..core.records import FilePath
 from ..core.version import __version__
+from ..core.words import counted
 from ..gse.bank import Bank, as_angles
 from ..gse.match import Angles
-from ..io.atomic import write_text
+from ..io.fingerprints import fingerprint
 from ..io.masks import read_mask
-from ..io.tables import stacked, write_table
 from ..models import Model
-from .executors import run_here, run_on_cluster
-from .inputs import find_images, fingerprint
-from .report import contact_sheet
+from .executors import Cluster, run_here
+from .inputs import Found, Input, find_inputs
+from .records import ImageRecord, Setup
+from .report import summary
 from .settings import InputSettings, Rule
-from .task import BatchSpec, Outcome, Task
-from .verdicts import breaches, check_rule
-from .workspace import Workspace
+from .tables import images_table, write_tables
+from .task import BatchSpec, Task
+from .verdicts import check_rule, check_units
+from .workspace import Workspace, model_name
 
 _INPUTS, _RULE = InputSettings(), Rule()  # the defaults
+_NAMED = 3  # of the files that are no images, in the summary
 
 
 @dataclass(frozen=True)
 class Progress:
-    """The last one of a run that was not stopped has the table of images."""
+    """The last one of a run that was not stopped has the rows of its images, the files that are no
+    images, and the number of images that the folder now holds."""
 
     done: int
     total: int
     reused: int
     images: pd.DataFrame | None = None
+    others: Sequence[Path] = ()
+    held: int = 0
+
+    def __str__(self) -> str:
+        if self.images is None:
+            return f"{self.done} of {self.total} images."
+        kept = f" ({self.reused} kept from an earlier run)" if self.reused else ""
+        sentences = [f"{summary(self.images)}{kept}."]
+        if self.others:
+            names = ", ".join(path.name for path in self.others[:_NAMED])
+            more = ", …" if len(self.others) > _NAMED else ""
+            sentences.append(f"Skipped {counted(len(self.others), 'other file')} ({names}{more}).")
+        if self.held > self.total:
+            sentences.append(f"The tables now hold {self.held} images.")
+        return " ".join(sentences)
 
 
-def _tables(
-    model: Model, rule: Rule, sources: list[Path], tasks: list[Task], outcomes: list[Outcome]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    rows: list[dict[str, Any]] = []
-    tables = []
-    for source, task, outcome in zip(sources, tasks, outcomes):
-        status = "failed" if outcome.failure else "ok"
-        rows.append(
-            {"file": str(source), "status": status, "objects": None, "message": outcome.failure}
-        )
-        if outcome.failure:
+def _setup(
+    model: Model, settings: InputSettings, rule: Rule, where: FilePath | None, angles: Angles | None
+) -> Setup:
+    turns = as_angles(angles)
+    check_rule(rule, model)
+    if turns and not isinstance(model, Bank):
+        raise MorphLearnError("Angles are for a GSE bank, not for a procedure.")
+    mask = None if where is None else Path(where).resolve()
+    if mask is not None and not read_mask(mask).any():
+        raise MorphLearnError(f"The region in {mask.name} is empty.")
+    path, region = (None, None) if mask is None else (str(mask), fingerprint(mask))
+    return Setup(model_name(model), __version__, settings, rule, path, region, turns)
+
+
+def _found(inputs: FilePath | Iterable[FilePath], workspace: Workspace, setup: Setup) -> Found:
+    given = [Path(inputs)] if isinstance(inputs, str | PathLike) else [*map(Path, inputs)]
+    found = find_inputs(given, leave_out=workspace.folder)
+    found.inputs = [
+        each
+        for each in found.inputs
+        if each.path in given or str(each.path.resolve()) != setup.where
+    ]
+    if not found.inputs:
+        raise MorphLearnError("There are no images among the inputs.")
+    return found
+
+
+def _check_options(model: Model, setup: Setup, inputs: Sequence[Input]) -> None:
+    """A region or a channel that fits no image is a mistake in the options, not in the files."""
+    if setup.where is None and not setup.settings.channel:
+        return
+    region, misfits = None if setup.where is None else read_mask(Path(setup.where)), []
+    for each in inputs:
+        try:
+            image = each.read(setup.settings)
+        except MorphLearnError:
             continue
-        table = pd.DataFrame(outcome.table)
-        tables.append(table.assign(file=str(source)))
-        counts = table["class"].value_counts()
-        rows[-1] |= {"objects": len(table), "planes": outcome.planes, "unusual": outcome.unusual}
-        rows[-1] |= {f"count_{name}": counts.get(name, 0) for name in model.classes}
-        if task.labels is not None:
-            rows[-1] |= {"area_fraction": outcome.area_fraction, "labels": task.labels.name}
-        if rule != Rule():
-            reasons = breaches(rule, table)
-            rows[-1] |= {"verdict": "fail" if reasons else "pass", "reason": "; ".join(reasons)}
-    images = pd.DataFrame(rows)
-    whole = [name for name in images if name in ("objects", "planes") or name.startswith("count_")]
-    front = ["file", "plane", "object", "class"]
-    objects = stacked(tables or [pd.DataFrame(columns=front)])
-    objects = objects[[*front, *objects.columns.drop(front)]]
-    return images.astype(dict.fromkeys(whole, "Int64")), objects
+        try:
+            model.channels_of(image.within(region), setup.settings.channel)
+            return
+        except MorphLearnError as error:
+            misfits.append(f"{each.name}: {error}")
+    if misfits:
+        raise MorphLearnError(misfits[0])
 
 
 def batch(
@@ -82,55 +118,33 @@ def batch(
     scheduler: str | None = None,
     stopped: Callable[[], bool] = lambda: False,
 ) -> Iterator[Progress]:
-    """Yield the progress after each file. See `apply_to_files`."""
-    turns = as_angles(angles)
-    check_rule(rule, model)
-    if turns and not isinstance(model, Bank):
-        raise MorphLearnError("Angles are for a GSE bank, not for a procedure.")
-    mask = None if where is None else Path(where).resolve()
-    if mask is not None and not read_mask(mask).any():
-        raise MorphLearnError(f"The region in {mask.name} is empty.")
-    given = [Path(inputs)] if isinstance(inputs, str | PathLike) else [*map(Path, inputs)]
-    workspace, named = Workspace(Path(output)), set(given)
-    sources = [
-        path
-        for path in find_images(given, leave_out=workspace.folder)
-        if path in named or not (workspace.owns(path) or path.resolve() == mask)
-    ]
-    if not sources:
-        raise MorphLearnError("There are no images among the inputs.")
-    facts = [
-        __version__,
-        model.model_dump_json(),
-        settings,
-        turns,
-        mask and fingerprint(mask),
-    ]
-    spec = BatchSpec(
-        model, settings, mask, turns, hashlib.sha256(ascii(facts).encode()).hexdigest()
-    )
-    tasks = workspace.prepare(sources, labelled=not isinstance(model, Bank))
-
-    done: dict[int, Outcome] = {}
+    """Yield the progress after each image. See `apply_to_files`."""
+    setup, workspace = _setup(model, settings, rule, where, angles), Workspace(Path(output))
+    workspace.check()
+    found = _found(inputs, workspace, setup)
+    if not settings.pixel_size:
+        check_units(rule, found.inputs)
+    _check_options(model, setup, found.inputs)
+    spec, total = BatchSpec(model, setup, workspace, secrets.token_hex()), len(found.inputs)
+    done: dict[int, ImageRecord] = {}
     reused = 0
-    yield Progress(0, len(tasks), 0)
-    running = (
-        run_on_cluster(spec, tasks, scheduler) if scheduler else run_here(spec, tasks, stopped)
-    )
-    for number, outcome in running:
-        done[number] = outcome
-        if outcome.reused:
-            reused += 1
-        yield Progress(len(done), len(tasks), reused)
-    if len(done) < len(tasks):
-        return
-    outcomes = [done[number] for number in range(len(tasks))]
-    images, objects = _tables(model, rule, sources, tasks, outcomes)
-    write_table(workspace.folder / "objects.csv", objects)
-    sheet = contact_sheet(images, [outcome.thumbnail for outcome in outcomes], str(model))
-    write_text(workspace.folder / "report.html", sheet)
-    write_table(workspace.folder / "images.csv", images)
-    yield Progress(len(done), len(tasks), reused, images)
+    with ExitStack() as stack:
+        cluster = stack.enter_context(closing(Cluster(scheduler))) if scheduler else None
+        places = stack.enter_context(workspace.running(found.inputs, model, setup))
+        tasks = list(map(Task, found.inputs, places))
+        yield Progress(0, total, 0)
+        try:
+            for number, outcome in (
+                cluster.run(spec, tasks) if cluster else run_here(spec, tasks, stopped)
+            ):
+                done[number] = outcome.record
+                reused += 1 if outcome.reused else 0
+                yield Progress(len(done), total, reused)
+        finally:
+            held = write_tables(workspace)
+    if len(done) == total:
+        images = images_table([done[number] for number in range(total)], {setup.run: setup})
+        yield Progress(total, total, reused, images, found.others, held)
 
 
 def apply_to_files(
@@ -141,12 +155,14 @@ def apply_to_files(
     where: FilePath | None = None,
     angles: Angles | None = None,
     scheduler: str | None = None,
-    channel: int = _INPUTS.channel,
+    channel: int | str = _INPUTS.channel,
     pixel_size: float = _INPUTS.pixel_size,
-    fail_classes: str = _RULE.fail_classes,
+    axes: str = _INPUTS.axes,
+    exclude_border: bool = _RULE.exclude_border,
+    fail_classes: str | Sequence[Label] = _RULE.fail_classes,
     max_objects: int = _RULE.max_objects,
-    max_area: float = _RULE.max_area,
-    max_length: float = _RULE.max_length,
+    max_area: float | str = _RULE.max_area,
+    max_length: float | str = _RULE.max_length,
 ) -> pd.DataFrame:
     """Run a model on files and folders, and write labels, tables and a report.
 
@@ -156,28 +172,34 @@ def apply_to_files(
     inputs : path, or list of paths
         Files, or folders to search at any depth.
     output : path
-        The folder for the results. A run that was stopped resumes there.
+        The folder for the results, which join any that it has. A stopped run resumes there.
     where : path, optional
         A mask file. Objects are reported only where it is not 0.
     angles : (low, high), optional
         For a GSE bank, in degrees.
     scheduler : str, optional
         The address of a dask.distributed scheduler.
-    channel : int
-        The channel to use, from 0, where a file has several and the model has one.
+    channel : int or str
+        The channel to use, by its name or its number from 0, where the model does not know.
     pixel_size : float
         In micrometres, in place of what the files say.
-    fail_classes : str
-        An image fails if it holds one of these classes: "a, b".
+    axes : str
+        The axes of those files that do not name their own, such as "zyx".
+    exclude_border : bool
+        Leave out the objects that the frame cuts.
+    fail_classes : list, or str
+        An image fails if it holds one of these classes: ["a", "b"] or "a, b".
     max_objects : int
         An image fails if it holds more objects; -1 means no limit.
-    max_area, max_length : float
-        An image fails if an object is larger or longer; 0 means no limit.
+    max_area, max_length : str or float
+        An image fails if an object is larger or longer, such as "0.5mm2" or "30px". A bare number
+        is in the table's unit, which all inputs must then share.
 
     Returns
     -------
     pandas.DataFrame
-        A row for each input, as in ``images.csv``.
+        A row for each image of these inputs, as in ``images.csv``. Its ``attrs["others"]`` lists
+        the files that are no images.
 
     Examples
     --------
@@ -192,6 +214,7 @@ def apply_to_files(
     steps = batch(
         model, inputs, output, settings, rule, where=where, angles=angles, scheduler=scheduler
     )
-    images = deque(steps, maxlen=1)[0].images
-    assert images is not None
-    return images
+    last = deque(steps, maxlen=1)[0]
+    assert last.images is not None
+    last.images.attrs["others"] = [str(path) for path in last.others]
+    return last.images

@@ -90,6 +90,7 @@ def evolve(
     files: Annotated[list[Path], typer.Argument(metavar="IMAGE GOLD [IMAGE GOLD ...]")],
     output: Output,
     where: Where = None,
+    series: Annotated[str, typer.Option(help="Which image, of files that hold several.")] = "",
     **options: Any,
 ) -> None:
     """Learn a procedure from images and their gold masks."""
@@ -101,7 +102,9 @@ def evolve(
         raise MorphLearnError("Give the files in pairs: an image, then its gold mask.")
     _check_output(output, *files)
     pairs, inputs = list(zip(files[::2], files[1::2])), InputSettings.among(options)
-    last = deque(search_files(pairs, where, inputs, SearchSettings.among(options)), maxlen=1)[0]
+    last = deque(
+        search_files(pairs, where, series, inputs, SearchSettings.among(options)), maxlen=1
+    )[0]
     saved = last.procedure.save(output)
     print(last.procedure)
     print(f"On the gold itself: {last.score}. New images will score lower.\nSaved {saved}")
@@ -164,7 +167,6 @@ def apply(
     from rich.console import Console
     from rich.progress import Progress
 
-    from ..batch.report import summary
     from ..batch.run import batch
     from ..models import load
 
@@ -179,8 +181,7 @@ def apply(
         for state in steps:
             bar.update(task, completed=state.done, total=state.total)
     assert state.images is not None
-    kept = f" ({state.reused} kept from an earlier run)" if state.reused else ""
-    print(summary(state.images) + kept)
+    print(state)
     print(f"See {output / 'report.html'}")
     _exit_on_failures(state.images)
 
@@ -193,11 +194,11 @@ def score(model: Path, images_dir: Path, gold_dir: Path, **options: Any) -> None
     from .scoring import score_folders
 
     results = []
-    for path, result in score_folders(
+    for name, result in score_folders(
         load_procedure(model), images_dir, gold_dir, InputSettings.among(options)
     ):
         results.append(result)
-        print(f"{path.name}: {result}", file=sys.stderr if isinstance(result, str) else sys.stdout)
+        print(f"{name}: {result}", file=sys.stderr if isinstance(result, str) else sys.stdout)
     scores = [result for result in results if not isinstance(result, str)]
     print(f"Overall, {len(scores)} images: {overall(scores)}")
     if len(scores) < len(results):
@@ -213,6 +214,10 @@ def show(model: Path) -> None:
     print(loaded)
     if size := loaded.pixel_size:
         print(f"Learnt at {size[0]:g} × {size[1]:g} µm a pixel.")
+    if origin := loaded.provenance:
+        print(f"Learnt by release {origin.release}, from:")
+        for image in origin.images:
+            print(f"  {image.name or 'an array'} ({image.fingerprint[:12]})")
 
 
 @app.command()

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..batch.inputs import find_images, read_grey
+from ..batch.inputs import find_inputs
 from ..batch.settings import InputSettings
 from ..core.errors import MorphLearnError
 from ..gse.bank import Bank
@@ -18,17 +18,18 @@ def recognise_files(
 ) -> pd.DataFrame:
     """A row for each patch, or each plane of a stack."""
     rows: list[tuple[Any, ...]] = []
-    for path in find_images(inputs):
+    for each in find_inputs(inputs).inputs:
+        path = each.path
         try:
-            stack = read_grey(path, settings)
+            stack = bank.channels_of(each.read(settings), settings.channel)
             for number, index in enumerate(stack.indices()):
                 match = bank.recognize(stack.plane(index), shifts=shifts, angles=angles)
                 name = "unknown" if match.label is None else match.label
                 facts = name, match.distance, match.threshold, match.angle
-                rows.append((str(path), number if index else "", "ok", *facts, ""))
+                rows.append((str(path), number if index else "", "ok", *facts, "", each.series))
         except MorphLearnError as error:
-            rows.append((str(path), "", "failed", "", None, None, None, str(error)))
+            rows.append((str(path), "", "failed", "", None, None, None, str(error), each.series))
     if not rows:
         raise MorphLearnError("There are no images among the inputs.")
     columns = ["file", "plane", "status", "label", "distance", "threshold", "angle", "message"]
-    return pd.DataFrame(rows, columns=columns)
+    return pd.DataFrame(rows, columns=[*columns, "series"])

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..batch.analysis import model_input
-from ..batch.inputs import find_images, read_input
+from ..batch.inputs import find_inputs
 from ..batch.settings import InputSettings
 from ..core.errors import MorphLearnError
+from ..evolution.data.meaning import without_background
 from ..io.masks import read_mask
 from ..measurement.scores import Score, score
 from ..procedure.model import Procedure
@@ -16,7 +16,7 @@ from ..procedure.model import Procedure
 
 def score_folders(
     procedure: Procedure, images: Path, golds: Path, settings: InputSettings
-) -> Iterator[tuple[Path, Score | str]]:
+) -> Iterator[tuple[str, Score | str]]:
     """Each image's score against the gold of its name, or why it has none."""
 
     def key(path: Path, folder: Path) -> str:
@@ -25,14 +25,15 @@ def score_folders(
     for folder in images, golds:
         if not folder.is_dir():
             raise MorphLearnError(f"{folder} is not a folder.")
-    masks = {key(path, golds): path for path in find_images([golds], leave_out=images)}
-    for path in find_images([images], leave_out=golds):
+    found = find_inputs([golds], leave_out=images, results_too=True).inputs
+    masks = {(key(each.path, golds).removesuffix(".labels"), each.series): each for each in found}
+    for each in find_inputs([images], leave_out=golds).inputs:
         try:
-            if key(path, images) not in masks:
+            if (mask := masks.get((key(each.path, images), each.series))) is None:
                 raise MorphLearnError("There is no gold of this name.")
-            image = model_input(procedure, read_input(path, settings), settings.chosen_channel)
-            found = np.asarray(procedure.classify(image))
-            gold = read_mask(masks[key(path, images)])
-            yield path, score(found, gold, by_class=len(procedure.chains) > 1)
+            image = procedure.channels_of(each.read(settings), settings.channel)
+            result, gold = np.asarray(procedure.classify(image)), read_mask(mask.path, mask.series)
+            gold = without_background(gold, procedure)
+            yield each.name, score(result, gold, by_class=len(procedure.chains) > 1)
         except MorphLearnError as error:
-            yield path, str(error)
+            yield each.name, str(error)

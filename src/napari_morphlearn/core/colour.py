@@ -54,24 +54,6 @@ def sum_of_channels(pixels: Lazy) -> Lazy:
     return sum(pixels[..., i : i + 1].astype(kind) for i in range(pixels.shape[-1]))
 
 
-def channels_for(pixels: Lazy, rgb: bool, wanted: int, channel: int | None = None) -> Lazy:
-    """The channels of a file or a layer for a model that was learnt on `wanted` of them."""
-    have = pixels.shape[-1]
-    if have == 1 or (wanted > 1 and channel is None):
-        return pixels
-    if channel is not None:
-        if not 0 <= channel < have:
-            raise MorphLearnError(f"The image has no channel {channel}, only 0 to {have - 1}.")
-        return pixels[..., channel : channel + 1]
-    if rgb:
-        return sum_of_channels(pixels)
-    if isinstance(pixels, np.ndarray) and colours(pixels).shape[-1] == 1:
-        return pixels[..., :1]
-    raise MorphLearnError(
-        f"The image has {have} channels. Choose one, 0 to {have - 1}, with --channel."
-    )
-
-
 def expect_channels(pixels: Array, count: int, grey_will_do: bool) -> Array:
     """The `count` channels that a procedure was learnt on, without alpha or copies of one."""
     have = pixels.shape[-1]
@@ -85,3 +67,18 @@ def expect_channels(pixels: Array, count: int, grey_will_do: bool) -> Array:
     raise MorphLearnError(
         f"The procedure was learnt on {learnt}, but the image has {have}.{advice}"
     )
+
+
+_SOFT_LEVELS = 16  # a mask of classes has no more values than this
+_NEARLY_WHITE, _NEARLY_BLACK = 224, 32
+_WHITE_SHARE = 0.4  # of the pixels that are not nearly black. Numbered objects have far fewer.
+
+
+def hardened(labels: Array) -> Array:
+    """A 0/255 mask with soft edges, or JPEG's ripple, is cut half-way."""
+    if labels.dtype != np.uint8 or labels.max() < 250:
+        return labels
+    counts = np.bincount(labels.ravel())
+    mostly_white = counts[_NEARLY_WHITE:].sum() > _WHITE_SHARE * counts[_NEARLY_BLACK:].sum()
+    soft = np.count_nonzero(counts) > _SOFT_LEVELS and mostly_white
+    return np.where(labels > 127, np.uint8(255), np.uint8(0)) if soft else labels

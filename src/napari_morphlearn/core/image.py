@@ -1,6 +1,6 @@
 """The image type. Arrays, files and layers all become one, and it is what the code passes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from .arrays import Array, Lazy, as_array, check_size
-from .colour import brightness, channels_for
+from .channels import COLOUR_NAMES, are_named, channels_for, chosen_channels, picked
+from .colour import brightness, labels_from_colours
 from .errors import MorphLearnError
+from .orientation import UPRIGHT
 from .records import FilePath, PixelSize, PixelSizeLike, as_pixel_size
-from .resampling import resampled
+from .resampling import check_tag, resampled, shape_for
 
 UNNAMED = "q"  # the name of a stack's axis whose meaning is not known
 MICROMETRES = "um"
@@ -47,6 +49,8 @@ class Image:
     ----------
     pixels : array
         `data`, always with a last axis for the channels.
+    series : str
+        Which of its file's images this is. It is empty if the file has only one.
 
     Examples
     --------
@@ -78,13 +82,19 @@ class Image:
         count = self.pixels.shape[-1]
         check_size(self.label_shape[-2:], count, "image")
         self.spacing = _checked_spacing(spacing or {}, axes)
-        usual = ("red", "green", "blue") if rgb else map(str, range(count))
+        usual = COLOUR_NAMES if rgb else map(str, range(count))
         self.channels = tuple(usual if channels is None else map(str, channels))
         if len(self.channels) != count:
             raise MorphLearnError(f"There are {len(self.channels)} names for {count} channels.")
         self.rgb, self.unit = rgb, unit
         self.valid = None if valid is None else _fitting(valid, self.label_shape, "region")
         self.source = None if source is None else Path(source)
+        # These are for the readers of files to set.
+        self.series = ""
+        self.orientation = UPRIGHT  # of the stored pixels. `pixels` are upright.
+        self.size_is_a_tag = False  # the pixel size is what a file says, and no user has checked it
+        self.read_as_mask: Callable[[], Array] | None = None  # a palette means more to a mask
+        self.all_channels: Image | None = None  # the image that these channels were chosen from
 
     @property
     def data(self) -> Lazy:
@@ -141,19 +151,30 @@ class Image:
         >>> ml.Image(np.zeros((2, 9, 9)), "cyx", channels=["DAPI", "GFP"]).channel("GFP").axes
         'yx'
         """
-        count = len(self.channels)
-        number = self.channels.index(which) if which in self.channels else which
-        if isinstance(number, str) or not 0 <= number < count:
-            raise MorphLearnError(f"The image has no channel {which!r}, only {self.channels}.")
-        return self.for_model(1, number)
+        return self.chosen(str(which))
 
-    def for_model(self, wanted: int, channel: int | None = None) -> Self:
-        """With the channels for a model that was learnt on `wanted` of them."""
-        pixels = channels_for(self.pixels, self.rgb, wanted, channel)
+    def chosen(self, choice: str) -> Self:
+        """With the channels that a user names or numbers, with commas between; or else all."""
+        if not choice or (len(self.channels) == 1 and choice == "0"):
+            return self
+        numbers = chosen_channels(choice, self.channels)
+        return self._with_channels(
+            picked(self.pixels, numbers), [self.channels[n] for n in numbers]
+        )
+
+    def for_model(self, count: int, learnt: Sequence[str] = (), choice: str = "") -> Self:
+        """With the channels for a model that was learnt on `count`, whose names are `learnt`."""
+        own = COLOUR_NAMES if self.rgb else self.channels
+        return self._with_channels(*channels_for(self.pixels, own, count, learnt, choice))
+
+    def renamed(self, channels: Sequence[str]) -> Self:
+        return self._with(channels=tuple(channels), rgb=tuple(channels) == COLOUR_NAMES)
+
+    def _with_channels(self, pixels: Lazy, names: Sequence[str]) -> Self:
         if pixels is self.pixels:
             return self
-        name = "brightness" if channel is None else self.channels[channel]
-        return self._with(pixels=pixels, channels=(name,), rgb=False)
+        whole = self.all_channels or self
+        return self._with(pixels=pixels, channels=tuple(names), rgb=False, all_channels=whole)
 
     def indices(self) -> Iterator[tuple[int, ...]]:
         """The index of each plane. An image that is no stack has one: ``()``."""
@@ -185,10 +206,19 @@ class Image:
 
     def sized(self, pixel_size: PixelSizeLike | None) -> Self:
         """With this pixel size in place of its own, unless it is None."""
-        if (size := as_pixel_size(pixel_size)) is None:
-            return self
-        others = self.spacing if self.unit == MICROMETRES else {}
-        return self._with(spacing={**others, "y": size[0], "x": size[1]}, unit=MICROMETRES)
+        size = as_pixel_size(pixel_size)
+        return self if size is None else self.scaled(size, MICROMETRES)
+
+    def scaled(self, size: PixelSize, unit: str) -> Self:
+        others = self.spacing if self.unit == unit else {}
+        spacing = {**others, "y": size[0], "x": size[1]}
+        return self._with(spacing=spacing, unit=unit, size_is_a_tag=False)
+
+    def shape_at(self, pixel_size: PixelSize | None) -> tuple[int, ...] | None:
+        """A plane's shape at a model's pixel size, or None if there is nothing to rescale."""
+        if self.size_is_a_tag and self.pixel_size and pixel_size:
+            check_tag(self.pixel_size, pixel_size)
+        return shape_for(self.label_shape[-2:], self.pixel_size, pixel_size)
 
     def resampled(self, shape: tuple[int, ...]) -> Self:
         """With planes of this shape, which show the same field."""
@@ -218,6 +248,8 @@ class Image:
 
     def _with(self, **changes: Any) -> Self:
         changed = copy(self)
+        if "pixels" in changes:
+            changed.read_as_mask = changed.all_channels = None
         vars(changed).update(changes)
         return changed
 
@@ -241,7 +273,11 @@ def as_image(
 
 def as_mask(data: ImageLike, name: str) -> Lazy:
     """The array of a gold, a region or a result."""
-    return as_array(data.data if isinstance(data, Image) else data, name)
+    if not isinstance(data, Image):
+        return as_array(data, name)
+    if data.read_as_mask is not None:
+        return data.read_as_mask()
+    return labels_from_colours(np.asarray(data.pixels)) if data.rgb else data.data
 
 
 def as_overlay(data: ImageLike, shape: tuple[int, ...], name: str) -> Lazy:
@@ -257,6 +293,17 @@ def common_pixel_size(images: Sequence[Image]) -> PixelSize | None:
             "The images have different pixel sizes. Learn from one magnification."
         )
     return known[0] if known else None
+
+
+def learnt_names(image: Image, count: int) -> tuple[str, ...]:
+    """What a model that is learnt on the first `count` channels remembers of their names.
+
+    Numbers say nothing, unless they tell which channels of a file were chosen.
+    """
+    if image.rgb and count < len(image.channels):
+        return ()
+    names = image.channels[:count]
+    return names if are_named(names) or image.all_channels is not None else ()
 
 
 def channels_last(data: Lazy, axes: str) -> Lazy:

@@ -1,5 +1,7 @@
 """Pictures of results, for people to look at."""
 
+from colorsys import hsv_to_rgb
+
 import cv2
 import numpy as np
 
@@ -10,6 +12,18 @@ COLOURS = np.array(
     [(230, 159, 0), (86, 180, 233), (0, 158, 115), (240, 228, 66), (213, 94, 0), (204, 121, 167)],
     np.uint8,
 )
+_OBJECT_COLOURS = 89  # a Fibonacci number, so that the golden angle closes the cycle evenly
+_GOLDEN_ANGLE = 0.381966  # of a turn: numbers that are close get hues that are far apart
+
+
+def object_colours() -> Array:
+    """A long cycle for numbered objects, in which hue, paleness and brightness all change."""
+    saturations, values = (0.9, 0.45, 1.0), (1.0, 0.72)
+    cycle = [
+        hsv_to_rgb((0.1 + n * _GOLDEN_ANGLE) % 1, saturations[n % 3], values[n // 3 % 2])
+        for n in range(_OBJECT_COLOURS)
+    ]
+    return np.rint(255 * np.array(cycle)).astype(np.uint8)
 
 
 def to_bytes(plane: Array) -> Array:

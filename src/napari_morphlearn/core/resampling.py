@@ -11,6 +11,21 @@ from .records import PixelSize
 from .tiles import SIDE, read_window
 
 MAX_FACTOR = 20
+SAME_SIZE = 0.02  # pixel sizes closer than this share differ only in their calibration
+# Objectives that show the same objects are up to 4 times apart. A tag that holds the camera's own
+# pixel, or the wrong unit, is mostly off by 10 times or more.
+_MAX_TAG_FACTOR = 4.5
+
+
+def check_tag(own: PixelSize, model: PixelSize) -> None:
+    """Refuse a file's pixel size if it is more likely wrong than that far from the model's."""
+    factors = np.divide(own, model)
+    if (apart := max(factors.max(), 1 / factors.min())) > _MAX_TAG_FACTOR:
+        raise MorphLearnError(
+            f"The file says that its pixels are {own[1]:.4g} µm wide, and the model's are "
+            f"{model[1]:.4g} µm: {apart:.3g} times apart, so the file is probably wrong. Give the "
+            "true size with the pixel size option (--pixel-size)."
+        )
 
 
 def shape_for(
@@ -23,11 +38,11 @@ def shape_for(
     if not (factors.min() >= 1 / MAX_FACTOR and factors.max() <= MAX_FACTOR):
         raise MorphLearnError(
             f"The image's pixels are {own[1]:g} µm wide and the model's {model[1]:g} µm: over "
-            f"{MAX_FACTOR} times apart. Check the unit, or give the right pixel size."
+            f"{MAX_FACTOR} times apart. Check the unit, or give the pixel size (--pixel-size)."
         )
     scaled = tuple(max(1, round(side)) for side in shape * factors)
     check_size(scaled, 1, "rescaled image")
-    return None if np.abs(factors - 1).max() < 0.02 else scaled
+    return None if np.abs(factors - 1).max() < SAME_SIZE else scaled
 
 
 def _taps(part: slice, old: int, new: int, nearest: bool) -> tuple[Array, Array]:

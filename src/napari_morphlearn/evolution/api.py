@@ -25,6 +25,8 @@ def evolve(
     pixel_size: PixelSizeLike | None = None,
     start: Procedure | Sequence[Procedure] = (),
     instances: bool = _DEFAULT.instances,
+    gold_values: Literal["auto", "classes", "objects"] = _DEFAULT.gold_values,
+    background: int = _DEFAULT.background,
     method: Literal["robust", "paper"] = _DEFAULT.method,
     seed: int = _DEFAULT.seed,
     time_limit: float = _DEFAULT.time_limit,
@@ -55,6 +57,10 @@ def evolve(
         Earlier results to go on from.
     instances : bool
         Number each object, and split touching ones. The gold may then number its objects, too.
+    gold_values : {"auto", "classes", "objects"}
+        What the gold's values are. Numbered objects are learnt with `instances`.
+    background : int
+        The value of the background, in a gold that has no 0. Give 0 if every value is a class.
     method : {"robust", "paper"}
         The default works on real images; "paper" is the published search.
     seed : int
@@ -84,7 +90,9 @@ def evolve(
     >>> ml.score(procedure.apply(other), truth).dice > 0.9
     True
     """
-    return deque(search(**locals()), maxlen=1)[0].procedure
+    settings = SearchSettings.among(locals())
+    samples = as_samples(image, gold, where, channel_axis, pixel_size)
+    return deque(search_samples(samples, settings, start), maxlen=1)[0].procedure
 
 
 def search(
@@ -96,6 +104,8 @@ def search(
     pixel_size: PixelSizeLike | None = None,
     start: Procedure | Sequence[Procedure] = (),
     instances: bool = _DEFAULT.instances,
+    gold_values: Literal["auto", "classes", "objects"] = _DEFAULT.gold_values,
+    background: int = _DEFAULT.background,
     method: Literal["robust", "paper"] = _DEFAULT.method,
     seed: int = _DEFAULT.seed,
     time_limit: float = _DEFAULT.time_limit,
@@ -126,7 +136,7 @@ def search(
     """
     settings = SearchSettings.among(locals())
     samples = as_samples(image, gold, where, channel_axis, pixel_size)
-    return search_samples(samples, settings, [start] if isinstance(start, Procedure) else start)
+    return search_samples(samples, settings, start)
 
 
 def held_out_score(
@@ -138,6 +148,8 @@ def held_out_score(
     pixel_size: PixelSizeLike | None = None,
     start: Procedure | Sequence[Procedure] = (),
     instances: bool = _DEFAULT.instances,
+    gold_values: Literal["auto", "classes", "objects"] = _DEFAULT.gold_values,
+    background: int = _DEFAULT.background,
     method: Literal["robust", "paper"] = _DEFAULT.method,
     seed: int = _DEFAULT.seed,
     time_limit: float = _DEFAULT.time_limit,

@@ -7,7 +7,8 @@ import numpy as np
 from skimage.measure import label
 
 from ..core.arrays import Array
-from ..core.image import common_pixel_size
+from ..core.image import common_pixel_size, learnt_names
+from ..io.provenance import Provenance
 from ..morphology import objects
 from ..morphology.missing import continue_outwards
 from ..procedure.chain import Splitting
@@ -17,8 +18,9 @@ from ..procedure.run import run_grey
 from ..procedure.steps.base import Step
 from ..procedure.steps.grey import Smooth
 from .cache import ResultCache
+from .data.meaning import understood
 from .data.objects import Cut, cuts_in
-from .data.samples import GoldSample, Patch, classes_of, numbers_objects, read_patches
+from .data.samples import GoldSample, Patch, classes_of
 from .data.strokes import completed, is_strokes, outlined, separation, without_spills
 from .data.summary import summarise
 from .data.variations import grey_variations
@@ -40,28 +42,35 @@ class Learning:
         start: Sequence[Procedure],
         priors: Priors,
     ) -> None:
-        self.settings, self.priors, self.cache = settings, priors, ResultCache()
-        patches = read_patches(samples, settings.instances)
+        samples, patches, meant = understood(samples, settings)
+        self.settings, self.priors, self.cache = meant, priors, ResultCache()
         self.patches = sorted(patches, key=lambda patch: not patch.gold.any())
         self.labels = classes_of(patches)
-        if settings.instances and (
-            len(self.labels) == 1 or numbers_objects([p.gold for p in patches])
-        ):
+        if meant.gold_values == "objects" or (meant.instances and len(self.labels) == 1):
             self.labels = [1]
         drawing = all(is_drawing(patch.pixels) for patch in patches)
         self.calibration = None if drawing else summarise(self.patches)
         self.painted = [self._view(patch) for patch in self.patches]
         self.cuts: list[list[Cut]] = [[] for _ in patches]
         channels = patches[0].pixels.shape[-1]
+        names = learnt_names(
+            max((s.image for s in samples), key=lambda i: len(i.channels)), channels
+        )
         self.start = [
-            p for p in start if p.channels == channels and (p.calibration is None) == drawing
+            p
+            for p in start
+            if p.channels == channels
+            and p.channel_names in ((), names or p.channel_names)
+            and (p.calibration is None) == drawing
         ]
         self.earlier = [chain.steps for procedure in self.start for chain in procedure.chains]
         self.common = {
             "calibration": self.calibration,
             "channels": channels,
             "pixel_size": common_pixel_size([sample.image for sample in samples]),
-            "settings": settings.model_dump(),
+            "channel_names": names,
+            "provenance": Provenance.of(sample.image for sample in samples),
+            "settings": settings.changed(instances=meant.instances).model_dump(),
         }
 
     def procedures(self) -> Iterator[tuple[Procedure, float]]:

@@ -48,11 +48,12 @@ def score_on(procedure: Procedure, patches: Sequence[Patch]) -> Score:
 def search_samples(
     samples: Sequence[GoldSample],
     settings: SearchSettings,
-    start: Sequence[Procedure] = (),
+    start: Procedure | Sequence[Procedure] = (),
     priors: Priors = PRIORS,
 ) -> Iterator[Snapshot]:
     """Yield the best procedure so far, until the search stops gaining."""
-    began, learning = time.monotonic(), Learning(samples, settings, start, priors)
+    began, earlier = time.monotonic(), [start] if isinstance(start, Procedure) else start
+    learning = Learning(samples, settings, earlier, priors)
     for generation, (procedure, fitness) in enumerate(learning.procedures(), 1):
         yield Snapshot(generation, procedure, fitness, learning.patches)
         if 0 < settings.time_limit < time.monotonic() - began:

@@ -13,6 +13,12 @@ class SearchSettings(Record):
     )
     seed: int = Field(0, ge=0, lt=2**31, description="The same seed gives the same procedure.")
     instances: bool = Field(False, description="Number each object, and split touching ones.")
+    gold_values: Literal["auto", "classes", "objects"] = Field(
+        "auto", description="Whether the gold's values are classes or numbered objects."
+    )
+    background: int = optional(
+        -1, "automatic", "The value of the background, in a gold that has no 0.", le=2**31 - 1
+    )
     time_limit: float = optional(0, "no limit", "Stop after this many seconds.", le=86_400)
     patience: int = Field(
         120, ge=1, le=100_000, description="Robust: stop after this many tries without a gain."

@@ -16,11 +16,12 @@ from ..core.annotation import Label
 from ..core.colour import brightness
 from ..core.errors import MorphLearnError
 from ..core.image import Image, ImageLike, as_image
-from ..core.records import FilePath, PixelSize, PixelSizeLike, Record, as_pixel_size
+from ..core.records import FilePath, PixelSize, PixelSizeLike, as_pixel_size
 from ..core.resampling import resampled, shape_for
 from ..core.tiles import values_at
 from ..core.words import counted
 from ..io.documents import Format, write_document
+from ..io.provenance import Learnt
 from ..io.tables import stacked
 from ..measurement.unusual import Familiar, clipped_share, sharpness, why_unusual
 from ..morphology.exposure import sample_blocks
@@ -51,7 +52,7 @@ def as_angles(angles: Angles | None) -> Angles | None:
     return low, min(high, low + 360)
 
 
-class Bank(Record):
+class Bank(Learnt):
     """What `train_gse` learns: a grey structuring element (GSE) for each example.
 
     Attributes
@@ -123,6 +124,21 @@ class Bank(Record):
         columns = ["example", "label", "y", "x", "value", "order", "foreground", "grey"]
         return pd.DataFrame(rows, columns=columns)
 
+    def channels_of(self, image: Image, choice: str = "") -> Image:
+        """The one channel that the bank works on. Colours stay, to be seen as brightness."""
+        if image.rgb and not choice and not set(self.channel_names) & set(image.channels):
+            return image
+        seen = image.for_model(1, self.channel_names, choice)
+        if len(seen.channels) > 1:
+            raise MorphLearnError("A GSE bank works on one channel. Choose only one.")
+        return seen.renamed(self.channel_names or seen.channels)
+
+    def _input(
+        self, image: ImageLike, channel_axis: int | None, pixel_size: PixelSizeLike | None
+    ) -> Image:
+        seen = as_image(image, channel_axis, pixel_size, "scan")
+        return self.channels_of(seen) if isinstance(image, Image) else seen
+
     def recognize(
         self,
         patch: ImageLike,
@@ -160,9 +176,10 @@ class Bank(Record):
         >>> bank.recognize(bar.T, angles=(-180, 180)).label
         'bar'
         """
+        if isinstance(patch, Image):
+            patch = self._input(patch, None, pixel_size)
+            pixel_size = patch.pixel_size if patch.shape_at(self.pixel_size) else None
         query = as_patch(patch, channel_axis, "query")
-        if pixel_size is None and isinstance(patch, Image):
-            pixel_size = patch.pixel_size
         scaled = pixel_size is not None and shape_for(
             query.shape, as_pixel_size(pixel_size), self.pixel_size
         )
@@ -218,7 +235,7 @@ class Bank(Record):
         >>> bank.find(np.hstack([bar, ring])).sort_values("x").label.tolist()
         ['bar', 'ring']
         """
-        image, tables = as_image(scan, channel_axis, pixel_size, "scan").within(where), []
+        image, tables = self._input(scan, channel_axis, pixel_size).within(where), []
         for index in image.indices():
             table = self.scan(image.plane(index), angles, tolerance).table
             if index:
@@ -235,7 +252,7 @@ class Bank(Record):
         if not 0 < tolerance <= 10:
             raise MorphLearnError("The tolerance must be above 0 and at most 10.")
         limits = [gse.threshold * tolerance for gse in self.gses]
-        scaled = shape_for(plane.shape, image.pixel_size, self.pixel_size)
+        scaled = image.shape_at(self.pixel_size)
         seen = Image(plane, valid=region)
         seen = seen.resampled(scaled) if scaled else seen
         found, response = self.matcher.fits_in(seen, as_angles(angles), limits, side, stopped)
@@ -272,7 +289,7 @@ class Bank(Record):
         >>> ml.train_gse([np.eye(21)], ["line"]).unusual(np.zeros((99, 99)))
         'blank: the image is flat'
         """
-        seen = as_image(image, channel_axis, pixel_size).within(where)
+        seen = self._input(image, channel_axis, pixel_size).within(where)
         return why_unusual(seen, self.pixel_size, self._familiar)
 
     @cached_property

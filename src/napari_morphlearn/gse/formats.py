@@ -1,5 +1,11 @@
 """The bank's file format. A change to a stored field or its meaning adds a migration."""
 
-from ..io.documents import Format
+from ..io.documents import Body, Format
 
-BANK = Format("napari-morphlearn GSE bank", ".gse.json")
+
+def _from_version_1(body: Body) -> Body:
+    """Version 2 adds fields, whose defaults say that they are not known."""
+    return body
+
+
+BANK = Format("napari-morphlearn GSE bank", ".gse.json", (_from_version_1,))

@@ -8,8 +8,9 @@ import numpy as np
 from ..core.annotation import Label
 from ..core.arrays import Array
 from ..core.errors import MorphLearnError
-from ..core.image import Image, ImageLike, common_pixel_size
+from ..core.image import Image, ImageLike, as_image, common_pixel_size, learnt_names
 from ..core.records import PixelSizeLike, as_pixel_size
+from ..io.provenance import Provenance
 from .bank import MAX_EXAMPLES, MAX_PIXELS, Bank
 from .paper import training as paper_training
 from .patches import Picture, as_patch, as_plane
@@ -67,8 +68,13 @@ def training(
     background: Any = None,
     channel_axis: int | None = None,
     pixel_size: PixelSizeLike | None = None,
+    sources: Sequence[Image] = (),
+    earlier: Bank | None = None,
 ) -> Iterator[Bank | None]:
-    """Yield None while at work, and last the bank. See `train_gse`."""
+    """Yield None while at work, and last the bank. See `train_gse`.
+
+    The patches may have been cut from `sources`, or be the examples of an `earlier` bank.
+    """
     examples, labels = _as_examples(patches, classes, channel_axis)
     if background is not None and not isinstance(background, list | tuple):
         axes = 2 if channel_axis is None else 3
@@ -89,7 +95,21 @@ def training(
         windows |= dict.fromkeys(map(Picture.of, nearest))
         yield None
     parts = {"pixel_size": size, "band": band, "gses": gses, "background": list(windows)}
-    yield Bank.checked({"settings": settings, **parts})
+    given = sources if sources or earlier else _as_images(patches, background, channel_axis)
+    yield Bank.checked({"settings": settings, **parts, **_origin(given, earlier)})
+
+
+def _as_images(patches: Any, background: Any, channel_axis: int | None) -> list[Image]:
+    return [as_image(each, channel_axis) for each in (*patches, *(background or []))]
+
+
+def _origin(images: Sequence[Image], earlier: Bank | None) -> dict[str, Any]:
+    names = earlier.channel_names if earlier else ()
+    if not names and images and len(images[0].channels) == 1:
+        names = learnt_names(images[0], 1)
+    before = earlier.provenance.images if earlier and earlier.provenance else ()
+    known = dict.fromkeys([*before, *Provenance.of(images).images])
+    return {"channel_names": names, "provenance": Provenance(images=tuple(known))}
 
 
 def train_gse(

@@ -5,31 +5,42 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from ..core.arrays import Array
-from ..core.colour import labels_from_colours
-from .images import PICTURES, naming_the_file, read_image
+from ..core.arrays import Array, Lazy
+from ..core.colour import hardened, labels_from_colours
+from ..core.image import UNNAMED
+from .readers.pictures import PICTURES
+from .readers.stored import arranged, with_axes
+from .series import load_series, naming_the_file
+
+_INVERTING_PALETTE = np.arange(255, -1, -1).repeat(3).tolist()  # Fiji's, for its binary images
 
 
-def read_mask(path: Path) -> Array:
-    """Labels from a file: its values, its palette's indices, or a number for each colour."""
-    if path.suffix.lower() in PICTURES:
-        with naming_the_file(path), Image.open(path) as file:
-            image = ImageOps.exif_transpose(file)
-            shown = np.array(image.convert("RGBA") if image.mode in ("P", "CMYK") else image)
-            labels = labels_from_colours(shown.reshape(*shown.shape[:2], -1))
-            if image.mode == "P" and np.array_equal(np.array(image) > 0, labels > 0):
-                labels = np.array(image)
-    else:
-        pixels = read_image(path, stored=True).pixels
-        with naming_the_file(path):
-            labels = labels_from_colours(np.asarray(pixels))
-    return _hardened(labels)
+def read_mask(path: Path, series: str = "") -> Array:
+    """Upright labels: a file's values, its palette's indices, or a number for each colour."""
+    labels = (
+        _picture_labels(path) if path.suffix.lower() in PICTURES else saved_labels(path, series)
+    )
+    with naming_the_file(path):
+        return hardened(np.asarray(labels))
 
 
-def _hardened(labels: Array) -> Array:
-    """A 0/255 mask with soft edges, or JPEG's ripple, is cut half-way."""
-    if labels.dtype != np.uint8 or labels.max() < 250:
-        return labels
-    counts = np.bincount(labels.ravel())
-    soft = np.count_nonzero(counts) > 16 and counts[224:].sum() > 0.4 * counts[32:].sum()
-    return np.where(labels > 127, np.uint8(255), np.uint8(0)) if soft else labels
+def saved_labels(path: Path, series: str = "") -> Lazy:
+    """The values as they were saved, whatever the palette. A large file stays on disk."""
+    stored, levels = load_series(path, series, as_saved=True)
+    with naming_the_file(path):
+        if stored.colours_or_planes and bool((levels[0][1:3] != levels[0][:1]).any()):
+            stored = with_axes(stored, UNNAMED + "yx")
+        pixels = arranged(stored, levels[0])[0]
+        return pixels[..., 0] if pixels.shape[-1] == 1 else labels_from_colours(np.asarray(pixels))
+
+
+def _picture_labels(path: Path) -> Array:
+    with naming_the_file(path), Image.open(path) as file:
+        image = ImageOps.exif_transpose(file)
+        shown = np.array(image.convert("RGBA") if image.mode in ("P", "CMYK") else image)
+        labels = labels_from_colours(shown.reshape(*shown.shape[:2], -1))
+        if image.mode != "P":
+            return labels
+        indices = np.array(image)
+        inverting = image.getpalette() == _INVERTING_PALETTE
+        return indices if inverting or np.array_equal(indices > 0, labels > 0) else labels

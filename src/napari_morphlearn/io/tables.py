@@ -23,4 +23,6 @@ def _inert(value: Any) -> Any:
 def write_table(path: Path, table: pd.DataFrame) -> None:
     text = table.select_dtypes(exclude=["number", "bool"])
     safe = table.assign(**{name: text[name].map(_inert) for name in text})
-    write_text(path, safe.to_csv(index=False, float_format="%.8g", lineterminator="\r\n"))
+    content = safe.to_csv(index=False, float_format="%.10g", lineterminator="\r\n")
+    # Excel takes a file for UTF-8 only if it starts with a byte order mark. Plain ASCII needs none.
+    write_text(path, content, "utf-8" if content.isascii() else "utf-8-sig")

@@ -1,17 +1,32 @@
 """Numbering the objects of a plane that is seen a tile at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
+from skimage.measure import label
 
 from ..core.arrays import Array
 from ..core.threads import spread
 from ..core.tiles import CompressedPlane, Grid, Reader, Window, grown
 from ..morphology.labelling import restrict
-from ..morphology.objects import number_in_reading_order
+from ..morphology.objects import MAX_CLASSES, number_in_reading_order
 from .seams import edges_of, join
 
 _NOWHERE = np.iinfo(np.int64).max
+FEWEST_NUMBERED = 5  # up to four values with one piece each are far more often classes
+FEWEST_WHEN_SPLITTING = 3  # a user who splits objects more likely numbers them too
+_PIECES_A_NUMBER = 1.2  # a few numbered objects are in pieces
+
+
+def numbers_objects(masks: Sequence[Array], fewest: int = FEWEST_WHEN_SPLITTING) -> bool:
+    """Whether the values number objects: too many for classes, or several with one piece each."""
+    for mask in masks:
+        values = len(np.unique(mask[mask > 0]))
+        if values > MAX_CLASSES:
+            return True
+        if values >= fewest and label(mask).max() <= _PIECES_A_NUMBER * values:
+            return True
+    return False
 
 
 def number_objects(
@@ -55,3 +70,11 @@ def number_objects(
         return numbers[owners[index]].take(local.tile(index))
 
     return tile
+
+
+def numbered_pieces(labels: CompressedPlane) -> CompressedPlane:
+    """A number for each connected piece of one value, in reading order."""
+    if len(labels.grid.windows) == 1:
+        return labels.mapped(lambda values: label(values).astype(np.int32))
+    pieces = number_objects(lambda window: label(labels[window]), labels.grid)
+    return CompressedPlane.of(pieces, labels.grid)

@@ -8,7 +8,6 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.image import Image
 from ..core.records import PixelSize
-from ..core.resampling import shape_for
 from ..core.tiles import Window, read_window
 from ..morphology import exposure
 from ..morphology.exposure import Reference
@@ -108,7 +107,7 @@ def textures(blocks: Array) -> Array:
 
 def why_unusual(image: Image, pixel_size: PixelSize | None, familiar: Familiar) -> str:
     """Why an image is unlike a model's training images; or nothing, if any plane is like them."""
-    if scaled := shape_for(image.label_shape[-2:], image.pixel_size, pixel_size):
+    if scaled := image.shape_at(pixel_size):
         image = image.resampled(scaled)
     reasons = []
     for index in image.indices():

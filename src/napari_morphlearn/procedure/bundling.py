@@ -15,9 +15,13 @@ _IMPORTS = {
     "cv2": "import cv2",
     "ndimage": "from scipy import ndimage",
     "Image": "from PIL import Image",
-    "ImageOps": "from PIL import ImageOps",
     "cache": "from functools import cache",
     "lru_cache": "from functools import lru_cache",
+    "partial": "from functools import partial",
+    "Path": "from pathlib import Path",
+    "ImageSequence": "from PIL import ImageSequence",
+    "ElementTree": "from xml.etree import ElementTree",
+    **{name: f"import {name}" for name in ("imagecodecs", "re", "struct", "tifffile")},
     "NamedTuple": "from typing import NamedTuple",
 }
 
@@ -62,7 +66,7 @@ class Bundle:
     def _resolve(self, name: str, value: Any) -> str:
         if value is MorphLearnError:
             return "ValueError"
-        if isinstance(value, int | float | str | tuple):
+        if isinstance(value, int | float | str | tuple | dict):
             if (key := (name, repr(value))) not in self._names:
                 self.constants.append(f"{self._new_name(key, name)} = {value!r}")
             return self._names[key]

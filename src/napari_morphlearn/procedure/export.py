@@ -8,46 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from ..core.colour import channels_for
 from ..core.records import PixelSize
-from ..io.images import TIFFS
-from ..io.pixels import picture_pixels, tiff_pixels
 from ..morphology.exposure import Reference, sample_blocks
 from ..morphology.objects import MAX_CLASSES, filter_objects
 from ..morphology.statistics import statistics_of
 from .bundling import Bundle
 from .plan import PIXELS, REGION, Node, Plan
+from .script_files import label_file
 from .steps.base import ObjectRule, StatisticsStep
 from .steps.calibration import Calibrate
 
-_MAIN_IMPORTS = {"import sys", "import tifffile", "from pathlib import Path"}
-_MAIN_NAMES = {
-    "apply",
-    "sys",
-    "tifffile",
-    "Path",
-    "source",
-    "target",
-    "tiff",
-    "rgb",
-    "stack",
-    "labels",
-}
 _MAIN = """
 if __name__ == "__main__":
     if len(sys.argv) not in (3, 4):
         sys.exit(f"Usage: python {{sys.argv[0]}} INPUT OUTPUT.tif [CHANNEL]")
-    source, target = map(Path, sys.argv[1:3])
-    if target.exists() and target.samefile(source):
-        sys.exit("The output would overwrite the input.")
-    if source.suffix.lower() in {tiffs}:
-        with tifffile.TiffFile(source) as tiff:
-            pixels, _, rgb = {read_tiff}(tiff.series[0], tiff.asarray())
-    else:
-        pixels, _, rgb = {read_picture}(source)
-    stack = {channels_for}(pixels, rgb, {channels}, int(sys.argv[3]) if sys.argv[3:] else None)
-    labels = np.array([apply(plane) for plane in stack.reshape(-1, *stack.shape[-3:])])
-    tifffile.imwrite(target, labels.reshape(stack.shape[:-1]), photometric="minisblack")
+    try:
+        {label_file}(apply, sys.argv[1:], {channels}, {names!a}, {pixel_size})
+    except (OSError, ValueError) as error:
+        sys.exit(f"Error: {{error}}")
 """
 
 
@@ -83,8 +61,10 @@ def _call(node: Node, bundle: Bundle) -> str:
     return f"{name}({', '.join(arguments)})"
 
 
-def as_script(plan: Plan, channels: int, pixel_size: PixelSize | None) -> str:
-    bundle = Bundle({PIXELS, REGION, *plan.nodes, *_MAIN_NAMES})
+def as_script(
+    plan: Plan, channels: int, names: tuple[str, ...], pixel_size: PixelSize | None
+) -> str:
+    bundle = Bundle({PIXELS, REGION, *plan.nodes, "apply", "sys", "error"})
     body = [
         '"""Labels for one plane: (row, column), or (row, column, channel)."""',
         f"{PIXELS} = np.atleast_3d({PIXELS})",
@@ -94,11 +74,7 @@ def as_script(plan: Plan, channels: int, pixel_size: PixelSize | None) -> str:
     tagged = plan.nodes[plan.result].step.gives == "classes"
     body.append(f"return {plan.result} // {MAX_CLASSES}" if tagged else f"return {plan.result}")
     main = _MAIN.format(
-        tiffs=TIFFS,
-        channels=channels,
-        read_tiff=bundle.use(tiff_pixels),
-        read_picture=bundle.use(picture_pixels),
-        channels_for=bundle.use(channels_for),
+        label_file=bundle.use(label_file), channels=channels, names=names, pixel_size=pixel_size
     )
     header = [
         '"""A learnt morphological procedure. Usage: python SCRIPT.py INPUT OUTPUT.tif [CHANNEL]',
@@ -107,8 +83,10 @@ def as_script(plan: Plan, channels: int, pixel_size: PixelSize | None) -> str:
     ]
     if pixel_size:
         height, width = pixel_size
-        header.append(f"It expects pixels of {height:g} x {width:g} um, and does not rescale.")
-    imports = sorted(bundle.imports | _MAIN_IMPORTS, key=lambda n: (n.startswith("from"), n))
+        header.append(
+            f"It expects pixels of {height:g} x {width:g} um, and refuses a file with others."
+        )
+    imports = sorted(bundle.imports | {"import sys"}, key=lambda n: (n.startswith("from"), n))
     parts = [
         "\n".join([*header, '"""', "", *imports]),
         f"def apply({PIXELS}, {REGION}=None):\n" + "\n".join(f"    {line}" for line in body),

@@ -9,12 +9,14 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from ..core.arrays import MAX_CHANNELS, Array, Lazy, is_lazy
+from ..core.channels import COLOUR_NAMES, are_named
 from ..core.errors import MorphLearnError
 from ..core.image import Image, ImageLike, as_image
-from ..core.records import FilePath, PixelSize, PixelSizeLike, Record
-from ..core.resampling import resampled, shape_for
+from ..core.records import FilePath, PixelSize, PixelSizeLike
+from ..core.resampling import resampled
 from ..io.atomic import write_text
 from ..io.documents import Format, write_document
+from ..io.provenance import Learnt
 from ..measurement.unusual import Familiar, why_unusual
 from ..morphology.labelling import restrict, usable_pixels
 from ..morphology.objects import MAX_CLASSES, MEASURES
@@ -30,7 +32,7 @@ from .steps.calibration import Calibrate
 from .steps.framewise import Binarise
 
 
-class Procedure(Record):
+class Procedure(Learnt):
     """What `evolve` learns. ``print(procedure)`` shows it in words.
 
     Attributes
@@ -41,6 +43,10 @@ class Procedure(Record):
         With one, `apply` numbers each object.
     channels : int
         How many channels it was learnt on.
+    channel_names : tuple of str
+        Their names, by which it finds them in other images. It is empty if they had none.
+    provenance
+        The `release` that learnt it, and the `name` and `fingerprint` of each of its `images`.
     pixel_size : (height, width) or None
         In micrometres, of the images that it was learnt on.
     settings : dict
@@ -60,6 +66,8 @@ class Procedure(Record):
     def _parts_agree(self) -> Self:
         if any(index >= self.channels for p in self.parts for index in channels_used(p.steps)):
             raise ValueError(f"a step uses a channel past the procedure's {self.channels}")
+        if len(self.channel_names) not in (0, self.channels):
+            raise ValueError("there is not one name for each channel")
         seams = self.splitting.seams if self.splitting else ()
         calibrated = [is_calibrated(chain.steps) for chain in self.chains]
         if self.calibration is None and (seams or any(calibrated)):
@@ -214,7 +222,7 @@ class Procedure(Record):
     def segment(self, seen: Image) -> Lazy:
         """For the docks and batches: one run that holds both the numbers and the classes."""
         shape = seen.label_shape[-2:]
-        if (scaled := shape_for(shape, seen.pixel_size, self.pixel_size)) is None:
+        if (scaled := seen.shape_at(self.pixel_size)) is None:
             return run_on_planes(self._plan, seen, self.dtype)
         labels = run_on_planes(self._plan, seen.resampled(scaled), self.dtype)
         labels = resampled(labels, len(seen.stack_axes), shape, nearest=True)
@@ -225,7 +233,13 @@ class Procedure(Record):
         self, image: ImageLike, channel_axis: int | None, pixel_size: PixelSizeLike | None = None
     ) -> Image:
         seen = as_image(image, channel_axis, pixel_size)
-        return seen.for_model(self.channels) if seen.rgb else seen
+        return self.channels_of(seen) if isinstance(image, Image) else seen
+
+    def channels_of(self, image: Image, choice: str = "") -> Image:
+        """The channels that the procedure works on: the chosen ones, or those of its names."""
+        seen = image.for_model(self.channels, self.channel_names, choice)
+        fits = len(seen.channels) == len(self.channel_names)
+        return seen.renamed(self.channel_names) if fits else seen
 
     def stages(
         self, image: ImageLike, *, channel_axis: int | None = None
@@ -298,7 +312,9 @@ class Procedure(Record):
         >>> "def apply(" in script.read_text("utf-8")
         True
         """
-        write_text(Path(path), as_script(self._plan, self.channels, self.pixel_size))
+        write_text(
+            Path(path), as_script(self._plan, self.channels, self.channel_names, self.pixel_size)
+        )
         return Path(path)
 
     def __str__(self) -> str:
@@ -306,4 +322,7 @@ class Procedure(Record):
         for part in self.parts:
             lines.append(f"{part.title}:")
             lines += [f"  {n}. {step}" for n, step in enumerate(part.steps, 1)]
+        if are_named(self.channel_names) and self.channel_names != COLOUR_NAMES:
+            named = (f"{number} is {name}" for number, name in enumerate(self.channel_names))
+            lines.append(f"Channels: {', '.join(named)}.")
         return "\n".join(lines)

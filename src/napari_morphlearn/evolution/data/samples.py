@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from scipy import ndimage
-from skimage.measure import label
 
 from ...core.arrays import Array, Lazy, as_labels, is_lazy
 from ...core.colour import colours
@@ -103,11 +102,11 @@ def as_samples(
     return samples
 
 
-def read_patches(samples: Sequence[GoldSample], instances: bool) -> list[Patch]:
+def read_patches(samples: Sequence[GoldSample]) -> list[Patch]:
     patches: list[Patch] = []
     for number, sample in enumerate(samples, 1):
         with _naming_the_sample(number, len(samples)):
-            patches += _patches_of(sample, instances)
+            patches += _patches_of(sample)
     if not any(patch.gold.any() for patch in patches):
         raise MorphLearnError("The gold is empty: paint at least one object where it counts.")
     if not any((patch.known & (patch.gold == 0)).any() for patch in patches) and (
@@ -116,7 +115,6 @@ def read_patches(samples: Sequence[GoldSample], instances: bool) -> list[Patch]:
         raise MorphLearnError("The gold has no background: leave or paint some beside the objects.")
     if all(map(_is_flat, patches)):
         raise MorphLearnError("The image is flat, so nothing tells objects from background.")
-    _check_classes(0 if instances else len(classes_of(patches)))
     return _same_channels(patches)
 
 
@@ -127,14 +125,6 @@ def _is_flat(patch: Patch) -> bool:
 
 def classes_of(patches: list[Patch]) -> list[int]:
     return sorted({int(v) for patch in patches for v in np.unique(patch.gold[patch.gold > 0])})
-
-
-def _check_classes(count: int) -> None:
-    if count > MAX_CLASSES:
-        raise MorphLearnError(
-            f"The gold has more than {MAX_CLASSES} label values, the limit for classes. "
-            "If each value is one object, learn with instances."
-        )
 
 
 def _same_channels(patches: list[Patch]) -> list[Patch]:
@@ -152,10 +142,10 @@ def _same_channels(patches: list[Patch]) -> list[Patch]:
     ]
 
 
-def _patches_of(sample: GoldSample, instances: bool) -> Iterator[Patch]:
+def _patches_of(sample: GoldSample) -> Iterator[Patch]:
     labels, region, shape = sample.gold, sample.where, sample.image.label_shape
     planes = {
-        index: _locate(labels[index], None if region is None else region[index], instances)
+        index: _locate(labels[index], None if region is None else region[index])
         for index in np.ndindex(shape[:-2])
     }
     if region is None:  # an unpainted plane of a stack is unknown, not empty
@@ -181,7 +171,7 @@ def _patches_of(sample: GoldSample, instances: bool) -> Iterator[Patch]:
             yield Patch(values, usable, blocks, gold, known)
 
 
-def _locate(gold: Lazy, region: Lazy | None, instances: bool) -> dict[int, Array]:
+def _locate(gold: Lazy, region: Lazy | None) -> dict[int, Array]:
     """For each class that occurs, background included, the cells that hold it."""
     cells: dict[int, Array] = {}
     size = [-(-side // _CELL) for side in gold.shape]
@@ -191,9 +181,9 @@ def _locate(gold: Lazy, region: Lazy | None, instances: bool) -> dict[int, Array
             continue
         tile = read_window(gold, window)
         tile = as_labels(tile) if tile.dtype.kind in "fi" else tile
-        tile = tile > 0 if instances else tile
         values = np.unique(tile[(tile > 0) & counted])
-        _check_classes(len(values))
+        if len(values) > MAX_CLASSES:  # they number objects, of one class
+            tile, values = tile > 0, np.array([1])
         for value in [0, *values]:
             found = (tile == value) & counted
             for axis in 0, 1:
@@ -202,6 +192,9 @@ def _locate(gold: Lazy, region: Lazy | None, instances: bool) -> dict[int, Array
                 top, left = (side.start // _CELL for side in window)
                 mine = cells.setdefault(int(value), np.zeros(size, np.int32))
                 mine[top : top + found.shape[0], left : left + found.shape[1]] = found
+        if len(cells) > MAX_CLASSES + 1:
+            objects = np.any([cells.pop(value) for value in list(cells) if value], axis=0)
+            cells[1] = objects.astype(np.int32)
     return cells
 
 
@@ -234,12 +227,3 @@ def _windows(cells: dict[int, Array], shape: tuple[int, ...]) -> list[Window]:
             for remaining in cells.values():
                 remaining[rows, columns] = 0
     return windows
-
-
-def numbers_objects(golds: Sequence[Array], fewest: int = 3) -> bool:
-    """Whether the values number objects: too many for classes, or several with one piece each."""
-    for gold in golds:
-        values = len(np.unique(gold[gold > 0]))
-        if values > MAX_CLASSES or (values >= fewest and label(gold).max() <= 1.2 * values):
-            return True
-    return False

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...core.arrays import Array
+from ...measurement.numbering import numbers_objects
 from ...measurement.unusual import clipped_share, sharpness, textures
 from ...morphology import exposure
 from ...morphology.exposure import BLOCK, Exposure, Reference
 from ...morphology.intensity import NOISE
 from ...morphology.missing import flat_black
 from ...procedure.steps.calibration import DARK_FIELD, Calibrate, ChannelSummary
-from .samples import Patch, numbers_objects
+from .samples import Patch
 from .variations import largest_square
 
 _OUTLIERS = 0.01  # of the pixels at each end, such as dust or a scale bar, lie outside the range

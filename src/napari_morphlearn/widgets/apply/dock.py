@@ -38,7 +38,7 @@ class ApplyProcedure(Dock):
         )
         self.table = self.action("Show measurements", self._show_table, "Open the features table.")
         self.inputs = Column(
-            row("Image", self.image), row("Region", self.region), row("Gold", self.gold), self.table
+            self.image_panel, row("Region", self.region), row("Gold", self.gold), self.table
         )
         self.folder = FolderPanel(self, sizes=True)
         self._measured: Any = None

@@ -6,18 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ...batch.analysis import analyse, plane_name
+from ...batch.analysis import analyse
 from ...core.annotation import Coverage, Painting, background_label
 from ...core.arrays import Array, Lazy, is_lazy
 from ...core.image import Image
 from ...core.words import counted
+from ...evolution.data.meaning import without_background
 from ...io.tables import stacked
 from ...measurement.scores import errors_of, overall, score
 from ...procedure.model import Procedure
 from ..common.job import Doing, Run
 from ..viewer import layers, results
-
-_TEXTURE = 8192  # a larger lazy plane is shown as a pyramid
 
 
 @dataclass(frozen=True)
@@ -58,17 +57,10 @@ def _lazily(procedure: Procedure, image: Image, plane: tuple[int, ...]) -> Lazy:
     return labels
 
 
-def _pyramid(labels: Lazy) -> Lazy:
-    if not is_lazy(labels) or max(labels.shape[-2:]) <= _TEXTURE:
-        return labels
-    steps = [2**n for n in range(12) if max(labels.shape[-2:]) >> n > 1024]
-    return [labels[..., ::step, ::step] for step in steps]
-
-
 def apply_to_layer(
     procedure: Procedure, source: layers.Source, region: Lazy | None, gold: Lazy | None, run: Run
 ) -> Iterator[str | Applied]:
-    image = source.image.within(region)
+    image = source.seen_by(procedure).within(region)
     objects = table = None
     if is_lazy(image.pixels):
         labels = _lazily(procedure, image, source.plane)
@@ -76,12 +68,13 @@ def apply_to_layer(
     else:
         labels, objects = np.zeros(source.shape, procedure.dtype), np.zeros(source.shape, np.int32)
         tables, count = [], 0
-        for number, plane in enumerate(analyse(procedure, image), 1):
+        planes = analyse(procedure, source.image.within(region), source.choice)
+        for number, plane in enumerate(planes, 1):
             assert plane.labels is not None and plane.objects is not None
             labels[plane.index], numbers = plane.labels.whole(), plane.objects.whole()
             objects[plane.index] = np.where(numbers > 0, numbers + count, 0)
-            where = {"plane": plane_name(plane.index)} if plane.index else {}
-            tables.append(plane.table.assign(index=plane.table["object"] + count, **where))
+            rows = plane.table if plane.index else plane.table.drop(columns="plane")
+            tables.append(rows.assign(index=rows["object"] + count))
             count += int(numbers.max())
             yield Doing(f"Plane {number} of {int(np.prod(source.shape[:-2]))}…")
             if run.stopping.is_set():
@@ -92,14 +85,17 @@ def apply_to_layer(
         if len(procedure.chains) > 1:
             counts = table["class"].value_counts().sort_index()
             report += "".join(f" Class {name}: {count}." for name, count in counts.items())
+    if image.shape_at(procedure.pixel_size) and image.pixel_size and procedure.pixel_size:
+        factor = image.pixel_size[1] / procedure.pixel_size[1]
+        report += f" Rescaled {factor:.3g} times, to the procedure's pixel size."
     errors = None
     if gold is not None:
         by_class = len(procedure.chains) > 1
         found = procedure.classify(image) if by_class and procedure.instances else labels
-        errors, scores = _compare(found, gold, by_class)
+        errors, scores = _compare(found, without_background(gold, procedure), by_class)
         report += f" {scores}"
     yield Applied(
-        _pyramid(labels),
+        labels,
         report,
         errors,
         objects,

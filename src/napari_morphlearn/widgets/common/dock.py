@@ -11,18 +11,23 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QSizePolicy
 
 from ... import warmup
+from ...core.errors import MorphLearnError
 from ...gse.bank import Bank
 from ...models import Model, load_bank, load_procedure
 from ..state import Entry, models_of
-from ..viewer import layers, stacking
+from ..viewer import channels, layers, stacking
 from ..viewer.workarounds import real_viewer
 from .controls import Column, Text, allow, ask_to_open, ask_to_save, button, delayed, holding, row
+from .image_panel import ImagePanel
 from .job import Doing, ItemHandler, Job, Run, describe
 from .picker import Picker
 from .window import OURS, CloseWatch, ScrollingBody, share_a_tab
 
 # What a dock's controls show of a layer.
-_SHOWN = "name", "scale", "translate", "rotate", "shear", "affine", "data", "mode", "selected_label"
+_SHOWN = (
+    *("name", "scale", "translate", "rotate", "shear", "affine", "units", "blending"),
+    *("data", "mode", "selected_label"),
+)
 _MAIN_STYLE = """
 QPushButton { font-weight: bold; padding: 5px }
 QPushButton:enabled { background: #2b6cc4; color: white }
@@ -34,6 +39,7 @@ class Dock(w.Container):
     """A subclass builds its controls, calls `lay_out`, and defines `missing` and `start`."""
 
     model_type: ClassVar[type[Model]]
+    unchosen_channel: ClassVar[str | None] = "The model's"  # None if one must be chosen
 
     def __init__(self, viewer: Any, action: str, tooltip: str) -> None:
         super().__init__(labels=False)
@@ -47,9 +53,9 @@ class Dock(w.Container):
         self.main.native.setStyleSheet(_MAIN_STYLE)
         self.stop = button("Stop", self.job.stop, "Stop, and keep what is done.")
         self.hint, self.status = Text(), Text()
-        self.image = self.picker(
-            partial(stacking.images_in, self.viewer), None, "The image to use."
-        )
+        images = partial(stacking.images_in, self.viewer)
+        self.image = self.picker(images, None, "The image to use.", name=self._image_name)
+        self.image_panel = ImagePanel(self.viewer, self.image, self.action, self.unchosen_channel)
         self.image.native.activated.connect(lambda _: self.show_image())
         self.models = self.picker(
             lambda: [item for item in self.model_list.entries[::-1] if self.takes(item)],
@@ -63,15 +69,23 @@ class Dock(w.Container):
     def takes(self, item: Entry) -> bool:
         return isinstance(item.model, self.model_type)
 
-    def picker(self, offer: Callable[[], list[Any]], none: str | None, tooltip: str) -> Picker:
-        self._pickers.append(Picker(offer, none, tooltip))
+    def picker(
+        self, offer: Callable[[], list[Any]], none: str | None, tooltip: str, **options: Any
+    ) -> Picker:
+        self._pickers.append(Picker(offer, none, tooltip, **options))
         self._pickers[-1].changed.connect(lambda: self.refresh())
         return self._pickers[-1]
+
+    def _image_name(self, layer: Image) -> str:
+        group = channels.channels_with(self.viewer.layers, layer)
+        count = f" ({len(group)} channels)" if len(group) > 1 else ""
+        return channels.image_name(group) + count
 
     def layer_picker(self, kinds: tuple[type[Layer], ...], none: str, tooltip: str) -> Picker:
         def offer() -> list[Layer]:
             own = [layer for layer in self.viewer.layers if isinstance(layer, kinds)][::-1]
-            return [x for x in own if not stacking.is_result(x) and x is not self.image.value]
+            image = channels.channels_with(self.viewer.layers, self.image.value)
+            return [x for x in own if not channels.is_result(x) and x not in image]
 
         return self.picker(offer, none, tooltip)
 
@@ -148,7 +162,8 @@ class Dock(w.Container):
     def _inserted(self, event: Any) -> None:
         if stacking.covers(event.value, self.image.value):
             self.image.reset_choices()
-            self.opened(event.value)
+            if event.value in self.image.choices:
+                self.opened(event.value)
 
     def _layers_changed(self, _: Any = None) -> None:
         self.refresh()
@@ -170,7 +185,11 @@ class Dock(w.Container):
             return
         for picker in self._pickers:
             picker.reset_choices()
-        missing = self.missing()
+        self.image_panel.refresh()
+        try:
+            missing = self.missing()
+        except MorphLearnError as error:
+            missing = str(error)
         allow(self.main, "Wait for the run to end, or stop it." if self.job.busy else missing)
         allow(self.stop, None if self.job.busy else "Nothing is running.")
         allow(self.save_button, None if self.model else "There is no model to save yet.")
@@ -204,7 +223,7 @@ class Dock(w.Container):
         """The dock is being removed."""
 
     def source(self) -> layers.Source:
-        return layers.Source.of(self.viewer, self.image.value)
+        return layers.Source.of(self.viewer, self.image.value, self.image_panel.channel.choice)
 
     def show_image(self) -> None:
         """Bring the chosen image into view, so that the user sees what is done on it."""

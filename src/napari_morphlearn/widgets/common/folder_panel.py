@@ -10,13 +10,15 @@ from magicgui import widgets as w
 from qtpy.QtCore import QUrl
 from qtpy.QtGui import QDesktopServices
 
-from ...batch.report import needs_a_look, summary
+from ...batch.inputs import channels_in
+from ...batch.report import needs_a_look
 from ...batch.run import Progress, batch
 from ...batch.settings import InputSettings, Rule
 from ...gse.match import Angles
 from .controls import Column, Fold, Table, Text, button, holding, row
 from .dock import Dock
 from .forms import Form
+from .image_panel import ChannelChooser
 from .job import Run
 
 _LISTED = 500
@@ -40,23 +42,38 @@ class FolderPanel(Column):
             edit.choose_btn.text = "Choose…"
             edit.line_edit.changed.connect(lambda: dock.refresh())
         self.output.line_edit.native.setPlaceholderText("beside the images")
-        self.settings = Form(InputSettings())
-        self.rule = Form(Rule(), leave_out=[] if sizes else ["max_area", "max_length"])
+        self.settings = Form(InputSettings(), leave_out=["channel"])
+        self.channel = ChannelChooser("The model's")
+        self.channel_row = row("Channel", self.channel)
+        self.inputs.line_edit.changed.connect(self._offer_channels)
+        unused = [] if sizes else ["max_area", "max_length"]
+        self.rule = Form(Rule(), leave_out=["exclude_border", *unused])
+        self.exclude_border = w.CheckBox(text="Leave out objects that the frame cuts")
         self.progress = w.ProgressBar(value=0, max=1)
         self.report = button("Open the report", self._open_report, "Review all the overlays.")
         self.table = Table(150)
         self.table.setToolTip(f"Images that need a look come first. Up to {_LISTED} are listed.")
         self.results = Column(holding(self.table), self.report)
-        how = Text("An image fails if it breaks a limit. For 'any object', set max objects to 0.")
+        how = Text(
+            "An image fails if it breaks a limit. For 'any object', set max objects to 0. "
+            "Sizes take a unit: 2mm, 30px."
+        )
         self.extend(
             [
-                *(row("Images", self.inputs), row("Results", self.output)),
-                Fold("Channel, pixel size and region", self.settings, row("Region", self.mask)),
+                *(row("Images", self.inputs), row("Results", self.output), self.channel_row),
+                self.exclude_border,
+                Fold("Pixel size, axes and region", self.settings, row("Region", self.mask)),
                 *(Fold("Pass or fail", how, self.rule), self.progress, self.results),
             ]
         )
-        self.progress.visible = self.results.visible = False
+        self.progress.visible = self.results.visible = self.channel_row.visible = False
         self._written: Path | None = None
+
+    def _offer_channels(self) -> None:
+        folder = _chosen(self.inputs)
+        names = channels_in(folder) if folder and folder.is_dir() else []
+        self.channel.offer(names)
+        self.channel_row.visible = len(names) > 1
 
     def missing(self) -> str | None:
         return None if _chosen(self.inputs) else "Choose the folder of images."
@@ -65,8 +82,9 @@ class FolderPanel(Column):
         model, inputs = self.dock.model, _chosen(self.inputs)
         assert inputs is not None
         output = _chosen(self.output) or inputs.with_name(f"{inputs.name} results")
-        settings = InputSettings.checked(self.settings.asdict())
-        rule, where, angles = Rule.checked(self.rule.asdict()), _chosen(self.mask), self.angles()
+        settings = InputSettings.checked({**self.settings.asdict(), "channel": self.channel.choice})
+        rule = Rule.checked({**self.rule.asdict(), "exclude_border": self.exclude_border.value})
+        where, angles = _chosen(self.mask), self.angles()
 
         def work(run: Run) -> Iterator[Progress]:
             stopped = run.stopping.is_set
@@ -81,15 +99,17 @@ class FolderPanel(Column):
         self.progress.max, self.progress.value = state.total, state.done
         self.progress.visible, self.results.visible = images is None, images is not None
         if images is None:
-            self.dock.status.say(f"{state.done} of {state.total} files. A stopped run resumes.")
+            self.dock.status.say(f"{state} A stopped run resumes.")
             return
         self._written, faults = output, images["message"][images["status"] != "ok"]
         first = f" {faults.iloc[0]}" if len(faults) else ""
         self.dock.status.say(
-            f"{summary(images)}.{first} The tables are in '{output.name}'.", alert=bool(first)
+            f"{state}{first} The tables are in '{output.name}'.", alert=bool(first)
         )
         rows = images.iloc[np.argsort(~needs_a_look(images), kind="stable")[:_LISTED]]
-        rows = rows.assign(file=[Path(file).name for file in rows["file"]])
+        rows = rows.assign(
+            file=[f"{Path(f).name} {s}".strip() for f, s in zip(rows["file"], rows["series"])]
+        )
         rows = (
             rows.filter(["file", "objects", "verdict", "unusual"]).astype("string").fillna("error")
         )

@@ -1,6 +1,7 @@
 """A drop-down list of layers or models."""
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 from magicgui import widgets as w
@@ -13,8 +14,14 @@ class Picker(w.ComboBox):
 
     value: Any
 
-    def __init__(self, offer: Callable[[], list[Any]], none: str | None, tooltip: str) -> None:
-        self._offer, self._none = offer, none
+    def __init__(
+        self,
+        offer: Callable[[], list[Any]],
+        none: str | None,
+        tooltip: str,
+        name: Callable[[Any], str] = attrgetter("name"),
+    ) -> None:
+        self._offer, self._none, self._name_of = offer, none, name
         super().__init__(choices=self._choices, tooltip=tooltip)
         shrinkable(self)
         self.native.currentIndexChanged.connect(self._index_changed)
@@ -25,7 +32,7 @@ class Picker(w.ComboBox):
 
     def _choices(self, _: Any = None) -> list[tuple[str, Any]]:
         first = [] if self._none is None else [(self._none, None)]
-        return first + [(thing.name, thing) for thing in self._offer()]
+        return first + [(self._name_of(thing), thing) for thing in self._offer()]
 
     def reset_choices(self, *_: Any) -> None:
         before = self.value

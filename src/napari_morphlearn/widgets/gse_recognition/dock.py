@@ -19,6 +19,7 @@ from ..common.folder_panel import FolderPanel
 from ..common.job import Run
 from ..state import Origin
 from ..viewer import layers, results
+from ..viewer.geometry import shape_of
 from ..viewer.marks import KINDS, marks_of, new_marks
 from ..viewer.regions import region_of
 from .findings_view import FindingsView
@@ -54,7 +55,7 @@ class GseRecognition(Dock):
             (Shapes, Labels), "(everywhere)", "Keep only hits inside this layer's area."
         )
         self.mark = self.action("Mark", self._new_places, "Make a layer, and click the places.")
-        self.image_row, self.region_row = row("Image", self.image), row("Region", self.region)
+        self.image_row, self.region_row = self.image_panel, row("Region", self.region)
         self.places_row = row("Places", self.places, self.mark)
         self.angles = [
             w.SpinBox(value=int(end), min=-180, max=180, tooltip="How far objects may be turned.")
@@ -121,7 +122,7 @@ class GseRecognition(Dock):
     def refresh(self) -> None:
         super().refresh()
         if self.model and self.image.value and not self._mode_is_users:
-            shape = np.array(layers.shape_of(self.image.value)[-2:])
+            shape = np.array(shape_of(self.image.value)[-2:])
             with self.mode.changed.blocked():
                 self.mode.value = (
                     Mode.SCAN

@@ -42,12 +42,13 @@ class Findings:
 
 def _shape_on(source: Source, bank: Bank, shape: tuple[int, ...]) -> tuple[int, ...]:
     """A patch of the bank's, measured in the source's pixels."""
+    source.image.shape_at(bank.pixel_size)  # which refuses a size that is too far off
     return shape_for(shape, bank.pixel_size, source.image.pixel_size) or shape
 
 
 def _query(bank: Bank, source: Source, mark: Mark, options: dict[str, Any]) -> tuple[Match, Array]:
     shape = _shape_on(source, bank, bank.query_shape)
-    patch = cut(source.image.pixels[mark.plane], mark.centre, shape)
+    patch = cut(source.grey(bank).pixels[mark.plane], mark.centre, shape)
     match = bank.recognize(patch, pixel_size=source.image.pixel_size, **options)
     return match, corner_of(mark.centre, shape)
 
@@ -62,7 +63,7 @@ def recognise(
         if marks:
             match, corner = _query(bank, source, marks[number], options)
         else:
-            match, corner = bank.recognize(source.image.plane(plane), **options), np.zeros(2)
+            match, corner = bank.recognize(source.grey(bank).plane(plane), **options), np.zeros(2)
         answers.append((match, corner))
         place, label = corner + np.array([match.y, match.x]), bank.gses[match.example].label
         facts = match.angle, match.distance, match.threshold, match.example, match.scale
@@ -76,7 +77,7 @@ def scan(
 ) -> Iterator[str | Findings]:
     """Scan loosely, so that the threshold can then be moved either way without scanning again."""
     scans, planes, response = [], list[tuple[int, ...]](), None
-    image = source.image.within(region)
+    image = source.grey(bank).within(region)
     total = int(np.prod(source.shape[:-2]))
     for number, plane in enumerate(np.ndindex(source.shape[:-2]), 1):
         found = bank.scan(image.plane(plane), angles, LOOSEST, stopped=run.stopping.is_set)
@@ -111,7 +112,7 @@ def retrain(found: Findings, wrong: list[int], missed: list[Mark]) -> Iterator[B
     bank, source = found.bank, found.source
 
     def patch_at(plane: tuple[int, ...], centre: Any, shape: tuple[int, ...]) -> Array:
-        patch = cut(source.image.pixels[plane], centre, _shape_on(source, bank, shape))
+        patch = cut(source.grey(bank).pixels[plane], centre, _shape_on(source, bank, shape))
         return patch if patch.shape == shape else resampled(patch, 0, shape)
 
     patches, labels = [gse.example.array() for gse in bank.gses], [gse.label for gse in bank.gses]
@@ -125,5 +126,6 @@ def retrain(found: Findings, wrong: list[int], missed: list[Mark]) -> Iterator[B
         side = int(max(bank.gses[hit.example].example.shape) * max(1, hit.scale) * 1.2)
         background.append(patch_at(found.planes[row], (hit.y, hit.x), (side, side)))
     return training(
-        patches, labels, bank.settings, background=background, pixel_size=bank.pixel_size
-    )
+        patches, labels, bank.settings,
+        background=background, pixel_size=bank.pixel_size, sources=[source.image], earlier=bank,
+    )  # fmt: skip

@@ -33,6 +33,7 @@ def _confusions(pairs: pd.DataFrame) -> str:
 
 class GseTraining(Dock):
     model_type = Bank
+    unchosen_channel = None
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer, "Train", "Learn one GSE for each example.")
@@ -93,12 +94,17 @@ class GseTraining(Dock):
             sizes = [self._own.pixel_size]
         size = sizes[0] if sizes else None
         kept = [picture.array() for picture in self._background]
-        clean = self.clean.value
+        clean, earlier = self.clean.value, self._own if self.panel.stored else None
+        marked = {each.source.key: each.source for each in examples if each.source}
 
         def work(run: Run) -> Iterator[Bank | None]:
             patches = [example.patch(shape) for example, shape in zip(examples, shapes)]
             background = kept + (unmarked_parts(examples, shapes) if clean else [])
-            steps = training(patches, names, settings, background=background, pixel_size=size)
+            sources = [source.grey() for source in marked.values()]
+            steps = training(
+                patches, names, settings,
+                background=background, pixel_size=size, sources=sources, earlier=earlier,
+            )  # fmt: skip
             return run.until_stopped(steps)
 
         self.run(work, partial(self._keep, examples), "Training…")

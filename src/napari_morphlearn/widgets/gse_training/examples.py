@@ -29,6 +29,12 @@ class Example:
     mark: Mark | None = None
     stored: Array | None = None
 
+    @property
+    def meaning(self) -> tuple[Any, ...]:
+        """What makes two examples on one image the same."""
+        seen = self.source and (self.source.choice, self.source.image.pixel_size)
+        return self.key, self.mark, seen
+
     def shape(self, point_side: int) -> tuple[int, int]:
         if self.stored is not None:
             return self.stored.shape
@@ -38,7 +44,7 @@ class Example:
         if self.source is None or self.mark is None:
             assert self.stored is not None
             return self.stored
-        return cut(self.source.image.pixels[self.mark.plane], self.mark.centre, shape)
+        return cut(self.source.grey().pixels[self.mark.plane], self.mark.centre, shape)
 
 
 def unmarked_parts(examples: Sequence[Example], shapes: Sequence[tuple[int, int]]) -> list[Array]:
@@ -51,7 +57,7 @@ def unmarked_parts(examples: Sequence[Example], shapes: Sequence[tuple[int, int]
             first = np.maximum(np.array(mark.centre, int) - 2000, 0)
             rows, columns = (slice(at, at + 4000) for at in first)
             parts[key] = (
-                brightness(read_window(source.image.pixels[mark.plane], (rows, columns))).astype(
+                brightness(read_window(source.grey().pixels[mark.plane], (rows, columns))).astype(
                     float
                 ),
                 first,

@@ -46,7 +46,7 @@ class ExamplesPanel(Column):
         self.remove = dock.action("Remove example", self._remove, "Leave out the selected example.")
         self.extend(
             [
-                *(row("Image", dock.image), row("Marks", self.marks), row("New", *self.new)),
+                *(dock.image_panel, row("Marks", self.marks), row("New", *self.new)),
                 row("Class", self.class_name, "Patch", self.side),
                 *(holding(self.thumbnails.list), self.remove),
             ]
@@ -59,6 +59,7 @@ class ExamplesPanel(Column):
         self._homes: dict[Any, str] = {}  # the image of each marks layer
         self._settled = delayed(self.native, 200, lambda: self.dock.attempt(self.read_marks))
         dock.image.changed.connect(self._image_changed)
+        dock.image_panel.changed_meaning.connect(self._touched)
         self.marks.changed.connect(self._marks_changed)
         self.class_name.changed.connect(self._class_changed)
         self.side.changed.connect(self._show_examples)
@@ -151,7 +152,7 @@ class ExamplesPanel(Column):
             if (layer.unique_id, mark) not in self._removed
         ]
         before, self._marked[layer.unique_id] = self._marked.get(layer.unique_id, []), found
-        if [(e.key, e.mark) for e in before] != [(e.key, e.mark) for e in found]:
+        if [e.meaning for e in before] != [e.meaning for e in found]:
             self._show_examples()
         elif before and before[0].source and before[0].source.key == source.key:
             self._marked[layer.unique_id] = before

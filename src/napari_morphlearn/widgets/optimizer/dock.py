@@ -29,6 +29,7 @@ from .worker import Preview, Previewer, as_gold, held_out, learn
 
 class GoldSampleOptimizer(Dock):
     model_type = Procedure
+    unchosen_channel = "All channels"
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer, "Run", "Learn a procedure that reproduces the painting.")
@@ -266,7 +267,7 @@ class GoldSampleOptimizer(Dock):
 
         def work(run: Run) -> Iterator[Any]:
             view = Previewer(sample)
-            stages = procedure.stages(view.image)
+            stages = procedure.stages(view.seen_by(procedure))
             _, step, image = next(islice(stages, number, None))
             yield step, view.lifted(image.astype(np.uint8) if image.dtype == bool else image), view
 
@@ -289,7 +290,7 @@ class GoldSampleOptimizer(Dock):
             raise MorphLearnError("The result is for another image. Run on this one first.")
         if self.panel.gold.value is not None:
             self.panel.gold.value.visible = False
-        self.panel.new_gold(as_gold(preview, sample))
+        self.panel.new_gold(sample.source.layout.array_to_layer(as_gold(preview, sample)))
         results.retire(self.viewer, preview.source, "result")
         self.status.say("Correct the new gold layer, then press Run. Your earlier one is hidden.")
 

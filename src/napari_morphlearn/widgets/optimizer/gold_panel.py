@@ -12,6 +12,7 @@ from ...core.arrays import Array
 from ..common.controls import Column, Fold, Text, allow, button, choice, row, shrinkable
 from ..common.dock import Dock
 from ..viewer import layers, stacking
+from ..viewer.geometry import plane_spacing
 from ..viewer.regions import region_of
 from .painting import PaintWatch, gold_colours
 from .worker import Sample
@@ -72,7 +73,7 @@ class GoldPanel(Column):
         )
         self.extend(
             [
-                *(row("Image", dock.image), row("Gold", shrinkable(self.gold), self.new)),
+                *(dock.image_panel, row("Gold", shrinkable(self.gold), self.new)),
                 *(self.line_up, row("Brush", *self.brushes), self.mode, self.meaning),
                 *(self.region_row, self.more),
             ]
@@ -90,12 +91,13 @@ class GoldPanel(Column):
     def new_gold(self, data: Array | None = None) -> None:
         self.dock.show_image()
         source = self.dock.source()
-        if data is None and np.prod(source.shape) > _LAZY_GOLD:
+        shape = source.layout.shape
+        if data is None and np.prod(shape) > _LAZY_GOLD:
             import zarr
 
-            chunks = (1,) * (len(source.shape) - 2) + (1024, 1024)
-            data = zarr.zeros(source.shape, chunks=chunks, dtype=np.uint16)
-        data = np.zeros(source.shape, np.uint16) if data is None else data
+            chunks = (1,) * (len(shape) - 2) + (1024, 1024)
+            data = zarr.zeros(shape, chunks=chunks, dtype=np.uint16)
+        data = np.zeros(shape, np.uint16) if data is None else data
         style = {"colormap": gold_colours(), "opacity": 0.6}
         layer = Labels(data, name=f"{source.name[:40]} gold", **style, **source.geometry)
         layer.brush_size = 5
@@ -120,7 +122,7 @@ class GoldPanel(Column):
         taken = [kept.gold for kept in self.kept if kept.image is not image]
         offered = [x for x in self.gold.choices if image is not None and x and x not in taken]
         masks = (x for x in offered if isinstance(x, Labels) or stacking.is_mask_for(x, image))
-        return [x for x in masks if layers.shape_of(x) == layers.shape_of(image)]
+        return [x for x in masks if layers.fits(x, image)]
 
     def _image_changed(self) -> None:
         """Each image comes back with its own gold layer. A new image never inherits another's."""
@@ -169,15 +171,19 @@ class GoldPanel(Column):
     def _new_region(self) -> None:
         """A box around what is painted on this plane, for the user to adjust."""
         source = self.dock.source()
-        size = np.array(source.shape[-2:])
+        size = np.array(source.layout.shape[-2:])
         low, high = size / 4, 3 * size / 4
         self.watch.catch_up()
         painting = self.watch.pixels
-        if painting is not None and painting.shape == source.shape and painting[source.plane].any():
-            inside = np.argwhere(painting[source.plane])
+        if (
+            painting is not None
+            and painting.shape == source.layout.shape
+            and painting[source.viewed].any()
+        ):
+            inside = np.argwhere(painting[source.viewed])
             low, high = np.maximum(inside.min(0) - 4, 0), np.minimum(inside.max(0) + 4, size - 1)
         corners = [low, (low[0], high[1]), high, (high[0], low[1])]
-        box = np.array([(*source.plane, *corner) for corner in corners])
+        box = np.array([(*source.viewed, *corner) for corner in corners])
         width = max(1, size.max() // 300)
         style = {"face_color": "transparent", "edge_color": "yellow", "edge_width": width}
         layer = Shapes([box], name=f"{source.name[:40]} region", **style, **source.geometry)
@@ -214,7 +220,7 @@ class GoldPanel(Column):
         self.watch.catch_up()
         samples = []
         for each in self._choices():
-            source = layers.Source.of(self.viewer, each.image)
+            source = layers.Source.of(self.viewer, each.image, self.dock.image_panel.channel.choice)
             if each.gold is None:
                 samples.append(Sample(source, Painting(np.broadcast_to(np.uint8(0), source.shape))))
                 continue
@@ -245,6 +251,8 @@ class GoldPanel(Column):
         self._known |= {x.unique_id for x in fresh}
         if self.gold.value is None and fresh:
             self.gold.value = fresh[0]
+            if fresh[0].source.path and plane_spacing(fresh[0])[0] is None:  # a plain mask file
+                layers.line_up(fresh[0], self.dock.source())
         image, gold = self.dock.image.value, self.gold.value
         allow(self.new, None if image else "Open an image first.")
         allow(self.keep, None if image else "Open an image first.")
@@ -256,7 +264,7 @@ class GoldPanel(Column):
             allow(brush, None if paintable else "Make or pick a Labels layer first.")
             brush.native.setChecked(bool(in_hand == background))
         self.keep.text = "Keep this sample" if gold else "Keep as clean"
-        same_shape = bool(image and gold) and layers.shape_of(gold) == layers.shape_of(image)
+        same_shape = bool(image and gold) and layers.fits(gold, image)
         self.line_up.visible = same_shape and layers.misfit(gold, image) is not None
         self.region_row.visible = self.mode.value == Coverage.REGION
         names = [f"{c.image.name}: {c.mode.lower() if c.gold else 'clean'}" for c in self.kept]

@@ -12,7 +12,7 @@ from ...core.annotation import background_label
 from ...core.arrays import Array, is_lazy
 from ..common.controls import delayed
 from ..common.dock import Dock
-from ..viewer import layers
+from ..viewer.geometry import finest
 from ..viewer.workarounds import cyclic_colours
 
 _COMPARED = 2**24  # the most pixels that are searched after each stroke
@@ -71,7 +71,7 @@ class PaintWatch:
         stroked, self._stroked = self._stroked, False
         if self._layer is None:
             return False
-        data = layers.finest(self._layer)
+        data = finest(self._layer)
         if is_lazy(data) or data.size > _COMPARED:
             return stroked
         before, self.pixels = self.pixels, data.copy()

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.annotation import Coverage, Painting, background_label
 from ...core.arrays import Array
+from ...core.image import Image
 from ...core.tiles import Window
 from ...evolution.advice import unpainted_lookalikes
 from ...evolution.data.samples import GoldSample
@@ -31,7 +32,9 @@ class Sample:
     painting: Painting
 
     def for_search(self) -> GoldSample:
-        return GoldSample.checked(self.source.image, *self.painting.gold_and_where())
+        return GoldSample.checked(
+            self.source.image.chosen(self.source.choice), *self.painting.gold_and_where()
+        )
 
 
 @dataclass(frozen=True)
@@ -73,12 +76,17 @@ class Previewer:
         self.gold, self.where = np.asarray(gold), None if where is None else np.asarray(where)
         self.painted = bool(self.gold.any())
 
+    def seen_by(self, procedure: Procedure) -> Image:
+        return procedure.channels_of(
+            self.image, self.source.choice if procedure.channels == 1 else ""
+        )
+
     def lifted(self, plane: Array) -> Array:
         """With the source's number of axes."""
         return plane[(None,) * len(self.source.plane)]
 
     def __call__(self, procedure: Procedure, known: Score | None = None) -> Preview:
-        segmented = procedure.segment(self.image.for_model(procedure.channels))
+        segmented = procedure.segment(self.seen_by(procedure))
         labels, classes = procedure.labels_of(segmented), procedure.classes_of(segmented)
         by_class = len(procedure.chains) > 1
         errors = np.zeros(labels.shape, np.uint8)

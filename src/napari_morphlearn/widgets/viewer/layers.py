@@ -1,4 +1,4 @@
-"""Layers in: their pixels, planes and geometry."""
+"""Layers in: an image with its place in the world, and the masks and marks that lie on it."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,101 +7,110 @@ import numpy as np
 from napari.layers import Image, Layer
 
 from ...core import image as core
-from ...core.arrays import Array, Lazy, as_array, is_lazy
-from ...core.colour import labels_from_colours
+from ...core.arrays import Array, Lazy, is_lazy
 from ...core.errors import MorphLearnError
-
-
-def finest(layer: Layer) -> Lazy:
-    return as_array(layer.data[0] if layer.multiscale else layer.data, f"layer '{layer.name}'")
-
-
-def shape_of(layer: Layer) -> tuple[int, ...]:
-    return tuple(int(n) for n in layer.level_shapes[0][: layer.ndim])
-
-
-def image_of(layer: Image) -> core.Image:
-    """The door for a layer. Where it has no unit of length, its scale could mean anything."""
-    data = finest(layer)
-    scale = np.abs(layer.scale[-2:]).tolist()
-    try:
-        steps = [(s * unit).to("micrometer").magnitude for s, unit in zip(scale, layer.units[-2:])]
-        unit = core.MICROMETRES
-    except TypeError:  # pint's DimensionalityError
-        steps, unit = [] if scale == [1, 1] else scale, "layer units"
-    return core.Image(
-        data[..., :3] if layer.rgb else data[..., None],
-        channel_axis=-1,
-        spacing=dict(zip("yx", steps)),
-        rgb=layer.rgb,
-        source=layer.source.path,
-        unit=unit,
-    )
+from ...gse.bank import Bank
+from ...models import Model
+from .channels import channels_with, image_name
+from .geometry import (
+    finest,
+    geometry_of,
+    layer_to_world,
+    lies_on,
+    shape_of,
+    to_world,
+    world_to_layer,
+)
+from .layout import Layout
+from .pixels import image_of, layout_of
 
 
 @dataclass(frozen=True)
 class Source:
     """A layer's image, its plane in view and its place in the world, as they were when a run
-    began. The layer may change or go while the run lasts."""
+    began. The layer may change or go while the run lasts.
+
+    `viewed` indexes the layer's planes, and `choice` is the channel that the user has chosen.
+    """
 
     name: str
     key: str
     image: core.Image
-    plane: tuple[int, ...]
+    viewed: tuple[int, ...]
+    layout: Layout
     geometry: dict[str, Any]
     linear: Array
+    choice: str = ""
 
     @classmethod
-    def of(cls, viewer: Any, layer: Image) -> "Source":
-        shape = shape_of(layer)
-        point = layer.world_to_data(viewer.dims.point[-layer.ndim :])
-        plane = tuple(int(np.clip(round(at), 0, n - 1)) for at, n in zip(point, shape[:-2]))
-        names = "scale", "translate", "rotate", "shear"
-        geometry: dict[str, Any] = {name: np.array(getattr(layer, name)) for name in names}
-        geometry |= {"affine": layer.affine.affine_matrix.copy(), "units": layer.units}
-        own = np.linalg.inv(layer.affine.linear_matrix) @ _to_world(layer)[:-1, :-1]
-        return cls(layer.name, str(layer.unique_id), image_of(layer), plane, geometry, own)
+    def of(cls, viewer: Any, layer: Image, choice: str = "") -> "Source":
+        group = channels_with(viewer.layers, layer)
+        image, layout = image_of(group), layout_of(layer)
+        point = world_to_layer(np.array(viewer.dims.point), layer, viewer)
+        viewed = tuple(int(np.clip(round(at), 0, n - 1)) for at, n in zip(point, layout.shape[:-2]))
+        own = np.linalg.inv(layer.affine.linear_matrix) @ to_world(layer)[:-1, :-1]
+        name, key = image_name(group), str(layer.unique_id)
+        return cls(name, key, image, viewed, layout, geometry_of(layer), own, choice)
 
     @property
     def shape(self) -> tuple[int, ...]:
         return self.image.label_shape
+
+    @property
+    def plane(self) -> tuple[int, ...]:
+        """The image's plane in view."""
+        return self.layout.plane_of(self.viewed)
+
+    def seen_by(self, model: Model) -> core.Image:
+        return model.channels_of(self.image, self.choice)
+
+    def grey(self, bank: Bank | None = None) -> core.Image:
+        """What GSEs are cut from: the bank's channel, or the chosen one, or the colours."""
+        if bank is not None:
+            return self.seen_by(bank)
+        return (
+            self.image
+            if self.image.rgb and not self.choice
+            else self.image.chosen(self.choice or "0")
+        )
+
+    def on_layer(self, points: Any) -> Array:
+        return self.layout.points_to_layer(points, self.viewed)
 
     def layer_in(self, viewer: Any) -> Image | None:
         """The layer itself, if it is still open."""
         return next((layer for layer in viewer.layers if str(layer.unique_id) == self.key), None)
 
 
-def _to_world(layer: Layer) -> Array:
-    corners = np.array([layer.data_to_world(p) for p in np.eye(layer.ndim + 1, layer.ndim)])
-    matrix = np.eye(layer.ndim + 1)
-    matrix[:-1, :-1], matrix[:-1, -1] = (corners[:-1] - corners[-1]).T, corners[-1]
-    return matrix
-
-
 def to_pixels(points: Array, layer: Layer, image: Image, viewer: Any) -> Array:
     """A layer's coordinates as the image's. Axes that the layer lacks come from the view."""
-    world = np.tile(np.array(viewer.dims.point, float), (len(points), 1))
-    matrix = _to_world(layer)
-    world[:, -layer.ndim :] = np.reshape(points, (-1, layer.ndim)) @ matrix[:-1, :-1].T
-    world[:, -layer.ndim :] += matrix[:-1, -1]
-    inverse = np.linalg.inv(_to_world(image))
-    return world[:, -image.ndim :] @ inverse[:-1, :-1].T + inverse[:-1, -1]
+    on_layer = world_to_layer(layer_to_world(points, layer, viewer), image, viewer)
+    return layout_of(image).points_to_image(on_layer)
+
+
+def fits(layer: Layer, image: Image) -> bool:
+    """Whether a mask layer has a shape for the image."""
+    return shape_of(layer) in layout_of(image).mask_shapes
 
 
 def misfit(layer: Layer, image: Image, one_plane_will_do: bool = False) -> str | None:
     """Why a mask layer does not lie pixel for pixel on the image, or None if it does."""
     own, shape = shape_of(layer), shape_of(image)
-    if own != shape and not (one_plane_will_do and own == shape[-2:]):
+    if not fits(layer, image) and not (one_plane_will_do and own == shape[-2:]):
         return f"'{layer.name}' has the shape {own}, but the image has the shape {shape}."
-    mine, theirs = _to_world(layer), _to_world(image)[-layer.ndim - 1 :, -layer.ndim - 1 :]
-    if not np.allclose(np.linalg.solve(theirs, mine), np.eye(len(mine)), atol=1e-4):
+    if not lies_on(layer, image):
         return f"'{layer.name}' does not lie on the image: its scale, position or rotation differs."
     return None
 
 
 def line_up(layer: Layer, source: Source) -> None:
-    for name, value in source.geometry.items():
-        setattr(layer, name, value)
+    own, with_offset = slice(-layer.ndim, None), slice(-layer.ndim - 1, None)
+    geometry = source.geometry
+    layer.scale, layer.translate = geometry["scale"][own], geometry["translate"][own]
+    layer.rotate, layer.units = geometry["rotate"][own, own], geometry["units"][own]
+    layer.affine = geometry["affine"][with_offset, with_offset]
+    if layer.ndim == len(source.layout.shape):
+        layer.shear = geometry["shear"]
 
 
 def rolled(viewer: Any, image: Image) -> str | None:
@@ -112,10 +121,11 @@ def rolled(viewer: Any, image: Image) -> str | None:
 
 
 def mask_of(layer: Layer, image: Image, one_plane_will_do: bool = False) -> Lazy:
-    """A copy of a Labels layer's values, or of a mask that napari opened as an Image."""
+    """On the image's grid, a copy of a Labels layer or of a mask that opened as an Image."""
     if reason := misfit(layer, image, one_plane_will_do):
         raise MorphLearnError(reason)
     data = finest(layer)
-    if getattr(layer, "rgb", False):
-        return labels_from_colours(np.asarray(data))
+    if isinstance(layer, Image):
+        data = layout_of(layer).array_to_layer(core.as_mask(image_of([layer]), "mask"))
+    data = layout_of(image).mask_to_image(data)
     return data if is_lazy(data) else data.copy()

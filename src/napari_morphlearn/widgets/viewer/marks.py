@@ -10,6 +10,7 @@ from skimage.measure import label, regionprops
 
 from ...core.annotation import Mark
 from . import layers
+from .pixels import layout_of
 
 KINDS = (Labels, Points, Shapes)
 
@@ -37,7 +38,7 @@ def marks_of(layer: Layer, image: Image, viewer: Any) -> list[Mark]:
     if isinstance(layer, Labels):
         return _painted(layer, image)
     column = next((name for name in ("class", "label") if name in layer.features), None)
-    marks, size = [], np.array(layers.shape_of(image))
+    marks, size = [], np.array(layout_of(image).image_shape)
     for number, corners in enumerate(layer.data):
         points = layers.to_pixels(np.atleast_2d(corners), layer, image, viewer)
         low, high = points.min(axis=0), points.max(axis=0)
@@ -61,10 +62,10 @@ def new_marks(viewer: Any, source: layers.Source, kind: type[Layer], role: str, 
     """An empty layer on the image, with its drawing tool in hand."""
     common = {"name": f"{source.name[:40]} {role}", **source.geometry}
     if kind is Labels:
-        layer, mode = Labels(np.zeros(source.shape, np.uint16), **common), "paint"
+        layer, mode = Labels(np.zeros(source.layout.shape, np.uint16), **common), "paint"
     else:
         common |= {
-            "ndim": len(source.shape),
+            "ndim": len(source.layout.shape),
             "features": {"class": np.array([], object)},
             "feature_defaults": {"class": name},
             "text": {"string": "{class}", "color": "yellow", "size": 9, "anchor": "upper_left"},

@@ -8,7 +8,8 @@ from skimage.draw import polygon2mask
 
 from ...core.arrays import Array, Lazy
 from ...core.errors import MorphLearnError
-from .layers import mask_of, shape_of, to_pixels
+from .layers import mask_of, to_pixels
+from .pixels import layout_of
 
 
 def region_of(layer: Layer | None, image: Image, viewer: Any, every_plane: bool) -> Lazy | None:
@@ -17,7 +18,7 @@ def region_of(layer: Layer | None, image: Image, viewer: Any, every_plane: bool)
         return None
     if not isinstance(layer, Shapes):
         return mask_of(layer, image, one_plane_will_do=True) != 0
-    shape = shape_of(image)
+    shape = layout_of(image).image_shape
     outlines = []
     for corners, kind in zip(layer.data, layer.shape_type):
         points = to_pixels(corners, layer, image, viewer)

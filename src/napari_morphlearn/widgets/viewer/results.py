@@ -8,8 +8,10 @@ from napari.layers import Image, Labels, Layer, Points, Shapes
 from ...core.arrays import Array, is_lazy
 from ...core.overlays import COLOURS
 from ...morphology.statistics import extremes
+from .channels import TAG
 from .layers import Source
-from .stacking import TAG, ceiling
+from .opening import pyramid
+from .stacking import ceiling
 from .workarounds import (
     assign,
     cyclic_colours,
@@ -53,6 +55,15 @@ def _refill(layer: Layer, data: Any, style: dict[str, Any]) -> None:
             layer.face_color, layer.border_color = style["face_color"], style["border_color"]
 
 
+def _on_layer(source: Source, kind: type[Layer], data: Any) -> Any:
+    if kind is Points:
+        return source.on_layer(data)
+    if kind is Shapes:
+        return [source.on_layer(corners) for corners in data]
+    data = source.layout.array_to_layer(narrowed(data) if kind is Labels else data)
+    return levels if is_lazy(data) and len(levels := pyramid(data)) > 1 else data
+
+
 def show(
     viewer: Any, source: Source, role: str, kind: type[Layer], data: Any,
     corner: tuple[int, ...] | None = None, step: float = 1, **style: Any,
@@ -62,20 +73,25 @@ def show(
     `corner` is the source's pixel at which `data` starts, and `step` its spacing in the plane.
     The user's selection, and so their brush, stays as it was.
     """
-    geometry = dict(source.geometry)
+    geometry, layout = dict(source.geometry), source.layout
     if corner is not None:
-        geometry["translate"] = geometry["translate"] + source.linear @ corner
-    geometry["scale"] = geometry["scale"] * ([1] * (len(source.shape) - 2) + [step, step])
-    if kind is Labels:
-        data = narrowed(data)
+        size = tuple(step * (side - 1) for side in data.shape[-2:])
+        offset = source.linear @ layout.corner_on_layer(corner, size)
+        geometry["translate"] = geometry["translate"] + offset
+    geometry["scale"] = geometry["scale"] * ([1] * (len(layout.shape) - 2) + [step, step])
+    data = _on_layer(source, kind, data)
     layer = result_layer(viewer, source, role)
-    pyramid = kind is Labels and isinstance(data, list)
-    if layer is not None and layer.ndim == len(source.shape) and not (layer.multiscale or pyramid):
+    is_pyramid = kind is Labels and isinstance(data, list)
+    if (
+        layer is not None
+        and layer.ndim == len(layout.shape)
+        and not (layer.multiscale or is_pyramid)
+    ):
         _refill(layer, data, style)
         assign(layer, **geometry, visible=style.get("visible", True))
         return layer
     if kind not in (Image, Labels):
-        geometry["ndim"] = len(source.shape)
+        geometry["ndim"] = len(layout.shape)
     name = f"{source.name[:40]} {role}" if layer is None else layer.name
     made = kind(data, name=name, metadata={TAG: f"{role} of {source.key}"}, **geometry, **style)
     if kind is Labels:

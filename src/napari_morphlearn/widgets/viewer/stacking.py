@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 from napari.layers import Image, Layer
 
+from ...batch.names import LABELS
 from ...core.arrays import is_lazy
-from .layers import shape_of
+from .channels import channels_with, grouped, is_result
+from .geometry import shape_of
+from .opening import OPENED
 
-TAG = "morphlearn"  # the metadata key of a layer that a dock made and may replace
 
-
-def is_result(layer: Layer) -> bool:
-    return TAG in layer.metadata
+def _is_a_label_file(layer: Layer) -> bool:
+    return str(layer.source.path).endswith(LABELS)
 
 
 def _has_few_values(layer: Image) -> bool:
@@ -26,15 +27,27 @@ def _has_few_values(layer: Image) -> bool:
 
 def is_mask_for(layer: Layer, image: Image | None) -> bool:
     """Whether napari has opened a mask of this image as an Image."""
+    if isinstance(layer, Image) and _is_a_label_file(layer):
+        return True
     if image is None or not isinstance(layer, Image) or shape_of(layer) != shape_of(image):
+        return False
+    if (opened := layer.metadata.get(OPENED)) and opened.channel is not None:
         return False
     return _has_few_values(layer) and not _has_few_values(image)
 
 
 def images_in(viewer: Any) -> list[Image]:
-    """The user's visible pictures first, from the top; masks and results last."""
-    found = [layer for layer in viewer.layers if isinstance(layer, Image)][::-1]
-    return sorted(found, key=lambda x: (is_result(x), not x.visible, _has_few_values(x)))
+    """The user's visible pictures first, from the top; masks and results last.
+
+    An image of several channels is listed once, by its first layer.
+    """
+
+    def rank(group: list[Image]) -> tuple[bool, ...]:
+        hidden = not any(layer.visible for layer in group)
+        return is_result(group[0]), hidden, _has_few_values(group[0])
+
+    groups = [group for group in grouped(viewer.layers)[::-1] if not _is_a_label_file(group[0])]
+    return [group[0] for group in sorted(groups, key=rank)]
 
 
 def covers(layer: Layer, image: Image | None) -> bool:
@@ -54,8 +67,11 @@ def ceiling(viewer: Any, image: Image) -> int:
 def bring_to_front(viewer: Any, image: Image, companions: Sequence[Any]) -> None:
     """Make an image visible, and move it over all other pictures with the layers that lie on it."""
     layers, first, stop = viewer.layers, viewer.layers.index(image), ceiling(viewer, image)
-    if not image.visible:
-        image.visible = True
+    channels = channels_with(layers, image)
+    if not any(layer.visible for layer in channels):
+        for layer in channels:
+            layer.visible = True
+    companions = [*companions, *channels]
     if stop < len(layers):
         own = [at for at in range(stop, len(layers)) if any(layers[at] is x for x in companions)]
         layers.move_multiple([*range(first, stop), *own], len(layers))

@@ -5,11 +5,13 @@ all garbage, which stalls it, and Mesa's software OpenGL can crash at a later dr
 """
 
 import gc
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from napari.layers import Labels, Layer, Shapes
 from napari.utils import CyclicLabelColormap
+from napari_builtins.io import magic_imread
 
 from ...core.arrays import Array
 
@@ -17,6 +19,11 @@ from ...core.arrays import Array
 def real_viewer(viewer: Any) -> Any:
     """napari gives plugins a proxy, through which layers cannot be compared by identity."""
     return getattr(viewer, "__wrapped__", viewer)
+
+
+def as_napari_reads(path: Path) -> Array:
+    """The pixels that napari's own reader gives for one file."""
+    return np.asarray(magic_imread(str(path)))
 
 
 def assign(layer: Layer, **values: Any) -> None:

@@ -1,0 +1,94 @@
+"""What a results folder keeps of each image and each run. Its tables are made from these."""
+
+import hashlib
+import json
+from contextlib import suppress
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Self
+
+from ..io.atomic import write_text
+from .settings import InputSettings, Rule
+
+_RUN_ID_LENGTH = 8
+
+
+def digest(*facts: Any) -> str:
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that a result depends on, apart from its image. `model` is the name of the model's copy,
+    and `region` the fingerprint of the mask at `where`."""
+
+    model: str
+    release: str
+    settings: InputSettings
+    rule: Rule
+    where: str | None = None
+    region: str | None = None
+    angles: tuple[float, float] | None = None
+
+    @property
+    def signature(self) -> str:
+        """The objects are the same as long as this is. The rule only judges them."""
+        return digest(self.model, self.release, self.settings, self.region, self.angles)
+
+    @property
+    def run(self) -> str:
+        """What the rows call it."""
+        return "run-" + digest(self.signature, self.rule)[:_RUN_ID_LENGTH]
+
+    @property
+    def options(self) -> str:
+        """Those that differ from the defaults."""
+        given = self.settings.model_dump(exclude_defaults=True)
+        given |= self.rule.model_dump(exclude_defaults=True)
+        given |= {"where": self.where and Path(self.where).name, "angles": self.angles}
+        return "; ".join(f"{name}={value}" for name, value in given.items() if value is not None)
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {"settings": self.settings.model_dump(), "rule": self.rule.model_dump()}
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> Self:
+        checked: dict[str, Any] = {
+            "settings": InputSettings.checked(values["settings"]),
+            "rule": Rule.checked(values["rule"]),
+            "angles": values["angles"] and tuple(values["angles"]),
+        }
+        return cls(**{each.name: values[each.name] for each in fields(cls)} | checked)
+
+
+@dataclass(frozen=True)
+class ImageRecord:
+    """What became of one image. It failed if there is a `failure`, which says why."""
+
+    file: str = ""
+    series: str = ""
+    run: str = ""
+    failure: str = ""
+    signature: str = ""  # of the setup that gave the objects
+    source: str = ""  # the input's fingerprint
+    labels: str | None = None  # the fingerprint of the label image that `table` describes
+    replaced: str | None = None  # that of the one before, which a kill may have left in place
+    corrected: bool = False
+    corrected_model: str = ""  # the model whose result was corrected
+    facts: dict[str, Any] = field(default_factory=dict)  # for images.csv, under any rule
+    looked_at: float = 0  # the area, in the table's unit
+    pixel_side: float = 1  # in the table's unit
+    table: dict[str, list[Any]] = field(default_factory=dict)  # all its objects, by column
+    row: dict[str, Any] = field(default_factory=dict)  # for images.csv, under its run's rule
+    thumbnail: str = ""  # a JPEG, in base64
+
+    def save(self, path: Path) -> None:
+        write_text(path, json.dumps(vars(self)))
+
+    @classmethod
+    def load(cls, path: Path) -> "ImageRecord":
+        """An empty one, if there is none that can be read."""
+        with suppress(OSError, ValueError, TypeError):
+            values = json.loads(path.read_bytes())
+            return cls(**{f.name: values[f.name] for f in fields(cls) if f.name in values})
+        return cls()

@@ -1,0 +1,104 @@
+"""A results folder's tables, made from its records."""
+
+from collections.abc import Mapping, Sequence
+from itertools import chain, compress, repeat
+from typing import Any
+
+import pandas as pd
+
+from ..io.atomic import write_text
+from ..io.tables import write_table
+from ..models import load
+from .records import ImageRecord, Setup
+from .report import contact_sheet
+from .rows import size_percentiles
+from .workspace import Workspace
+
+_IMAGES_FIRST = ["file", "status", "objects", "message", "planes", "unusual"]
+_OBJECTS_FIRST = ["file", "plane", "object", "class"]
+
+
+def _origin(record: ImageRecord, setups: Mapping[str, Setup]) -> dict[str, Any]:
+    model = record.corrected_model or setups[record.run].model
+    return {
+        "series": record.series,
+        "corrected": record.corrected,
+        "model": model,
+        "run": record.run,
+    }
+
+
+def images_table(records: Sequence[ImageRecord], setups: Mapping[str, Setup]) -> pd.DataFrame:
+    options = {run: setup.options for run, setup in setups.items()}
+    rows = [
+        {
+            **{"file": each.file, "status": "failed" if each.failure else "ok"},
+            **{"message": each.failure, **each.row},
+        }
+        for each in records
+    ]
+    own = pd.DataFrame(rows)
+    own = own.reindex(columns=list(dict.fromkeys([*_IMAGES_FIRST, *own])))
+    whole = [name for name in own if name in ("objects", "planes") or name.startswith("count_")]
+    origins = pd.DataFrame([_origin(r, setups) | {"options": options[r.run]} for r in records])
+    return pd.concat([own.astype(dict.fromkeys(whole, "Int64")), origins], axis=1)
+
+
+def _counted(record: ImageRecord, setup: Setup) -> dict[str, list[Any]]:
+    if not setup.rule.exclude_border:
+        return record.table
+    inside = [not touches for touches in record.table["touches_border"]]
+    return {name: list(compress(values, inside)) for name, values in record.table.items()}
+
+
+def objects_table(records: Sequence[ImageRecord], setups: Mapping[str, Setup]) -> pd.DataFrame:
+    records = [record for record in records if not record.failure]
+    tables = [_counted(record, setups[record.run]) for record in records]
+    counts = [len(table["object"]) for table in tables]
+    shared = [{"file": record.file, **_origin(record, setups)} for record in records]
+    names = dict.fromkeys(chain(_OBJECTS_FIRST, *tables, *shared[:1]))
+    columns = {
+        name: list(
+            chain.from_iterable(
+                table[name] if name in table else repeat(same.get(name), count)
+                for table, same, count in zip(tables, shared, counts)
+            )
+        )
+        for name in names
+    }
+    objects = pd.DataFrame(columns)
+    return objects.astype({"frame": "Int64"}) if "frame" in objects else objects
+
+
+def summary_table(objects: pd.DataFrame) -> pd.DataFrame:
+    """A row for each class. Different runs' setups and different units are never pooled."""
+    keys, rows = ["run", "model", "unit", "class"], []
+    for values, own in objects.groupby(keys, sort=False) if len(objects) else ():
+        row: dict[str, Any] = dict(zip(keys, values)) | {"objects": len(own)}
+        if "area" in own and own["area"].notna().all():
+            row |= {"area": own["area"].sum(), **size_percentiles(own["diameter"].tolist())}
+        rows.append(row)
+    return pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*keys, "objects"])
+
+
+def runs_table(runs: Sequence[dict[str, Any]]) -> pd.DataFrame:
+    names = "run", "date", "release", "model"
+    rows = [{n: run[n] for n in names} | {"options": Setup.from_json(run).options} for run in runs]
+    return pd.DataFrame(rows)
+
+
+def write_tables(workspace: Workspace) -> int:
+    """For all the images that the folder knows. Returns how many they are."""
+    with workspace.lock():
+        setups, folder = workspace.setups(), workspace.folder
+        records = [ImageRecord.load(place.record) for place in workspace.places().values()]
+        records = [record for record in records if record.run in setups]
+        images, objects = images_table(records, setups), objects_table(records, setups)
+        write_table(folder / "objects.csv", objects)
+        write_table(folder / "summary.csv", summary_table(objects))
+        write_table(folder / "runs.csv", runs_table(workspace.runs()))
+        words = str(load(folder / workspace.runs()[-1]["model"]))
+        sheet = contact_sheet(images, [record.thumbnail for record in records], words)
+        write_text(folder / "report.html", sheet)
+        write_table(folder / "images.csv", images)
+    return len(records)
