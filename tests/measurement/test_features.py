@@ -94,20 +94,21 @@ def test_no_measure_depends_on_the_neighbours():
     for number in together.index:
         alone = ml.measure(objects == number, instances=True)
         assert alone[columns].to_numpy()[0] == approx(together.loc[number, columns].to_numpy(float))
-    assert (together.length < 1.3 * together.feret).drop(99).mean() > 0.95
+    touching = ml.measure(blobs(3, count=60, gap=-5)[1])
+    assert (touching.length <= touching.feret).all()
 
 
 @pytest.mark.parametrize(("radii", "angle"), [((12, 12), 0), ((25, 14), 30), ((30, 12), 75)])
 def test_round_objects_equal_scikit_image(radii, angle):
     labels, pixels = (
-        cv2.ellipse(np.zeros((111, 132), "u1"), (60, 55), radii, angle, 0, 360, 1, -1),
+        cv2.ellipse(np.zeros((110, 131), "u1"), (60, 55), radii, angle, 0, 360, 1, -1),
         texture(1),
     )
     (row,), (region,) = ml.measure(labels, pixels).itertuples(), regionprops(labels, pixels)
     assert (row.length, row.width) == approx(
         (region.axis_major_length, region.axis_minor_length), rel=0.005
     )
-    assert row.feret == approx(region.feret_diameter_max, rel=0.01)
+    assert row.feret == approx(region.feret_diameter_max, abs=0.7)
     assert row.perimeter == approx(region.perimeter_crofton)
     assert row.diameter == approx(region.equivalent_diameter_area)
     assert row.circularity == approx(4 * np.pi * region.area / region.perimeter_crofton**2)

@@ -10,7 +10,8 @@ from ..morphology.objects import Table
 from .outlines import hull_measures
 
 _THIN = 4  # times as long as wide. A stouter object is measured as an ellipse.
-_STRAIGHT = 0.8  # of its convex hull is filled by a line whose bend adds under 2 % to its length
+_CONVEX = 0.8  # of its convex hull is filled by a line whose bend adds under 2 % to its length
+_STRAIGHT = 1.2  # the same bend, in a line with rough edges: its moments' width over its mean width
 
 
 def _moments(sums: Table, size: PixelSize) -> tuple[Array, Array, Array]:
@@ -38,7 +39,8 @@ def sizes_of(
     hull, feret, extent = hull_measures(points, bounds, direction, *map(float, size)).T
     # An even bar's length follows from its variance. Its pixels' centres fall up to a pixel short.
     length = np.clip(np.sqrt(12 * long), extent, extent + np.hypot(*(direction * size).T))
-    if (bent := area < _STRAIGHT * hull).any():
+    straight = np.sqrt(12 * short) < _STRAIGHT * area / length
+    if (bent := ~straight & (area < _CONVEX * hull)).any():
         length[bent] = np.maximum(length[bent], along_skeleton(bent))
     thin = length > _THIN * area / length
     return {

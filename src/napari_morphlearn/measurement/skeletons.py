@@ -10,10 +10,12 @@ from skimage.morphology import skeletonize
 from ..core.arrays import Array
 from ..core.records import PixelSize
 from ..core.tiles import Window
+from ..morphology.objects import filter_objects, open_or_large
 
 MARGIN = 160  # thinning near a tile's seam is exact for objects up to about this wide
 _SPUR = 2.0  # a branch shorter than this many half-widths comes from a corner or a rough edge
-_SMOOTHINGS = 8  # enough to straighten the staircase of pixels, at any angle, to within 1 %
+_PINHOLE = 4  # pixels. Such a hole is noise, and the skeleton would go round both its sides.
+_SMOOTHINGS = 16  # enough to straighten the staircase of pixels, at any angle, to within 1 %
 
 
 def _apart(numbers: Array) -> Iterator[tuple[Window, Array]]:
@@ -65,7 +67,7 @@ def _without_spurs(graph: sparse.csr_array, half_widths: Array) -> Array:
 
 def _shares(mask: Array, size: PixelSize) -> tuple[Array, Array]:
     """The skeleton's pixels, and each one's share of the length."""
-    padded = np.pad(mask, 1)
+    padded = filter_objects(np.pad(mask, 1), open_or_large, True, False, max_area=_PINHOLE) > 0
     places, graph = _links(skeletonize(padded))
     depth = cv2.distanceTransform(padded.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
     half_widths = depth[tuple(places.T)].astype(float)
@@ -87,7 +89,9 @@ def skeleton_lengths(numbers: Array, inner: Window, count: int, size: PixelSize)
     low, high = np.array([(side.start, side.stop) for side in inner]).T
     for window, mask in _apart(numbers):
         places, shares = _shares(mask, size)
+        # A pixel of the skeleton that lies in a pinhole belongs to the object around it.
+        owners = cv2.dilate(np.where(mask, numbers[window], 0).astype(float), None)[tuple(places.T)]
         places = places + np.array([window[0].start, window[1].start])
         inside = ((places >= low) & (places < high)).all(axis=1)
-        lengths += np.bincount(numbers[tuple(places[inside].T)], shares[inside], count)
+        lengths += np.bincount(owners[inside].astype(int), shares[inside], count)
     return lengths

@@ -39,7 +39,10 @@ def plane_spacing(layer: Layer) -> tuple[PixelSize | None, str]:
     """A pixel's height and width in the world, and their unit; None for a plain layer."""
     metric = all(unit.is_compatible_with("micrometer") for unit in layer.units[-2:])
     matrix = to_world(layer, ("micrometer",) * 2 if metric else None)
-    height, width = np.linalg.norm(matrix[-3:-1, -3:-1], axis=0).tolist()
+    plane = matrix[-3:-1, -3:-1]
+    sides = np.linalg.norm(plane, axis=0)
+    shear = np.sqrt(abs(np.linalg.det(plane)) / sides.prod())  # so that areas stay right
+    height, width = (float(f"{side * shear:.12g}") for side in sides)
     if metric:
         return (height, width), MICROMETRES
     return None if np.allclose((height, width), 1) else (height, width), LAYER_UNITS
