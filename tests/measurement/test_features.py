@@ -111,7 +111,7 @@ def test_round_objects_equal_scikit_image(radii, angle):
     assert row.feret == approx(region.feret_diameter_max, abs=0.7)
     assert row.perimeter == approx(region.perimeter_crofton)
     assert row.diameter == approx(region.equivalent_diameter_area)
-    assert row.circularity == approx(4 * np.pi * region.area / region.perimeter_crofton**2)
+    assert row.circularity == approx(min(1, 4 * np.pi * region.area / region.perimeter_crofton**2))
     assert (row.sum_0, row.std_0) == approx((pixels[labels > 0].sum(), pixels[labels > 0].std()))
 
 
