@@ -16,7 +16,7 @@ from scipy import ndimage
 import napari_morphlearn as ml
 from napari_morphlearn import warmup
 from napari_morphlearn.gse.patches import cut
-from napari_morphlearn.widgets.state import models_of
+from napari_morphlearn.widgets.state.session import session_of
 
 
 def spin(until):
@@ -72,7 +72,7 @@ def other_docks(viewer, data, large):
     image, objects = data.image(data.gold[0]), data.labels("instances", data.gold[0])
     centres = ndimage.center_of_mass(objects > 0, objects, range(15, 60, 10))
     patches = [cut(image, centre, (41, 41)) for centre in centres]
-    models_of(viewer).add("nuclei", ml.train_gse(patches, ["nucleus"] * 5))
+    session_of(viewer).add_run("nuclei", ml.train_gse(patches, ["nucleus"] * 5))
     viewer.add_image(image)
     yield stalls("GSE Recognition")
 

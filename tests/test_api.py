@@ -17,7 +17,7 @@ FUNCTIONS = [
     *filter(inspect.isfunction, PUBLIC),
     *(
         getattr(ml.Procedure, name)
-        for name in ("apply", "classify", "unusual", "stages", "save", "export")
+        for name in ("apply", "classify", "unusual", "named", "stages", "save", "export")
     ),
     *(getattr(ml.Bank, name) for name in ("recognize", "unusual", "find", "confusions", "save")),
     ml.Image.channel,

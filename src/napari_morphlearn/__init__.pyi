@@ -1,4 +1,5 @@
 from . import samples as samples
+from .batch.results import Results as Results
 from .batch.run import apply_to_files as apply_to_files
 from .core.annotation import Label as Label
 from .core.arrays import Array as Array
@@ -31,3 +32,5 @@ from .procedure.chain import Chain as Chain
 from .procedure.chain import Splitting as Splitting
 from .procedure.model import Procedure as Procedure
 from .procedure.steps.base import Step as Step
+from .project.model import Project as Project
+from .project.records import ProjectImage as ProjectImage

@@ -1,15 +1,17 @@
 """Opening a model of either kind."""
 
+import json
 from pathlib import Path
 from typing import TypeAlias
 
 from .core.errors import MorphLearnError
 from .core.records import FilePath
 from .gse.bank import Bank
-from .io.documents import Format, read_document
+from .io.documents import Format, parse_document, read_document
 from .procedure.model import Procedure
 
 Model: TypeAlias = Procedure | Bank
+_KINDS: dict[Format, type[Model]] = {Procedure.FORMAT: Procedure, Bank.FORMAT: Bank}
 
 
 def load(path: FilePath) -> Model:
@@ -30,11 +32,26 @@ def load(path: FilePath) -> Model:
     >>> ml.load(procedure.save("rectangle")) == procedure
     True
     """
-    kinds: dict[Format, type[Model]] = {Procedure.FORMAT: Procedure, Bank.FORMAT: Bank}
-    named = (Path(f"{path}{kind.suffix}") for kind in kinds)  # as `save` names it
+    named = (Path(f"{path}{kind.suffix}") for kind in _KINDS)  # as `save` names it
     path = path if Path(path).is_file() else next(filter(Path.is_file, named), path)
-    kind, body = read_document(path, list(kinds))
-    return kinds[kind].checked(body, f"{Path(path).name} is damaged")
+    kind, body = read_document(path, list(_KINDS))
+    return _KINDS[kind].checked(body, f"{Path(path).name} is damaged")
+
+
+def model_bytes(model: Model) -> bytes:
+    return json.dumps(
+        {
+            "format": model.FORMAT.name,
+            "version": model.FORMAT.version,
+            **model.model_dump(mode="json"),
+        }
+    ).encode()
+
+
+def model_from(content: bytes, source: Path) -> Model:
+    """A model that another file holds."""
+    kind, body = parse_document(content, source, list(_KINDS))
+    return _KINDS[kind].checked(body, f"{source.name} is damaged")
 
 
 def load_procedure(path: FilePath) -> Procedure:

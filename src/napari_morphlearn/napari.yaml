@@ -16,8 +16,11 @@ contributions:
     - id: napari-morphlearn.recognition
       title: GSE Recognition
       python_name: napari_morphlearn.widgets.gse_recognition.dock:GseRecognition
+    - id: napari-morphlearn.review
+      title: Review Results
+      python_name: napari_morphlearn.widgets.review.dock:ReviewResults
     - id: napari-morphlearn.reader
-      title: Open an image as a folder run reads it, or a model in its dock
+      title: Open an image as a folder run reads it, or a model, project or results folder in its dock
       python_name: napari_morphlearn.widgets.reader:get_reader
     - id: napari-morphlearn.circle
       title: Open the sample 'circle'
@@ -42,7 +45,10 @@ contributions:
     - { command: napari-morphlearn.apply, display_name: Apply Procedure }
     - { command: napari-morphlearn.training, display_name: GSE Training }
     - { command: napari-morphlearn.recognition, display_name: GSE Recognition }
+    - { command: napari-morphlearn.review, display_name: Review Results }
   menus:
+    napari/layers/measure:
+      - command: napari-morphlearn.review
     napari/layers/segment:
       - command: napari-morphlearn.optimizer
       - command: napari-morphlearn.apply
@@ -52,6 +58,7 @@ contributions:
   readers:
     - command: napari-morphlearn.reader
       filename_patterns: [
+        "*.morphlearn", "*report.html",
         "*.morph.json", "*.gse.json", "*.tif", "*.tiff", "*.btf", "*.tf8", "*.tf2",
         "*.stk", "*.lsm", "*.svs", "*.ndpi", "*.qptiff", "*.scn", "*.bif", "*.png",
         "*.jpg", "*.jpeg", "*.jpe", "*.jfif", "*.jp2", "*.j2k", "*.jpf", "*.jpx",

@@ -2,7 +2,8 @@ import pytest
 
 
 @pytest.fixture
-def viewer(make_napari_viewer, qtbot):
+def viewer(make_napari_viewer, qtbot, tmp_path, monkeypatch):
+    monkeypatch.setenv("MORPHLEARN_UNSAVED", str(tmp_path / "unsaved"))
     viewer = make_napari_viewer(show=True)
     viewer.window.resize(1366, 768)
     yield viewer

@@ -16,7 +16,13 @@ from napari_morphlearn.widgets.common import job
 
 IMAGE, OBJECTS = blobs(0)
 GOLD = (OBJECTS > 0).astype(np.int32)
-DOCKS = ["Gold Sample Optimizer", "Apply Procedure", "GSE Training", "GSE Recognition"]
+DOCKS = [
+    "Gold Sample Optimizer",
+    "Apply Procedure",
+    "GSE Training",
+    "GSE Recognition",
+    "Review Results",
+]
 
 
 @pytest.fixture
@@ -67,7 +73,7 @@ def test_the_viewer_is_closed_during_a_run(viewer, running, qtbot):
 
 def test_two_docks_run_while_labels_are_painted(viewer, running, open_dock, qtbot, blob_procedure):
     other = open_dock(DOCKS[1])
-    other.model_list.add("other", blob_procedure)
+    other.session.add_run("other", blob_procedure)
     other.image.value = viewer.add_image(np.stack([IMAGE] * 20), name="stack")
     other.main.native.click()
     for x in range(0, 200, 4):

@@ -17,7 +17,7 @@ def names(viewer):
 def applier(viewer, open_dock, blob_procedure):
     viewer.add_image(IMAGE, name="first")
     dock = open_dock("Apply Procedure")
-    dock.model_list.add("blobs", blob_procedure)
+    dock.session.add_run("blobs", blob_procedure)
     return dock
 
 
@@ -58,20 +58,15 @@ def test_a_mask_that_opened_as_an_image_becomes_the_gold(viewer, open_dock, dock
     assert (dock.image.value, dock.panel.gold.value, dock.main.enabled) == (image, mask, True)
 
 
-def test_the_optimizer_moves_on_only_once_its_painting_is_kept(viewer, open_dock):
-    first, dock = viewer.add_image(IMAGE), open_dock("Gold Sample Optimizer")
+def test_the_optimizer_moves_on_and_ends_on_the_painted_image(viewer, open_dock, press):
+    first, dock = viewer.add_image(IMAGE, name="first"), open_dock("Gold Sample Optimizer")
     viewer.add_labels(GOLD)
-    viewer.add_image(OTHER)
-    assert dock.image.value is first
-    dock.panel.keep.native.click()
-    clean = viewer.add_image(OTHER[:90])
-    assert dock.image.value is clean and "Keep as clean" in dock.hint.value
-    assert dock.panel.keep.text == "Keep as clean" and not dock.main.enabled
-    dock.panel.keep.native.click()
-    assert dock.main.enabled and [s.painting.labels.any() for s in dock.panel.samples()] == [
-        False,
-        True,
-    ]
+    clean = viewer.add_image(blobs(2, count=0)[0][:90])
+    assert dock.image.value is clean and not first.visible
+    dock.panel.clean.native.click()
+    assert press(dock).startswith("Done, from 2 images. 12 objects")
+    assert dock.image.value is first and first.visible and not clean.visible
+    assert viewer.layers["first result"].visible and viewer.layers["first result"].data.any()
 
 
 def test_choosing_no_gold_is_noticed(viewer, open_dock):
@@ -82,17 +77,16 @@ def test_choosing_no_gold_is_noticed(viewer, open_dock):
     assert not dock.main.enabled and "New gold layer" in dock.hint.value
 
 
-def test_a_kept_sample_follows_later_painting_and_comes_back_as_it_was_left(viewer, open_dock):
+def test_an_image_comes_back_as_it_was_left(viewer, open_dock):
     first, dock = viewer.add_image(IMAGE), open_dock("Gold Sample Optimizer")
-    dock.panel.keep.native.click()
+    dock.panel.clean.native.click()
     viewer.add_labels(GOLD)
     dock.panel.mode.value = "One region"
     region = dock.panel.region.value
     viewer.add_image(OTHER)
-    dock.panel.keep.native.click()
-    assert [(s.painting.coverage, s.painting.labels.any()) for s in dock.panel.samples()] == [
-        ("Whole image", False),
-        ("One region", True),
-    ]
+    dock.panel.clean.native.click()
+    dock.session.catch_up()
+    painted, clean = dock.session.project.images
+    assert (painted.painting.coverage, painted.clean, clean.clean) == ("One region", False, True)
     dock.image.value = first
     assert (dock.panel.mode.value, dock.panel.region.value) == ("One region", region)

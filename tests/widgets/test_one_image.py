@@ -46,7 +46,7 @@ FILES = {
 @pytest.fixture
 def applier(open_dock, blob_procedure):
     dock = open_dock("Apply Procedure")
-    dock.model_list.add("blobs", blob_procedure)
+    dock.session.add_run("blobs", blob_procedure)
     return dock
 
 
@@ -109,7 +109,7 @@ def test_the_open_button_and_a_wrong_pixel_size(
     viewer, open_dock, press, blob_procedure, tmp_path, monkeypatch
 ):
     dock = open_dock("Apply Procedure")
-    dock.model_list.add(
+    dock.session.add_run(
         "m", blob_procedure.changed(pixel_size=(0.65, 0.65), channel_names=["DAPI"])
     )
     answer = [str(two_channels(tmp_path / "a.tif", size=6.45))], ""
@@ -137,7 +137,7 @@ def test_hits_lie_on_a_file_that_napari_shows_turned(viewer, open_dock, press, t
     tifffile.imwrite(tmp_path / "a.tif", picture, extratags=[(274, "H", 1, 6)])
     viewer.open(tmp_path / "a.tif")
     dock = open_dock("GSE Recognition")
-    dock.model_list.add("bank", ml.train_gse([noisy(glyph(0))], ["a"]))
+    dock.session.add_run("bank", ml.train_gse([noisy(glyph(0))], ["a"]))
     press(dock)
     (box,) = viewer.layers["a hits"].data
     assert box.mean(axis=0) == pytest.approx((219 - 50, 60), abs=1.5)
@@ -167,7 +167,7 @@ def test_a_mask_file_means_what_it_means_to_the_command(viewer, open_dock, tmp_p
     mask.save(tmp_path / "gold.png")
     dock = open_dock("Gold Sample Optimizer")
     viewer.open(tmp_path / "gold.png", plugin=reader)
-    assert np.array_equal(dock.panel.samples()[0].painting.labels, GOLD * 255)
+    assert np.array_equal(dock.panel.sample().painting.labels, GOLD * 255)
 
 
 def test_a_folders_channels_are_offered_and_the_choice_does_not_outlast_it(

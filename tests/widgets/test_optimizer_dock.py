@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+from mouse import drag
 from procedures import EVERY_STEP
-from qtpy.QtCore import QPoint, Qt
+from qtpy.QtCore import Qt
 from scenes import blobs
 from scipy import ndimage
 
@@ -12,7 +13,6 @@ from napari_morphlearn.procedure.steps.grey import Smooth, Threshold
 from napari_morphlearn.procedure.steps.mask import KeepSeeded
 from napari_morphlearn.widgets.common import dock as dock_module
 from napari_morphlearn.widgets.optimizer import painting
-from napari_morphlearn.widgets.optimizer import worker as learning
 
 IMAGE, OBJECTS = blobs(0)
 GOLD = (OBJECTS > 0).astype(np.uint8)
@@ -32,19 +32,6 @@ def painted(viewer, dock):
     return dock
 
 
-def drag(qtbot, viewer, start, end):
-    """Move the mouse over the canvas, with its button down, between two points of the world."""
-    canvas = viewer.window._qt_viewer.canvas
-    camera, size = viewer.scene.camera, np.array([canvas.native.height(), canvas.native.width()])
-    path = (np.linspace(start, end, 5) - camera.center[-2:]) * camera.zoom + size / 2
-    points = [QPoint(round(x), round(y)) for y, x in path]
-    qtbot.mousePress(canvas.native, Qt.MouseButton.LeftButton, pos=points[0])
-    for point in points[1:]:
-        qtbot.mouseMove(canvas.native, point)
-        qtbot.wait(15)
-    qtbot.mouseRelease(canvas.native, Qt.MouseButton.LeftButton, pos=points[-1])
-
-
 def test_painting_with_the_mouse_then_run(viewer, dock, qtbot, press):
     viewer.add_image(IMAGE, name="cells")
     assert not dock.main.enabled and "New gold layer" in dock.hint.value
@@ -62,6 +49,7 @@ def test_painting_with_the_mouse_then_run(viewer, dock, qtbot, press):
 
     assert press(dock).startswith("Done")
     assert dock.panel.mode.value == Coverage.STROKES
+    assert "Dice" not in dock.status.value + dock.models.current_choice
     assert ml.score(viewer.layers["cells result"].data, GOLD).dice > 0.9
     assert np.array_equal(viewer.layers["cells gold"].data, strokes)
     assert viewer.layers.selection.active.name == "cells gold"
@@ -115,7 +103,7 @@ def test_a_failed_run_keeps_the_model_and_run_works_again(viewer, painted, press
         raise RuntimeError("<b>boom</b>")
 
     with monkeypatch.context() as patch:
-        patch.setattr(learning, "search_samples", broken)
+        patch.setattr(ml.Project, "search", broken)
         assert "<b>boom</b>" in press(painted)
     assert painted.status.native.textFormat() == Qt.TextFormat.PlainText
     viewer.layers["gold"].data = 0 * GOLD
@@ -138,19 +126,18 @@ def test_a_few_painted_objects_bring_an_offer_and_a_region_works(viewer, painted
 
 
 def test_several_samples_give_a_held_out_score(viewer, painted, press):
-    painted.panel.keep.native.click()
     other, objects = blobs(1, shape=(120, 150), count=6)
     painted.image.value = viewer.add_image(other)
-    assert painted.panel.gold.value is None and not painted.main.enabled
+    assert painted.panel.gold.value is None and not painted.held_out.enabled
     viewer.add_labels((objects > 0).astype(np.uint8))
-    assert painted.panel.mode.value == Coverage.WHOLE and len(painted.panel.samples()) == 2
+    assert painted.panel.mode.value == Coverage.WHOLE and "from 2 images" in press(painted)
     assert "Held out, over 2 samples: Dice 0.9" in press(painted, painted.held_out)
 
 
 def test_a_step_can_be_shown_adjusted_and_restored(viewer, painted, press, qtbot):
     press(painted)
     steps = [Smooth(radius=1), Threshold(low=0.1, high=0.1), KeepSeeded(min_area=9)]
-    painted.model_list.add("plain", painted.model.changed(chains=[ml.Chain(label=1, steps=steps)]))
+    painted.session.add_run("plain", painted.model.changed(chains=[ml.Chain(label=1, steps=steps)]))
     qtbot.waitUntil(lambda: not painted.aside.busy)
     first, learnt = painted.models.value, viewer.layers["cells result"].data.copy()
     kinds = [step.step for step in painted.model.chains[0].steps]
@@ -169,7 +156,7 @@ def test_a_step_can_be_shown_adjusted_and_restored(viewer, painted, press, qtbot
 
 
 def test_a_branch_can_be_adjusted_and_switched_off(painted):
-    painted.model_list.add("rule", EVERY_STEP["rule"])
+    painted.session.add_run("rule", EVERY_STEP["rule"])
     assert painted.steps.list.item(0).text().startswith("1. Branch of weight 3")
     painted.steps.list.setCurrentRow(0)
     painted.steps.form[0].weight.value = 5

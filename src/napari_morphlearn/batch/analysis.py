@@ -76,5 +76,22 @@ def analyse(
             labels = objects
         else:
             objects = numbered_pieces(labels)
-        table = measure_plane(objects, classes, image.plane(index))
-        yield PlaneResult(index, in_plane(table, index, image.stack_axes), area, labels, objects)
+        yield PlaneResult(
+            index, measured(model, image, index, objects, classes), area, labels, objects
+        )
+
+
+def measured(
+    procedure: Procedure,
+    image: Image,
+    index: tuple[int, ...],
+    objects: CompressedPlane,
+    classes: CompressedPlane,
+) -> pd.DataFrame:
+    """A plane's rows of objects.csv, in which classes go by their names."""
+    table, names = measure_plane(objects, classes, image.plane(index)), procedure.class_names
+    values = table["class"].tolist()
+    table["class_value"] = values
+    if any(isinstance(name, str) for name in names.values()):
+        table["class"] = pd.Series([names.get(value, value) for value in values], dtype=object)
+    return in_plane(table, index, image.stack_axes)

@@ -1,6 +1,6 @@
 """Measuring a label image that someone has edited."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache, partial
 from pathlib import Path
 
@@ -14,10 +14,15 @@ from ..core.orientation import UPRIGHT, upright
 from ..core.tiles import CompressedPlane
 from ..io.masks import saved_labels
 from ..io.series import list_images
-from ..measurement.features import compressed, in_plane, measure_plane, plane_name
+from ..measurement.features import (
+    compressed,
+    plane_name,
+    positions,
+    scale_of,
+)
 from ..measurement.numbering import numbered_pieces
 from ..procedure.model import Procedure
-from .analysis import PlaneResult, valid_area
+from .analysis import PlaneResult, measured, valid_area
 from .records import ImageRecord
 
 
@@ -38,8 +43,9 @@ def _lying_on(path: Path, image: Image, said: Callable[[tuple[int, ...]], Array]
     return max(ways, key=lambda way: np.count_nonzero(np.logical_and(way[first], said(first))))
 
 
-def _one_piece_each(labels: CompressedPlane) -> CompressedPlane:
-    """A number that is on several pieces stays with the largest. The others get new numbers."""
+def one_piece_each(labels: CompressedPlane, whole: Collection[int] = ()) -> CompressedPlane:
+    """A number that is on several pieces stays with the largest, and the others get new numbers.
+    Those in `whole` stay as they are."""
     pieces = numbered_pieces(labels)
     parts = [
         pd.DataFrame({"piece": pieces[w][inside], "number": labels[w][inside]}).value_counts()
@@ -50,24 +56,63 @@ def _one_piece_each(labels: CompressedPlane) -> CompressedPlane:
         return labels
     areas = pd.concat(parts).groupby(level=[0, 1]).sum().sort_values(ascending=False, kind="stable")
     piece, number = (areas.index.get_level_values(n).to_numpy(copy=True) for n in (0, 1))
-    again = pd.Series(number).duplicated().to_numpy()
+    again = pd.Series(number).duplicated().to_numpy() & ~np.isin(number, list(whole))
     number[again] = number.max() + 1 + np.arange(again.sum())
     numbers = np.zeros(piece.max() + 1, np.int32)
     numbers[piece] = number
     return pieces.mapped(numbers.take)
 
 
-def _classes_of(
-    objects: CompressedPlane, known: dict[int, int], said: Callable[[], Array], first: int
-) -> CompressedPlane:
+def _values_in(plane: CompressedPlane) -> Array:
+    return np.unique(np.concatenate([np.unique(plane[window]) for window in plane.grid.windows]))
+
+
+def painted_by_class(objects: CompressedPlane, classes: Mapping[int, int]) -> CompressedPlane:
+    present = _values_in(objects)
+    values = np.array([classes.get(number, 0) for number in present.tolist()], np.int32)
+    return objects.mapped(lambda numbers: values[np.searchsorted(present, numbers)])
+
+
+def classes_in(table: pd.DataFrame, index: tuple[int, ...], image: Image) -> dict[int, int]:
+    """Each object's label value, in one plane."""
+    own = table.reindex(columns=["plane", "object", "class_value"])
+    own = own[own["plane"] == plane_name(index, image.stack_axes)]
+    return dict(zip(own["object"].tolist(), own["class_value"].tolist()))
+
+
+def _with_new_objects(
+    objects: CompressedPlane, known: Mapping[int, int], said: Callable[[], Array], first: int
+) -> dict[int, int]:
     """An object keeps its class. A new one gets that which the model gave most of its pixels."""
-    present = np.unique(np.concatenate([np.unique(objects[w]) for w in objects.grid.windows]))
-    classes = np.array([known.get(number, 0) for number in present.tolist()], np.int32)
-    for at in np.flatnonzero((classes == 0) & (present > 0)):
-        under = said()[objects.whole() == present[at]]
+    classes = dict(known)
+    for number in set(_values_in(objects).tolist()) - {0, *known}:
+        under = said()[objects.whole() == number]
         values, counts = np.unique(under[under > 0], return_counts=True)
-        classes[at] = values[counts.argmax()] if len(values) else first
-    return objects.mapped(lambda numbers: classes[np.searchsorted(present, numbers)])
+        classes[number] = int(values[counts.argmax()]) if len(values) else first
+    return classes
+
+
+def plane_result(
+    procedure: Procedure,
+    image: Image,
+    index: tuple[int, ...],
+    objects: CompressedPlane,
+    classes: CompressedPlane,
+) -> PlaneResult:
+    table = measured(procedure, image, index, objects, classes)
+    labels = objects if procedure.instances else classes
+    return PlaneResult(index, table, valid_area(image.plane(index)), labels, objects)
+
+
+def reviewed_planes(
+    path: Path, before: ImageRecord, procedure: Procedure, image: Image
+) -> Iterator[PlaneResult]:
+    """From the file of numbered objects that a review has left."""
+    numbers, earlier = saved_labels(path), pd.DataFrame(before.table)
+    for index in image.indices():
+        objects = compressed(numbers[index])
+        classes = painted_by_class(objects, classes_in(earlier, index, image))
+        yield plane_result(procedure, image, index, objects, classes)
 
 
 def corrected_planes(
@@ -80,19 +125,26 @@ def corrected_planes(
     def said(index: tuple[int, ...]) -> Array:
         return np.asarray(procedure.classify(seen.plane(index)))
 
-    edited = _lying_on(path, image, said)
-    earlier = pd.DataFrame(before.table).reindex(columns=["plane", "object", "class"])
+    edited, earlier = _lying_on(path, image, said), pd.DataFrame(before.table)
     for index in image.indices():
-        plane, labels = image.plane(index), compressed(edited[index], path.name)
-        objects = _one_piece_each(labels) if procedure.instances else numbered_pieces(labels)
+        classes = labels = compressed(edited[index], path.name)
         if len(procedure.classes) == 1:  # whatever value the editor's brush had
             classes = labels.mapped(lambda values: np.sign(values) * np.int32(first))
-            objects = objects if procedure.instances else numbered_pieces(classes)
-        elif procedure.instances:
-            own = earlier[earlier["plane"] == plane_name(index, image.stack_axes)]
-            known = dict(zip(own["object"], own["class"]))
-            classes = _classes_of(objects, known, partial(said, index), first)
-        else:
-            classes = labels
-        table = in_plane(measure_plane(objects, classes, plane), index, image.stack_axes)
-        yield PlaneResult(index, table, valid_area(plane), labels, objects)
+        objects = one_piece_each(labels) if procedure.instances else numbered_pieces(classes)
+        if procedure.instances and len(procedure.classes) > 1:
+            known = classes_in(earlier, index, image)
+            classes = painted_by_class(
+                objects, _with_new_objects(objects, known, partial(said, index), first)
+            )
+        yield plane_result(procedure, image, index, objects, classes)
+
+
+def hit_planes(hits: pd.DataFrame, image: Image) -> Iterator[PlaneResult]:
+    """A bank's hits, with their places in this image's unit."""
+    size, unit = scale_of(image)
+    hits = hits.assign(
+        **positions(hits["row"].to_numpy(), hits["column"].to_numpy(), size), unit=unit
+    )
+    for index in image.indices():
+        own = hits[hits["plane"] == plane_name(index, image.stack_axes)]
+        yield PlaneResult(index, own, valid_area(image.plane(index)))

@@ -15,7 +15,7 @@ from ..io.labels import SOFTWARE
 from ..io.readers.stored import channel_names
 from ..io.readers.zarr_stores import is_zarr
 from ..io.series import list_images, looks_like_an_image
-from .names import STATE, is_written_by_a_run, read_names
+from .names import MODELS_LABELS, REPORT_FILES, STATE, is_written_by_a_run, read_names
 from .settings import InputSettings
 
 _GLANCED_FILES, _GLANCED_IMAGES = 200, 3  # few enough to list while the user types a path
@@ -65,9 +65,11 @@ def _walk(folder: Path, leave_out: Path | None, seen: set[Path]) -> Iterator[Pat
     for path in children:
         if not path.is_dir() or is_zarr(path) or looks_like_an_image(path):
             yield path
+        elif path.name in (STATE, REPORT_FILES, MODELS_LABELS) and (folder / STATE).is_dir():
+            continue
         elif path.name.startswith("."):
-            yield from [] if path.name == STATE else [path]
-        elif path.resolve() not in {leave_out} and path.resolve() not in seen:
+            yield path
+        elif path.resolve() != leave_out and path.resolve() not in seen:
             yield from _walk(path, leave_out, seen)
 
 
@@ -77,6 +79,8 @@ def _files(given: Iterable[Path], leave_out: Path | None) -> dict[Path, bool]:
     for path in given:
         if not path.exists():
             raise MorphLearnError(f"Cannot read {path}: No such file or folder.")
+        if path.name in (REPORT_FILES, MODELS_LABELS) and (path.parent / STATE).is_dir():
+            continue
         if not path.is_dir() or is_zarr(path):
             found[located(path)] = path, True
             continue

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from ..io.atomic import write_text
+from ..io.documents import Format, parse_document
 from .settings import InputSettings, Rule
 
+RECORD = Format("napari-morphlearn result", ".json", noun="result")
 _RUN_ID_LENGTH = 8
 
 
@@ -62,8 +64,34 @@ class Setup:
 
 
 @dataclass(frozen=True)
+class Review:
+    """What people have said about a result. Times are in ISO 8601.
+
+    `model` is the one whose result they saw, and `said` that result's row of images.csv. `log` has
+    the rows of corrections.csv. With `exact`, the objects file says which pixels are one object.
+    """
+
+    model: str = ""
+    said: dict[str, Any] = field(default_factory=dict)
+    edited: str = ""
+    accepted: str = ""
+    verdict: str = ""
+    exact: bool = False
+    hits: dict[str, list[Any]] = field(default_factory=dict)  # a bank's own, before any edit
+    log: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def holds_the_objects(self) -> bool:
+        """Whether a person vouches for them, so that no model may replace them."""
+        return bool(self.edited or self.accepted)
+
+
+@dataclass(frozen=True)
 class ImageRecord:
-    """What became of one image. It failed if there is a `failure`, which says why."""
+    """What became of one image. It failed if there is a `failure`, which says why.
+
+    Records hold people's corrections, so a change to a field or its meaning adds a migration.
+    """
 
     file: str = ""
     series: str = ""
@@ -73,22 +101,28 @@ class ImageRecord:
     source: str = ""  # the input's fingerprint
     labels: str | None = None  # the fingerprint of the label image that `table` describes
     replaced: str | None = None  # that of the one before, which a kill may have left in place
-    corrected: bool = False
-    corrected_model: str = ""  # the model whose result was corrected
     facts: dict[str, Any] = field(default_factory=dict)  # for images.csv, under any rule
     looked_at: float = 0  # the area, in the table's unit
     pixel_side: float = 1  # in the table's unit
     table: dict[str, list[Any]] = field(default_factory=dict)  # all its objects, by column
     row: dict[str, Any] = field(default_factory=dict)  # for images.csv, under its run's rule
-    thumbnail: str = ""  # a JPEG, in base64
+    review: Review = field(default_factory=Review)
 
     def save(self, path: Path) -> None:
-        write_text(path, json.dumps(vars(self)))
+        body = vars(self) | {"review": vars(self.review)}
+        write_text(path, json.dumps({"format": RECORD.name, "version": RECORD.version, **body}))
 
     @classmethod
     def load(cls, path: Path) -> "ImageRecord":
-        """An empty one, if there is none that can be read."""
-        with suppress(OSError, ValueError, TypeError):
-            values = json.loads(path.read_bytes())
-            return cls(**{f.name: values[f.name] for f in fields(cls) if f.name in values})
+        """If there is none that can be read, one that knows at most its label image."""
+        try:
+            values = json.loads(content := path.read_bytes())
+            if "format" not in values:
+                return cls(labels=values["labels"])
+        except (OSError, ValueError, LookupError, TypeError):
+            return cls()
+        if (values.pop("format"), values.pop("version", None)) != (RECORD.name, RECORD.version):
+            values = parse_document(content, path, [RECORD])[1]
+        with suppress(LookupError, TypeError):
+            return cls(**values | {"review": Review(**values["review"])})
         return cls()

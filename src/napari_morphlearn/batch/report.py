@@ -1,84 +1,180 @@
-"""A contact sheet: every image's overlay and verdict on one page."""
+"""The report: the model in words, the methods, the totals, and every image's overlay."""
 
-from collections.abc import Sequence
-from html import escape
+import base64
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
 
+import jinja2
+import numpy as np
 import pandas as pd
 
-from ..core.arrays import Array
 from ..core.words import counted
+from ..gse.bank import Bank
+from ..io.atomic import replacing
+from ..models import Model, load
+from .names import REPORT_FILES
+from .records import Setup
+from .summary import needs_a_look, summary
 
-_PAGE = """<!DOCTYPE html>
-<html lang="en"><meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>napari-morphlearn results</title>
-<style>
-body {{ font: 14px sans-serif; margin: 1.5em; background: #262930; color: #f0f1f2 }}
-main {{ display: flex; flex-wrap: wrap; gap: 10px }}
-figure {{ width: 256px; margin: 0; padding: 6px; border: 2px solid #414851; overflow-wrap: anywhere }}
-figure.bad {{ border-color: #e0622d }}
-img {{ display: block; margin: 0 auto 4px }}
-</style>
-<h1>{summary}</h1>
-<details><summary>The model</summary><pre>{model}</pre></details>
-<p>Images that need a look come first. A stack shows its plane with most objects.</p>
-<main>
-{figures}
-</main>
-</html>
-"""  # noqa: E501
+PAGE = 100  # images
+_SELF_CONTAINED = 15 * 2**20  # bytes of overlays. With more, the page would not go by e-mail.
+_BINS = 24
+_PAPERS = {
+    False: "S. Rahnamayan, H. R. Tizhoosh and M. M. A. Salama, Recognition of Subjective Objects "
+    "Based on One Gold Sample",
+    True: "S. Kar and S. Chandran, Unstructured Object Recognition using Morphological Learning",
+}
 
 
-def _is_unusual(images: pd.DataFrame) -> pd.Series:
-    return images.get("unusual", pd.Series("", images.index)).astype("string").fillna("") != ""
+@dataclass(frozen=True)
+class Contents:
+    """`overlays` has a path for each row of `images`."""
+
+    images: pd.DataFrame
+    objects: pd.DataFrame
+    totals: pd.DataFrame
+    overlays: Sequence[Path]
+    setups: Mapping[str, Setup]
 
 
-def summary(images: pd.DataFrame) -> str:
-    failed = int((images["status"] == "failed").sum())
-    parts = [
-        counted(len(images) - failed, "image"),
-        counted(int(images["objects"].sum()), "object"),
+@cache
+def _template() -> jinja2.Template:
+    source = Path(__file__).with_name("report.html.j2").read_text("utf-8")
+    return jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(
+        source
+    )
+
+
+def methods(model: Model, setup: Setup, images: pd.DataFrame) -> str:
+    is_bank = isinstance(model, Bank)
+    what = "a bank of grey structuring elements" if is_bank else "a morphological procedure"
+    learnt_from = model.provenance.images if model.provenance else ()
+    names = ", ".join(each.name for each in learnt_from[:5] if each.name)
+    origin = f" learnt from {counted(len(learnt_from), 'example image')}" if learnt_from else ""
+    origin += f" ({names}{', …' if len(learnt_from) > 5 else ''})" if names else ""
+    sentences = [
+        f"Objects were found in {counted(int((images['status'] == 'ok').sum()), 'image')} with "
+        f"napari-morphlearn {setup.release}, by {what}{origin}. The method is based on "
+        f"{_PAPERS[is_bank]}."
     ]
-    if "verdict" in images:
-        parts += [f"{(images['verdict'] == word).sum()} {word}" for word in ("pass", "fail")]
-    if unusual := int(_is_unusual(images).sum()):
-        parts.append(f"{unusual} unusual")
-    if corrected := int(images.get("corrected", pd.Series()).sum()):
-        parts.append(f"{corrected} corrected")
-    if rescaled := int((images.get("rescale", pd.Series(dtype=float)).fillna(1) != 1).sum()):
-        parts.append(f"{rescaled} rescaled")
-    if failed:
-        parts.append(f"{failed} could not be run")
-    if (setups := images.get("run", pd.Series()).nunique()) > 1:
-        parts.append(f"from {setups} different models or sets of options")
-    return ", ".join(parts)
-
-
-def needs_a_look(images: pd.DataFrame) -> Array:
-    """Which images could not be run, failed the rule, or are unusual."""
-    failed = (images["status"] == "failed") | (images.get("verdict", "") == "fail")
-    return (failed | _is_unusual(images)).to_numpy(bool)
-
-
-def contact_sheet(images: pd.DataFrame, thumbnails: Sequence[str], model: str) -> str:
-    figures = []
-    for row, thumbnail, bad in zip(images.to_dict("records"), thumbnails, needs_a_look(images)):
-        failed = row["status"] == "failed"
-        facts = (
-            [row["message"]]
-            if failed
-            else [
-                counted(row["objects"], "object"),
-                row.get("verdict"),
-                row.get("reason"),
-                row["unusual"],
-            ]
+    if model.pixel_size:
+        sentences.append(f"The model works at {model.pixel_size[1]:.4g} µm a pixel.")
+    if not isinstance(model, Bank):
+        sentences.append(
+            "Touching objects were split."
+            if model.instances
+            else "Touching objects of a class count as one."
         )
-        picture = "" if failed else f'<img alt="" src="data:image/jpeg;base64,{escape(thumbnail)}">'
-        caption = f"<b>{escape(row['file'])}</b><br>{escape(': '.join(filter(None, facts)))}"
-        style = ' class="bad"' if bad else ""
-        figures.append(
-            (not bad, f"<figure{style}>{picture}<figcaption>{caption}</figcaption></figure>")
+    counts = "left out of the counts" if setup.rule.exclude_border else "counted"
+    sentences.append(
+        f"Objects that the frame cuts were {counts}, and stacks were treated plane by plane."
+    )
+    if setup.options:
+        sentences.append(f"The options were: {setup.options}.")
+    corrected, accepted = (
+        int(images.get(n, pd.Series()).eq(True).sum()) for n in ("corrected", "accepted")
+    )
+    sentences.append(f"Results corrected in review: {corrected}; accepted: {accepted}.")
+    return " ".join(sentences)
+
+
+def _histograms(objects: pd.DataFrame) -> list[dict[str, Any]]:
+    """One for each class, run and unit. A bank's hits have the size of their examples, scaled."""
+    charts = []
+    for (_, unit, name), own in (
+        objects.groupby(["run", "unit", "class"], sort=False) if len(objects) else ()
+    ):
+        has_outlines = "diameter" in own and own["diameter"].notna().all()
+        sizes = own["diameter" if has_outlines else "scale"].to_numpy(float)
+        counts, edges = np.histogram(sizes, _BINS, (0, 1.02 * sizes.max()))
+        bars = [
+            {"share": count / counts.max(), "words": f"{low:.3g} to {high:.3g}: {count}"}
+            for count, low, high in zip(counts, edges, edges[1:])
+        ]
+        axis = f"diameter, {unit}" if has_outlines else "size, against the example"
+        ticks = [f"{edge:.3g}" for edge in edges[:: _BINS // 4]]
+        charts.append(
+            {"name": name, "axis": axis, "bars": bars, "ticks": ticks, "most": counts.max()}
         )
-    ordered = "\n".join(figure for _, figure in sorted(figures, key=lambda item: item[0]))
-    return _PAGE.format(summary=escape(summary(images)), model=escape(model), figures=ordered)
+    return charts
+
+
+def _figure(row: dict[Any, Any], bad: bool) -> dict[str, Any]:
+    def said(name: str) -> str:
+        return row[name] if isinstance(row.get(name), str) else ""
+
+    failed = row["status"] == "failed"
+    facts = (
+        [row["message"]]
+        if failed
+        else [counted(row["objects"], "object"), *map(said, ("verdict", "reason", "unusual"))]
+    )
+    marks = [name for name in ("corrected", "accepted") if row.get(name) is True]
+    name = f"{Path(row['file']).name} {row['series']}".strip()
+    return {
+        "name": name,
+        "facts": ": ".join(filter(None, facts)),
+        "marks": ", ".join(marks),
+        "bad": bad,
+        "failed": failed,
+    }
+
+
+def _write(path: Path, **values: Any) -> None:
+    content = _template().render(**values).encode("utf-8", "backslashreplace")
+    if not path.exists() or path.read_bytes() != content:
+        with replacing(path, durable=False) as partial:
+            partial.write_bytes(content)
+
+
+def write_report(folder: Path, contents: Contents) -> None:
+    """One page that holds its pictures; or, for many, pages that link to them."""
+    images, bad = contents.images, needs_a_look(contents.images)
+    doubt = images.get("doubt", pd.Series(0, images.index)).fillna(0).to_numpy(float)
+    order, rows = np.lexsort((-doubt, ~bad)), images.to_dict("records")
+    figures = [_figure(rows[n], bool(bad[n])) | {"path": contents.overlays[n]} for n in order]
+    pictured = [each for each in figures if not each["failed"]]
+    small = (
+        len(figures) <= PAGE
+        and sum(each["path"].stat().st_size for each in pictured if each["path"].exists())
+        <= _SELF_CONTAINED
+    )
+    for each in pictured:
+        if not small:
+            each["link"] = quote(each["path"].name, errors="surrogateescape")
+        elif each["path"].exists():
+            each["data"] = base64.b64encode(each["path"].read_bytes()).decode()
+    models = {
+        setup.model: load(folder / Path(setup.model).name) for setup in contents.setups.values()
+    }
+    runs = [
+        {
+            "model": setup.model,
+            "words": str(models[setup.model]),
+            "methods": methods(models[setup.model], setup, images[images["run"] == run]),
+        }
+        for run, setup in contents.setups.items()
+    ]
+    totals = contents.totals.drop(columns=["run", "model"] if len(runs) < 2 else [])
+    pages = [figures[at : at + PAGE] for at in range(0, len(figures), PAGE)] or [[]]
+    shared = {"summary": summary(images), "pages": len(pages)}
+    (folder / REPORT_FILES).mkdir(exist_ok=True)
+    for number, page in enumerate(pages[1:], 2):
+        _write(
+            folder / REPORT_FILES / f"page-{number}.html",
+            pages=len(pages),
+            page=number,
+            figures=page,
+            files="",
+        )
+    overview: dict[str, Any] = {
+        "runs": runs,
+        "charts": _histograms(contents.objects),
+        "columns": list(totals),
+    }
+    overview |= {"totals": totals.to_numpy(object).tolist(), "files": f"{REPORT_FILES}/"}
+    _write(folder / "report.html", **shared, **overview, page=1, figures=pages[0])

@@ -1,13 +1,13 @@
 """An image's row of images.csv, from its objects and a rule."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..core.annotation import Label
-from .records import ImageRecord
+from .records import ImageRecord, Review
 from .settings import Rule
 from .verdicts import breaches
 
@@ -20,7 +20,7 @@ def size_percentiles(diameters: Sequence[float]) -> dict[str, float | None]:
     return {f"d{share}": value for share, value in zip(_PERCENTILES, found)}
 
 
-def image_row(record: ImageRecord, classes: Sequence[Label], rule: Rule) -> dict[str, Any]:
+def image_row(record: ImageRecord, classes: Iterable[Label], rule: Rule) -> dict[str, Any]:
     """Objects that the frame cuts always count in the area fractions, which would else be low."""
     every = pd.DataFrame(record.table)
     counted = every[~every["touches_border"].astype(bool)] if rule.exclude_border else every
@@ -36,4 +36,15 @@ def image_row(record: ImageRecord, classes: Sequence[Label], rule: Rule) -> dict
     if rule.gives_verdicts:
         reasons = breaches(rule, counted, record.pixel_side, record.facts["unit"])
         row |= {"verdict": "fail" if reasons else "pass", "reason": "; ".join(reasons)}
-    return row
+    return row | _review_columns(record.review, row)
+
+
+def _review_columns(review: Review, row: dict[str, Any]) -> dict[str, Any]:
+    columns: dict[str, Any] = {"accepted": bool(review.accepted)}
+    if review.verdict:
+        columns |= {"verdict": review.verdict, "reason": "overruled"}
+    if review.edited or review.verdict:
+        said = review.said or row
+        columns |= {f"model_{name}": said[name] for name in ("objects", "verdict") if name in said}
+        columns["corrected_at"] = review.log[-1]["time"]
+    return columns

@@ -23,8 +23,8 @@ from ..models import Model
 from .executors import Cluster, run_here
 from .inputs import Found, Input, find_inputs
 from .records import ImageRecord, Setup
-from .report import summary
 from .settings import InputSettings, Rule
+from .summary import summary
 from .tables import images_table, write_tables
 from .task import BatchSpec, Task
 from .verdicts import check_rule, check_units
@@ -141,7 +141,7 @@ def batch(
                 reused += 1 if outcome.reused else 0
                 yield Progress(len(done), total, reused)
         finally:
-            held = write_tables(workspace)
+            held = len(write_tables(workspace))
     if len(done) == total:
         images = images_table([done[number] for number in range(total)], {setup.run: setup})
         yield Progress(total, total, reused, images, found.others, held)

@@ -6,11 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from ..io.atomic import write_text
 from ..io.tables import write_table
-from ..models import load
+from .names import CORRECTIONS
 from .records import ImageRecord, Setup
-from .report import contact_sheet
+from .report import Contents, write_report
 from .rows import size_percentiles
 from .workspace import Workspace
 
@@ -19,13 +18,10 @@ _OBJECTS_FIRST = ["file", "plane", "object", "class"]
 
 
 def _origin(record: ImageRecord, setups: Mapping[str, Setup]) -> dict[str, Any]:
-    model = record.corrected_model or setups[record.run].model
-    return {
-        "series": record.series,
-        "corrected": record.corrected,
-        "model": model,
-        "run": record.run,
-    }
+    review = record.review
+    model = review.model if review.holds_the_objects else setups[record.run].model
+    corrected = bool(review.edited or review.verdict)
+    return {"series": record.series, "corrected": corrected, "model": model, "run": record.run}
 
 
 def images_table(records: Sequence[ImageRecord], setups: Mapping[str, Setup]) -> pd.DataFrame:
@@ -39,7 +35,11 @@ def images_table(records: Sequence[ImageRecord], setups: Mapping[str, Setup]) ->
     ]
     own = pd.DataFrame(rows)
     own = own.reindex(columns=list(dict.fromkeys([*_IMAGES_FIRST, *own])))
-    whole = [name for name in own if name in ("objects", "planes") or name.startswith("count_")]
+    whole = [
+        name
+        for name in own
+        if name in ("objects", "planes", "model_objects") or name.startswith("count_")
+    ]
     origins = pd.DataFrame([_origin(r, setups) | {"options": options[r.run]} for r in records])
     return pd.concat([own.astype(dict.fromkeys(whole, "Int64")), origins], axis=1)
 
@@ -87,18 +87,35 @@ def runs_table(runs: Sequence[dict[str, Any]]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def write_tables(workspace: Workspace) -> int:
-    """For all the images that the folder knows. Returns how many they are."""
-    with workspace.lock():
-        setups, folder = workspace.setups(), workspace.folder
-        records = [ImageRecord.load(place.record) for place in workspace.places().values()]
-        records = [record for record in records if record.run in setups]
+def corrections_table(records: Sequence[ImageRecord]) -> pd.DataFrame:
+    columns = ["file", "series", "time", "action", "plane", "objects", "before"]
+    rows = [
+        {"file": r.file, "series": r.series, **entry} for r in records for entry in r.review.log
+    ]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def write_tables(workspace: Workspace) -> pd.DataFrame:
+    """For all the images that the folder knows. Returns their rows."""
+    # A lock of its own, since writing may take seconds, in which corrections must not wait.
+    with workspace.lock("tables"):
+        runs, setups, folder = workspace.runs(), workspace.setups(), workspace.folder
+        places = [p for p in workspace.places().values() if workspace.record(p).run in setups]
+        records = [workspace.record(place) for place in places]
         images, objects = images_table(records, setups), objects_table(records, setups)
-        write_table(folder / "objects.csv", objects)
-        write_table(folder / "summary.csv", summary_table(objects))
-        write_table(folder / "runs.csv", runs_table(workspace.runs()))
-        words = str(load(folder / workspace.runs()[-1]["model"]))
-        sheet = contact_sheet(images, [record.thumbnail for record in records], words)
-        write_text(folder / "report.html", sheet)
-        write_table(folder / "images.csv", images)
-    return len(records)
+        tables = {
+            "images.csv": images,
+            "objects.csv": objects,
+            "summary.csv": summary_table(objects),
+        }
+        tables["runs.csv"] = runs_table(runs)
+        if len(log := corrections_table(records)) or (folder / CORRECTIONS).exists():
+            tables[CORRECTIONS] = log
+        for name, table in tables.items():
+            write_table(folder / name, table)
+        used = {run: setup for run, setup in setups.items() if run in set(images.get("run", ()))}
+        write_report(
+            folder,
+            Contents(images, objects, tables["summary.csv"], [p.overlay for p in places], used),
+        )
+    return images

@@ -14,9 +14,9 @@ from .settings import Rule
 
 def check_rule(rule: Rule, model: Model) -> None:
     """A rule that could never fail would pass every image, so it is refused."""
-    known = [str(name) for name in model.classes]
+    known = [str(name) for name in model.class_names.values()]
     for name in rule.classes:
-        if name not in known:
+        if name not in known and name not in map(str, model.classes):
             raise MorphLearnError(f"The model has no class '{name}', only: {', '.join(known)}.")
     if isinstance(model, Bank) and rule.limits:
         raise MorphLearnError("A GSE bank's hits have no area or length for a rule to limit.")
@@ -41,7 +41,7 @@ def check_units(rule: Rule, inputs: Sequence[Input]) -> None:
 
 def breaches(rule: Rule, objects: pd.DataFrame, pixel_side: float, unit: str) -> list[str]:
     """Why an image with these objects fails; nothing if it passes."""
-    present = set(objects["class"].astype(str))
+    present = set(objects.filter(["class", "class_value"]).astype(str).to_numpy().ravel())
     reasons = [f"class {name} is present" for name in rule.classes if name in present]
     if 0 <= rule.max_objects < len(objects):
         reasons.append(f"{counted(len(objects), 'object')}, over {rule.max_objects}")

@@ -19,7 +19,17 @@ from ..core.words import numbered_names
 from ..io.atomic import PARTIAL, write_text
 from ..models import Model
 from .inputs import Input, located
-from .names import HOME, LABELS, NAMES, STATE, TABLES, folded, read_index
+from .names import (
+    HOME,
+    LABELS,
+    MODELS_LABELS,
+    NAMES,
+    REPORT_FILES,
+    STATE,
+    TABLES,
+    folded,
+    read_index,
+)
 from .records import ImageRecord, Setup
 
 _SERIES = "\n"  # in an image's key, between its file and its series
@@ -32,6 +42,20 @@ class Place:
 
     labels: Path
     record: Path
+
+    @property
+    def overlay(self) -> Path:
+        return self.labels.parent / REPORT_FILES / (self.labels.name.removesuffix(LABELS) + ".jpg")
+
+    @property
+    def models_labels(self) -> Path:
+        """What the model said, once someone has corrected it."""
+        return self.labels.parent / MODELS_LABELS / self.labels.name
+
+    @property
+    def objects(self) -> Path:
+        """A number for each object, after a review. Classes alone cannot say what is merged."""
+        return self.record.with_name(self.labels.name)
 
 
 def model_name(model: Model) -> str:
@@ -62,10 +86,25 @@ class Workspace:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
         self.state = self.folder / STATE
+        self._read: dict[Path, tuple[tuple[int, ...], ImageRecord]] = {}
 
-    def lock(self) -> FileLock:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Workspace, (self.folder,)
+
+    def record(self, place: Place) -> ImageRecord:
+        """It is read again only if its file has changed."""
+        try:
+            state = place.record.stat()
+        except OSError:
+            return ImageRecord()
+        stamp = state.st_ino, state.st_mtime_ns, state.st_size
+        if self._read.get(place.record, (None,))[0] != stamp:
+            self._read[place.record] = stamp, ImageRecord.load(place.record)
+        return self._read[place.record][1]
+
+    def lock(self, name: str = "lock") -> FileLock:
         """Held for each change, so that runs can share the folder."""
-        return FileLock(self.state / "lock")
+        return FileLock(self.state / name)
 
     def check(self) -> None:
         if self.folder.exists() and not self.folder.is_dir():
@@ -105,6 +144,7 @@ class Workspace:
         alive = FileLock(self.state / f"running-{secrets.token_hex(8)}", thread_local=False)
         try:
             self.state.mkdir(parents=True, exist_ok=True)
+            (self.folder / REPORT_FILES).mkdir(exist_ok=True)
             with self.lock():
                 runs = [*self.runs(), {"run": setup.run, "date": now(), **setup.as_json()}]
                 self._clear_up_after_kills()
@@ -131,8 +171,15 @@ class Workspace:
             except Timeout:
                 return
             other.unlink(missing_ok=True)
-        for stale in [*self.folder.glob(PARTIAL), *self.state.glob(PARTIAL)]:
+        for stale in [
+            p
+            for folder in (self.folder, self.state, self.folder / REPORT_FILES)
+            for p in folder.glob(PARTIAL)
+        ]:
             stale.unlink()
+
+    def has_moved(self) -> bool:
+        return read_index(self.folder).get(HOME, str(self.folder)) != str(self.folder)
 
     def follow_a_move(self) -> None:
         """If the folder was moved or copied with its images, know them at their new places."""

@@ -87,17 +87,24 @@ def demo(
 
 @command(SearchSettings, InputSettings)
 def evolve(
-    files: Annotated[list[Path], typer.Argument(metavar="IMAGE GOLD [IMAGE GOLD ...]")],
+    files: Annotated[list[Path], typer.Argument(metavar="IMAGE GOLD [IMAGE GOLD ...] | PROJECT")],
     output: Output,
     where: Where = None,
     series: Annotated[str, typer.Option(help="Which image, of files that hold several.")] = "",
+    class_names: Annotated[str, typer.Option(help="Names by label value: 1=crack,2=pit.")] = "",
     **options: Any,
 ) -> None:
-    """Learn a procedure from images and their gold masks."""
+    """Learn a procedure from images and their gold masks, or a project's model again."""
     from collections import deque
 
-    from .examples import search_files
+    from .examples import learn_project, named, search_files
 
+    if len(files) == 1 and files[0].suffix.lower() == ".morphlearn":
+        _check_output(output, *files)
+        given = [where, series, *(r.among(options) != r() for r in (SearchSettings, InputSettings))]
+        model = named(learn_project(files[0], with_options=any(given)), class_names)
+        print(f"{model}\nSaved {model.save(output)}")
+        return
     if len(files) % 2:
         raise MorphLearnError("Give the files in pairs: an image, then its gold mask.")
     _check_output(output, *files)
@@ -105,8 +112,9 @@ def evolve(
     last = deque(
         search_files(pairs, where, series, inputs, SearchSettings.among(options)), maxlen=1
     )[0]
-    saved = last.procedure.save(output)
-    print(last.procedure)
+    procedure = named(last.procedure, class_names)
+    saved = procedure.save(output)
+    print(procedure)
     print(f"On the gold itself: {last.score}. New images will score lower.\nSaved {saved}")
 
 

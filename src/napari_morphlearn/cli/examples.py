@@ -14,6 +14,8 @@ from ..gse.bank import Bank
 from ..gse.settings import GseSettings
 from ..gse.training import train_gse
 from ..io.masks import read_mask
+from ..models import Model
+from ..project.model import Project
 
 
 def search_files(
@@ -52,3 +54,20 @@ def train_folder(
         background=[stack.plane(index) for stack in stacks for index in stack.indices()],
         **settings.model_dump(),
     )
+
+
+def learn_project(path: Path, with_options: bool) -> Model:
+    if with_options:
+        raise MorphLearnError("A project holds its own settings, so give no options with it.")
+    return Project.load(path).learn()
+
+
+def named(model: Model, class_names: str) -> Model:
+    if not class_names:
+        return model
+    pairs = [pair.partition("=") for pair in class_names.split(",")]
+    if isinstance(model, Bank) or not all(
+        label.strip().isdecimal() and name for label, _, name in pairs
+    ):
+        raise MorphLearnError("Give a procedure's class names as 1=crack,2=pit.")
+    return model.named({int(label): name for label, _, name in pairs})

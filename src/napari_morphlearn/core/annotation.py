@@ -1,5 +1,6 @@
 """What a user says about an image: a painting with its coverage, and marked places."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, TypeAlias
@@ -7,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .arrays import Lazy
+from .tiles import SIDE
 
 Label: TypeAlias = str | int
 """A class: a name or a whole number."""
@@ -53,3 +55,28 @@ class Mark:
     plane: tuple[int, ...]
     centre: tuple[float, float]
     shape: tuple[int, int] | None
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A polygon of (row, column) corners. Without a `plane`, it is on every plane."""
+
+    plane: tuple[int, ...]
+    corners: tuple[tuple[float, float], ...]
+
+
+def filled(outlines: Sequence[Outline], shape: tuple[int, ...]) -> Lazy:
+    """Polygons as a lazy mask, which costs nothing where it is not read."""
+    import dask.array as da
+    from skimage.draw import polygon2mask
+
+    def block(block_info: Any = None) -> Lazy:
+        *plane, (top, bottom), (left, right) = block_info[None]["array-location"]
+        mask = np.zeros((bottom - top, right - left), bool)
+        for outline in outlines:
+            if outline.plane in ((), tuple(start for start, _ in plane)):
+                mask |= polygon2mask(mask.shape, np.subtract(outline.corners, (top, left)))
+        return mask[(None,) * len(plane)]
+
+    chunks = da.core.normalize_chunks((1,) * (len(shape) - 2) + (SIDE, SIDE), shape)
+    return da.map_blocks(block, chunks=chunks, meta=np.empty((0,) * len(shape), bool))

@@ -90,7 +90,7 @@ class Image:
         self.valid = None if valid is None else _fitting(valid, self.label_shape, "region")
         self.source = None if source is None else Path(source)
         # These are for the readers of files to set.
-        self.series = ""
+        self.series = self.given_axes = ""
         self.orientation = UPRIGHT  # of the stored pixels. `pixels` are upright.
         self.size_is_a_tag = False  # the pixel size is what a file says, and no user has checked it
         self.read_as_mask: Callable[[], Array] | None = None  # a palette means more to a mask
@@ -115,6 +115,11 @@ class Image:
     def label_shape(self) -> tuple[int, ...]:
         """The shape without the channels, which is that of a mask or a result."""
         return tuple(self.pixels.shape[:-1])
+
+    @property
+    def is_its_file(self) -> bool:
+        """Whether reading `source` again, with `series` and `given_axes`, gives these pixels."""
+        return self.read_as_mask is not None
 
     @property
     def plane_spacing(self) -> PixelSize | None:

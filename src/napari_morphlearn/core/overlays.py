@@ -1,5 +1,6 @@
 """Pictures of results, for people to look at."""
 
+from collections.abc import Iterator
 from colorsys import hsv_to_rgb
 
 import cv2
@@ -13,6 +14,9 @@ COLOURS = np.array(
     np.uint8,
 )
 _OBJECT_COLOURS = 89  # a Fibonacci number, so that the golden angle closes the cycle evenly
+_TOLD_APART = 130  # the distance in RGB at which two tints are plainly different
+_SHADES = 1.0, 0.5, 0.75, 0.3
+_SAMPLED_SIDE = 256  # enough pixels to set a display range
 _GOLDEN_ANGLE = 0.381966  # of a turn: numbers that are close get hues that are far apart
 
 
@@ -26,14 +30,70 @@ def object_colours() -> Array:
     return np.rint(255 * np.array(cycle)).astype(np.uint8)
 
 
+def class_colour(label: int) -> str:
+    """What a class is painted in, until the user chooses another colour."""
+    return (
+        "#"
+        + bytes(
+            round(255 * part) for part in hsv_to_rgb((0.118 + 0.382 * label) % 1, 0.85, 1)
+        ).hex()
+    )
+
+
+def as_rgb(colour: str) -> Array:
+    return np.array(list(bytes.fromhex(colour[1:])), np.uint8)
+
+
+def _touching(objects: Array) -> Array:
+    """Each pair of numbers that meet, the higher one first."""
+    pairs = []
+    for axis in -1, -2:
+        along = np.moveaxis(objects, axis, 0)
+        first, second = along[1:], along[:-1]
+        differ = first != second
+        met = np.column_stack([first[differ], second[differ]])
+        pairs.append(np.sort(met[met.all(axis=1)])[:, ::-1])
+    return np.unique(np.concatenate(pairs), axis=0)
+
+
+def _neighbours(objects: Array) -> Iterator[tuple[int, Array]]:
+    """Each object that touches lower ones, and those. All are counted from 0."""
+    pairs = _touching(objects).astype(int) - 1
+    numbers, starts = np.unique(pairs[:, 0], return_index=True)
+    return zip(numbers, np.split(pairs[:, 1], starts[1:]))
+
+
+def shades_apart(objects: Array, colours: Array) -> Array:
+    """Each number's colour, darker where it touches an object of the same one."""
+    shades = np.zeros(len(colours), int)
+    for number, neighbours in _neighbours(objects):
+        alike = neighbours[(colours[neighbours] == colours[number]).all(axis=1)]
+        shades[number] = np.bincount(shades[alike], minlength=len(_SHADES)).argmin()
+    return (colours * np.array(_SHADES)[shades, None]).astype(np.uint8)
+
+
+def colours_apart(objects: Array) -> Array:
+    """A colour for each number from 1, such that objects that touch look different."""
+    cycle = object_colours()
+    distances = np.linalg.norm(cycle[:, None].astype(float) - cycle, axis=-1)
+    chosen = np.arange(max(len(cycle), int(objects.max()))) % len(cycle)
+    for number, neighbours in _neighbours(objects):
+        nearest = distances[chosen[neighbours]].min(axis=0)
+        if nearest[chosen[number]] < _TOLD_APART:
+            chosen[number] = nearest.argmax()
+    return cycle[chosen]
+
+
 def to_bytes(plane: Array) -> Array:
     """Stretched to 0-255, less the odd outlier. Missing values are black."""
-    finite = plane[np.isfinite(plane)].astype(np.float64)
+    step = max(1, max(plane.shape[:2]) // _SAMPLED_SIDE)
+    sample = plane[::step, ::step].astype(np.float64)
+    finite = sample[np.isfinite(sample)]
     low, high = np.quantile(finite, [0.001, 0.999]) if finite.size else (0, 1)
     if high <= low and finite.size:
-        low, high = finite.min(), finite.max()
-    stretched = np.nan_to_num((plane - low) * (255 / ((high - low) or 1)))
-    return stretched.clip(0, 255).astype(np.uint8)
+        low, high = float(np.nanmin(plane)), float(np.nanmax(plane))
+    stretched = (plane - np.float32(low)) * np.float32(255 / ((high - low) or 1))
+    return np.nan_to_num(stretched, copy=False).clip(0, 255).astype(np.uint8)
 
 
 def turned_box(y: float, x: float, shape: Array, angle: float) -> Array:
@@ -42,11 +102,16 @@ def turned_box(y: float, x: float, shape: Array, angle: float) -> Array:
     return corners @ np.array([[cos, sin], [-sin, cos]]) + np.array([y, x])
 
 
-def outlined(plane: Array, labels: Array) -> Array:
-    """An RGB picture of the plane, with the objects tinted and outlined."""
-    picture = np.repeat(to_bytes(plane)[..., None], 3, axis=2)
-    inside = labels > 0
-    colours = COLOURS[(labels[inside].astype(np.int64) - 1) % len(COLOURS)]
-    rim = cv2.morphologyEx(labels.astype(np.float32), cv2.MORPH_GRADIENT, None)[inside] > 0
-    picture[inside] = np.where(rim[:, None], colours, 0.7 * picture[inside] + 0.3 * colours)
-    return picture
+def outlined(plane: Array, labels: Array, colours: Array = COLOURS) -> Array:
+    """An RGB picture of a grey or RGB plane, with the objects tinted and outlined.
+
+    The labels from 1 take the `colours` in turn.
+    """
+    shown = to_bytes(plane)
+    picture = shown if shown.ndim == 3 else cv2.cvtColor(shown, cv2.COLOR_GRAY2RGB)
+    inside = np.flatnonzero(labels)
+    own = colours[(labels.take(inside).astype(np.int64) - 1) % len(colours)]
+    rim = cv2.morphologyEx(labels.astype(np.float32), cv2.MORPH_GRADIENT, None).take(inside) > 0
+    pixels = picture.reshape(-1, 3)
+    pixels[inside] = np.where(rim[:, None], own, pixels[inside] // 4 * 3 + own // 4)
+    return pixels.reshape(picture.shape)

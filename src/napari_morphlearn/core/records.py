@@ -13,6 +13,7 @@ PixelSize = tuple[Micrometres, Micrometres]
 """The height and width of a pixel."""
 PixelSizeLike: TypeAlias = float | tuple[float, float]
 """A pixel's side, or its height and width, in micrometres."""
+Colour = Annotated[str, Field(pattern="^#[0-9a-fA-F]{6}$")]
 FilePath: TypeAlias = str | PathLike[str]
 
 

@@ -104,6 +104,11 @@ class Bank(Learnt):
         return list(dict.fromkeys(gse.label for gse in self.gses))
 
     @property
+    def class_names(self) -> dict[Label, Label]:
+        """As a procedure's. A bank's classes are their own names."""
+        return {label: label for label in self.classes}
+
+    @property
     def query_shape(self) -> tuple[int, int]:
         """The patch to cut around a place that is to be recognised."""
         heights, widths = zip(*(gse.example.shape for gse in self.gses))

@@ -12,13 +12,17 @@ PARTIAL = ".morphlearn-*.partial"
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary path, which becomes `path` if the block ends well."""
+def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
+    """Yield a temporary path, which becomes `path` if the block ends well.
+
+    What can be made again need not be `durable`, which is to say safe from a power cut.
+    """
     partial = path.parent / PARTIAL.replace("*", secrets.token_hex(8))
     try:
         yield partial
-        with partial.open("r+b") as written:
-            os.fsync(written.fileno())
+        if durable:
+            with partial.open("r+b") as written:
+                os.fsync(written.fileno())
         partial.replace(path)
     except OSError as error:
         raise MorphLearnError(f"Cannot write {path}: {error.strerror or error}.") from None

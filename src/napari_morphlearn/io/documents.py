@@ -21,6 +21,7 @@ class Format:
     name: str
     suffix: str
     migrations: tuple[Callable[[Body], Body], ...] = ()
+    noun: str = "model"
 
     @property
     def version(self) -> int:
@@ -35,11 +36,15 @@ def write_document(path: FilePath, kind: Format, body: Body) -> Path:
     if target.suffix.lower() != ".json":
         stem = target.name.removesuffix(kind.suffix.removesuffix(".json"))
         target = target.with_name(stem + kind.suffix)
+    write_text(target, document_text(kind, body))
+    return target
+
+
+def document_text(kind: Format, body: Body) -> str:
     text = _layout({"format": kind.name, "version": kind.version, **body}) + "\n"
     if len(text) > MAX_BYTES:
-        raise MorphLearnError(f"The model is larger than the limit of {MAX_BYTES >> 20} MiB.")
-    write_text(target, text)
-    return target
+        raise MorphLearnError(f"The {kind.noun} is larger than the limit of {MAX_BYTES >> 20} MiB.")
+    return text
 
 
 def _layout(value: Any, indent: str = "") -> str:
@@ -67,16 +72,24 @@ def read_document(path: FilePath, kinds: Sequence[Format]) -> tuple[Format, Body
     """The file's format, which is one of `kinds`, and its body in that format's latest version."""
     source = Path(path)
     try:
-        if source.stat().st_size > MAX_BYTES:
-            raise MorphLearnError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
-        body = json.loads(source.read_bytes(), object_pairs_hook=_no_repeats)
+        with source.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise MorphLearnError(f"Cannot read {source}: {error.strerror}.") from None
+    return parse_document(content, source, kinds)
+
+
+def parse_document(content: bytes, source: Path, kinds: Sequence[Format]) -> tuple[Format, Body]:
+    noun = kinds[0].noun
+    try:
+        if len(content) > MAX_BYTES:
+            raise MorphLearnError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB")
+        body = json.loads(content, object_pairs_hook=_no_repeats)
     except (ValueError, RecursionError) as error:
-        raise MorphLearnError(f"{source.name} is damaged, or not a model file: {error}.") from None
+        raise MorphLearnError(f"{source.name} is damaged, or not a {noun} file: {error}.") from None
     name = body.pop("format", None) if isinstance(body, dict) else None
     if (kind := next((kind for kind in kinds if kind.name == name), None)) is None:
-        raise MorphLearnError(f"{source.name} is not a napari-morphlearn model file.")
+        raise MorphLearnError(f"{source.name} is not a napari-morphlearn {noun} file.")
     version = body.pop("version", None)
     if type(version) is not int or version < 1:
         raise MorphLearnError(f"{source.name} is damaged: it has no valid format version.")

@@ -11,6 +11,7 @@ from ..core.image import Image
 
 _WHOLE_PIXELS = 2**24  # a larger image is known by a sample
 _SAMPLED_PLANES, _SAMPLED_SIDE = 8, 512
+_WHOLE_BYTES = 2**28
 _GLANCED_BYTES = 2**20
 
 
@@ -28,15 +29,28 @@ def fingerprint(path: Path) -> str:
 
 
 def _glance(path: Path) -> str:
-    """Of the sizes of a file, or of a store's files, and the bytes at the ends of some."""
+    """Of the sizes of a file, or of a store's files, and samples of their bytes."""
     files = sorted(p for p in path.rglob("*") if p.is_file()) if path.is_dir() else [path]
     digest = hashlib.sha256(ascii([file.stat().st_size for file in files]).encode())
     for name in files[:: -(-len(files) // _SAMPLED_PLANES)]:
         with name.open("rb") as file:
-            digest.update(file.read(_GLANCED_BYTES))
-            file.seek(max(0, name.stat().st_size - _GLANCED_BYTES))
-            digest.update(file.read())
+            spare = max(0, name.stat().st_size - _GLANCED_BYTES)
+            for start in dict.fromkeys(
+                spare * n // _SAMPLED_PLANES for n in range(_SAMPLED_PLANES + 1)
+            ):
+                file.seek(start)
+                digest.update(file.read(_GLANCED_BYTES))
     return digest.hexdigest()
+
+
+def lasting_fingerprint(path: Path, series: str = "") -> str:
+    """One that a copy of the file keeps. Of a store or a large file, only parts are read."""
+    try:
+        if path.is_dir():
+            return _glance(path / series if (path / series).exists() else path)
+        return fingerprint(path) if path.stat().st_size <= _WHOLE_BYTES else _glance(path)
+    except OSError as error:
+        raise MorphLearnError(f"Cannot read {path.name}: {error.strerror}.") from None
 
 
 def pixel_fingerprint(image: Image) -> str:
@@ -50,10 +64,7 @@ def pixel_fingerprint(image: Image) -> str:
     if is_lazy(pixels):
         path = image.source
         if path is not None and path.exists():
-            inner = path / image.series if path.is_dir() else path
-            digest.update(
-                ascii([image.series, _glance(inner if inner.exists() else path)]).encode()
-            )
+            digest.update(ascii([image.series, lasting_fingerprint(path, image.series)]).encode())
         else:
             digest.update(pixels.name.encode())
         return digest.hexdigest()

@@ -9,6 +9,7 @@ from ..core.image import Image
 from ..core.records import FilePath
 from .masks import read_mask
 from .readers.stored import (
+    POSITIONS,
     Stored,
     arranged,
     channel_names,
@@ -83,5 +84,7 @@ def image_from(path: Path, stored: Stored, data: Lazy) -> Image:
     rgb = tuple(names) == COLOUR_NAMES
     image = Image(pixels, axes, spacing=spacing, channels=names, rgb=rgb, source=path)
     image.series, image.orientation, image.size_is_a_tag = stored.name, stored.orientation, True
-    image.read_as_mask = partial(read_mask, path, stored.name)
+    image.given_axes = stored.given_axes
+    if POSITIONS not in stack_axes:
+        image.read_as_mask = partial(read_mask, path, stored.name)
     return image

@@ -117,6 +117,27 @@ def why_unusual(image: Image, pixel_size: PixelSize | None, familiar: Familiar) 
     return reasons[len(reasons) // 2]
 
 
+def _exposure_of(blocks: Array, familiar: Familiar) -> tuple[float, float]:
+    """The gain that best matches the training images, and the misfit that is left."""
+    references = familiar.references[: 1 if len(blocks) == 1 else None]
+    blocks = blocks[: max(1, len(references) - 1)]
+    matches = exposure.match_exposure(blocks, references)
+    planes = [blocks.mean(axis=0), *blocks]
+    return matches[0].gain, max(map(exposure.misfit_of, planes, references, matches))
+
+
+def unlikeness(plane: Image, familiar: Familiar) -> float:
+    """How far its levels are from the training images', at any exposure. 0 if that is not known."""
+    blocks = blocks_of(plane)
+    if (
+        not familiar.references
+        or not blocks.shape[1]
+        or not len(exposure.describe(blocks.mean(axis=0)))
+    ):
+        return 0.0
+    return float(_exposure_of(blocks, familiar)[1])
+
+
 def _reason(blocks: Array, familiar: Familiar) -> str:
     if not blocks.shape[1]:
         return ""
@@ -128,14 +149,13 @@ def _reason(blocks: Array, familiar: Familiar) -> str:
         return "blank: the image shows only noise"
     if 0 < sharpness(blocks) < _BLURRED * familiar.sharpness:
         return "out of focus: edges are softer than in the training images"
-    if references := familiar.references[: 1 if len(blocks) == 1 else None]:
-        blocks = blocks[: max(1, len(references) - 1)]
-        matches = exposure.match_exposure(blocks, references)
-        if references[0].step and not 1 / _GAIN < matches[0].gain < _GAIN:
-            return f"exposure: the contrast is {1 / matches[0].gain:.2g} times the training images'"
-        planes = [blocks.mean(axis=0), *blocks]
-        if max(map(exposure.misfit_of, planes, references, matches)) > _MISFIT:
+    if familiar.references:
+        gain, misfit = _exposure_of(blocks, familiar)
+        if familiar.references[0].step and not 1 / _GAIN < gain < _GAIN:
+            return f"exposure: the contrast is {1 / gain:.2g} times the training images'"
+        if misfit > _MISFIT:
             return "unfamiliar: its levels are unlike the training images'"
+        blocks = blocks[: max(1, len(familiar.references) - 1)]
     if len(familiar.textures) and len(own := textures(blocks)):
         distances = np.linalg.norm(own[:, None] - np.array(familiar.textures), axis=-1)
         if distances.min(axis=1).mean() > _OTHER_TEXTURE:

@@ -5,7 +5,7 @@ from typing import Annotated, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
-from ..core.records import Record
+from ..core.records import Colour, Record
 from .steps import framewise as f
 from .steps import grey as g
 from .steps import mask as m
@@ -62,11 +62,15 @@ def channels_used(steps: Sequence[Step]) -> set[int]:
 class Chain(Record):
     """The `steps` that find one class, whose pixels get the value `label`.
 
+    `name` and `colour` are the class's, if it has any.
+
     They follow one another, except for branches: those come first, and each starts from the image.
     """
 
     label: int = Field(ge=1, lt=2**31)
     steps: tuple[AnyStep, ...] = Field(min_length=1, max_length=48)
+    name: str = Field("", max_length=200, repr=False)
+    colour: Colour | None = Field(None, repr=False)
 
     @model_validator(mode="after")
     def _steps_fit_together(self) -> Self:
@@ -77,7 +81,7 @@ class Chain(Record):
 
     @property
     def title(self) -> str:
-        return f"Label {self.label}"
+        return f"{self.name} (label {self.label})" if self.name else f"Label {self.label}"
 
 
 class Splitting(Record):

@@ -1,6 +1,6 @@
 """A procedure: for each class, a chain of steps from an image to a mask."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from ..core.annotation import Label
 from ..core.arrays import MAX_CHANNELS, Array, Lazy, is_lazy
 from ..core.channels import COLOUR_NAMES, are_named
 from ..core.errors import MorphLearnError
@@ -17,10 +18,11 @@ from ..core.resampling import resampled
 from ..io.atomic import write_text
 from ..io.documents import Format, write_document
 from ..io.provenance import Learnt
-from ..measurement.unusual import Familiar, why_unusual
+from ..measurement.unusual import Familiar, unlikeness, why_unusual
 from ..morphology.labelling import restrict, usable_pixels
 from ..morphology.objects import MAX_CLASSES, MEASURES
 from .chain import Chain, Splitting, channels_used, is_calibrated
+from .doubt import doubt_of, middle_part
 from .export import as_script
 from .formats import PROCEDURE
 from .lowering import lower
@@ -68,6 +70,8 @@ class Procedure(Learnt):
             raise ValueError(f"a step uses a channel past the procedure's {self.channels}")
         if len(self.channel_names) not in (0, self.channels):
             raise ValueError("there is not one name for each channel")
+        if len({str(name) for name in self.class_names.values()}) < len(self.classes):
+            raise ValueError("two classes have the same name")
         seams = self.splitting.seams if self.splitting else ()
         calibrated = [is_calibrated(chain.steps) for chain in self.chains]
         if self.calibration is None and (seams or any(calibrated)):
@@ -107,6 +111,35 @@ class Procedure(Learnt):
     def classes(self) -> list[int]:
         """The label value of each class."""
         return sorted({chain.label for chain in self.chains})
+
+    @property
+    def class_names(self) -> dict[int, Label]:
+        """By its label value, what the tables call each class: its name, or else that value."""
+        return {chain.label: chain.name or chain.label for chain in self.chains}
+
+    def named(self, names: Mapping[int, str]) -> Self:
+        """Give the classes names, which its words, the tables and the rules then use.
+
+        Parameters
+        ----------
+        names : dict
+            By label value.
+
+        Returns
+        -------
+        Procedure
+
+        Examples
+        --------
+        >>> ml.evolve(*samples.subjective("rectangle"), patience=1).named({1: "box"}).class_names
+        {1: 'box'}
+        """
+        if unknown := set(names) - set(self.classes):
+            raise MorphLearnError(
+                f"The procedure has no label {unknown.pop()}, only {self.classes}."
+            )
+        chains = [c.changed(name=names.get(c.label, c.name).strip()) for c in self.chains]
+        return self.changed(chains=chains)
 
     @cached_property
     def _plan(self) -> Plan:
@@ -204,6 +237,13 @@ class Procedure(Learnt):
         drawing = any(isinstance(step, Binarise) for step in self.chains[0].steps)
         return why_unusual(seen, self.pixel_size, Familiar(clipped=1) if drawing else Familiar())
 
+    def doubt(self, seen: Image) -> float:
+        """For batches: how much the result on an image needs a look. Higher is worse."""
+        scaled = seen.shape_at(self.pixel_size)
+        plane = middle_part(seen.resampled(scaled) if scaled else seen)
+        familiar = self.calibration.familiar if self.calibration else Familiar()
+        return doubt_of(self._plan, plane, unlikeness(plane, familiar))
+
     def labels_of(self, segmented: Lazy) -> Lazy:
         """What `apply` gives, from what `segment` gives."""
         return (
@@ -289,6 +329,7 @@ class Procedure(Learnt):
         'boxes.morph.json'
         """
         body = self.model_dump(mode="json")
+        body["chains"] = [{key: v for key, v in c.items() if v} for c in body["chains"]]
         for step in (step for chain in body["chains"] for step in chain["steps"]):
             if "element" in step:
                 step["element"] = {key: value for key, value in step["element"].items() if value}

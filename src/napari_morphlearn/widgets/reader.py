@@ -1,4 +1,4 @@
-"""Files dropped on the viewer: images open as layers, and models in their docks."""
+"""Files dropped on the viewer: images open as layers, and models, projects and results in docks."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -15,12 +15,22 @@ def _is_a_model(path: Path) -> bool:
     return path.name.lower().endswith((".morph.json", ".gse.json"))
 
 
+def _is_a_project(path: Path) -> bool:
+    return path.suffix.lower() == ".morphlearn" and path.is_file()
+
+
+def _is_results(path: Path) -> bool:
+    from ..batch.names import STATE
+
+    return ((path.parent if path.name == "report.html" else path) / STATE).is_dir()
+
+
 def get_reader(path: str | list[str]) -> Callable[[Any], list[Any]] | None:
     from ..io.readers.zarr_stores import is_zarr
 
     paths = _paths(path)
-    if all(map(_is_a_model, paths)):
-        return _open_models
+    if all(_is_a_model(each) or _is_a_project(each) or _is_results(each) for each in paths):
+        return _open_in_docks
     return _open_images if all(each.is_file() or is_zarr(each) for each in paths) else None
 
 
@@ -45,19 +55,28 @@ def _open_images(path: str | list[str]) -> list[Any]:
     return layers
 
 
-def _open_models(path: str | list[str]) -> list[tuple[None]]:
+def _open_in_docks(path: str | list[str]) -> list[tuple[None]]:
     import napari
 
+    from ..gse.bank import Bank
     from ..models import load
-    from ..procedure.model import Procedure
     from .common.window import open_dock
-    from .state import models_of
+    from .state.session import session_of
     from .viewer.workarounds import real_viewer
 
     viewer = real_viewer(napari.current_viewer())
+    session = session_of(viewer)
     for file in _paths(path):
-        model = load(file)
-        models_of(viewer).add(file.name, model)
-        dock = "Apply Procedure" if isinstance(model, Procedure) else "GSE Recognition"
-        open_dock(viewer, dock)
+        if _is_a_model(file):
+            session.add_run(file.name, model := load(file))
+            open_dock(viewer, "GSE Recognition" if isinstance(model, Bank) else "Apply Procedure")
+        elif _is_a_project(file):
+            session.open(file)
+            project = session.project
+            marked = any(each.teaches_a_bank for each in project.images)
+            is_bank = isinstance(project.model, Bank) if project.model else marked
+            dock = open_dock(viewer, "GSE Training" if is_bank else "Gold Sample Optimizer")
+            dock.attempt(dock.stepped)
+        else:
+            open_dock(viewer, "Review Results").open(file)
     return [(None,)]

@@ -39,6 +39,7 @@ class Stored(NamedTuple):
     files: Sequence[Any] = ()
     colours_or_planes: bool = False
     software: str = ""
+    given_axes: str = ""
 
 
 def unnamed_axes(shape: tuple[int, ...]) -> str:
@@ -55,7 +56,7 @@ def with_axes(stored: Stored, axes: str) -> Stored:
         return stored
     if len(axes) != len(stored.shape):
         raise MorphLearnError(f"the axes '{axes}' do not fit its shape, {stored.shape}")
-    return stored._replace(axes=axes.lower(), colours_or_planes=False)
+    return stored._replace(axes=axes.lower(), given_axes=axes, colours_or_planes=False)
 
 
 def positions_of(stored: Stored) -> Iterator[Stored]:

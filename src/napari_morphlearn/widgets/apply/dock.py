@@ -1,25 +1,40 @@
 """The Apply Procedure dock."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
 from typing import Any
 
+import numpy as np
 from napari.layers import Image, Labels, Shapes
 
+from ...batch.pictures import class_palette
 from ...procedure.model import Procedure
-from ..common.controls import Column, allow, ask_to_save, choice, heading, row
+from ..common.controls import Column, allow, ask_to_save, choice, delayed, heading, row
 from ..common.dock import Dock
 from ..common.folder_panel import FolderPanel
 from ..common.steps_view import StepsView
 from ..viewer import layers, results
 from ..viewer.regions import region_of
-from .worker import Applied, apply_to_layer
+from ..viewer.workarounds import cyclic_colours, narrowed
+from .worker import Applied, apply_to_layer, measure_again
 
 
 class Target(StrEnum):
     LAYER = "An open image"
     FOLDER = "A folder"
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A result with a table. For a procedure that splits objects, its two layers are one."""
+
+    procedure: Procedure
+    source: layers.Source
+    applied: Applied
+    result: Labels
+    objects: Labels
 
 
 class ApplyProcedure(Dock):
@@ -42,14 +57,15 @@ class ApplyProcedure(Dock):
         )
         self.folder = FolderPanel(self, sizes=True)
         self._measured: Any = None
+        self._after_a_stroke = delayed(self.native, 500, self._strokes_settled)
         self.lay_out(
+            self.project_panel,
             heading("1. Choose a procedure"),
             row(self.models, self.load_button, self.export),
             self.steps,
             heading("2. Choose what to apply it to"),
             *(self.target, self.inputs, self.folder),
         )
-        self.models.changed.connect(self.model_changed)
         self.target.changed.connect(lambda: self.refresh())
 
     def opened(self, image: Image) -> None:
@@ -74,7 +90,12 @@ class ApplyProcedure(Dock):
         super().refresh()
         self.inputs.visible, self.folder.visible = (self.target.value == t for t in Target)
         allow(self.export, None if self.model else "There is no procedure to export yet.")
-        allow(self.table, None if self.is_open(self._measured) else "Apply to an image first.")
+        allow(
+            self.table,
+            None
+            if self._measured and self.is_open(self._measured.objects)
+            else "Apply to an image first.",
+        )
 
     def start(self) -> None:
         if self.target.value == Target.FOLDER:
@@ -82,26 +103,44 @@ class ApplyProcedure(Dock):
             return
         self.show_image()
         procedure, source, image = self.model, self.source(), self.image.value
-        gold = self.gold.value and layers.mask_of(self.gold.value, image)
-        region = region_of(self.region.value, image, self.viewer, every_plane=True)
+        gold = self.gold.value and layers.mask_of(self.gold.value, image).copy()
+        region = region_of(self.region.value, image, self.viewer)
         work = partial(apply_to_layer, procedure, source, region, gold)
         self.run(work, partial(self._show, procedure, source), "Applying…")
+
+    def stepped(self) -> None:
+        self.gold.value = None
+        if self.target.value == Target.LAYER:
+            self.begin()
 
     def _show(self, procedure: Procedure, source: layers.Source, item: Applied) -> Iterator[None]:
         if not self.still_open(source):
             return
         if item.table is not None and not procedure.instances:
-            results.show_labels(self.viewer, source, item.labels)
+            result = results.show_labels(
+                self.viewer, source, item.labels.copy(), class_palette(procedure)
+            )
             yield
-            style = {"features": item.table, "visible": False}
-            self._measured = results.show(
-                self.viewer, source, "objects", Labels, item.objects, **style
+            style = {
+                "features": item.table,
+                "visible": False,
+                "colormap": cyclic_colours(item.palette),
+            }
+            objects = results.show(
+                self.viewer, source, "objects", Labels, item.objects.copy(), **style
             )
         else:
             results.retire(self.viewer, source, "objects")
-            data = item.labels if item.objects is None else item.objects
-            result = results.show_labels(self.viewer, source, data, features=item.table)
-            self._measured = None if item.table is None else result
+            data = item.labels if item.objects is None else item.objects.copy()
+            palette = item.palette if procedure.instances else class_palette(procedure)
+            objects = result = results.show_labels(
+                self.viewer, source, data, palette, features=item.table
+            )
+        self._measured = (
+            None if item.table is None else Measured(procedure, source, item, result, objects)
+        )
+        for layer in result, objects:
+            layer.events.paint.connect(self._painted)
         yield
         if item.errors is None:
             results.retire(self.viewer, source, "errors")
@@ -109,8 +148,53 @@ class ApplyProcedure(Dock):
             results.show_errors(self.viewer, source, item.errors)
         self.report(item.report, item.unusual)
 
+    def _painted(self, _: Any) -> None:
+        self._after_a_stroke.start()
+
+    def _strokes_settled(self) -> None:
+        if self.job.busy:
+            self._after_a_stroke.start()
+        else:
+            self.attempt(self._measure_again)
+
+    def _measure_again(self, then: Callable[[], None] = lambda: None) -> None:
+        """If the user has changed the result. Its layer stays as they left it."""
+        shown = self._measured
+        if shown is None or not self.is_open(shown.objects):
+            return
+        source, before = shown.source, shown.applied
+        objects, labels = (
+            source.layout.mask_to_image(x.data) for x in (shown.objects, shown.result)
+        )
+        numbered = not np.array_equal(objects, before.objects)
+        if not numbered and (
+            shown.result is shown.objects or np.array_equal(labels, before.labels)
+        ):
+            then()
+            return
+        painted = (objects if numbered else labels).copy()
+
+        def show(item: Applied) -> None:
+            if np.array_equal(
+                source.layout.mask_to_image((shown.objects if numbered else shown.result).data),
+                painted,
+            ):
+                self._measured = replace(shown, applied=item)
+                shown.objects.data = source.layout.array_to_layer(narrowed(item.objects.copy()))
+                shown.objects.features = item.table
+                if numbered and shown.result is not shown.objects:
+                    shown.result.data = source.layout.array_to_layer(item.labels.copy())
+                self.status.say(f"With your changes: {item.report}")
+                then()
+
+        self.run(
+            partial(measure_again, shown.procedure, source, before, painted, numbered),
+            show,
+            "Measuring…",
+        )
+
     def _show_table(self) -> None:
-        results.open_table(self.viewer, self._measured)
+        self._measure_again(lambda: results.open_table(self.viewer, self._measured.objects))
 
     def _export(self) -> None:
         if path := ask_to_save(self.native, "Export a script", "procedure.py"):

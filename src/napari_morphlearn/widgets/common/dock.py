@@ -1,27 +1,32 @@
-"""What the four docks share: a scrolling body, one main button, a status line and a job."""
+"""What the docks share: a scrolling body, one main button, a status line and a job."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
+from weakref import WeakSet
 
 from magicgui import widgets as w
 from napari.layers import Image, Layer
+from psygnal import Signal
 from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QSizePolicy
+from qtpy.QtWidgets import QApplication, QSizePolicy
 
 from ... import warmup
 from ...core.errors import MorphLearnError
 from ...gse.bank import Bank
 from ...models import Model, load_bank, load_procedure
-from ..state import Entry, models_of
+from ...project.model import Run as ProjectRun
+from ..state.session import session_of
 from ..viewer import channels, layers, stacking
 from ..viewer.workarounds import real_viewer
 from .controls import Column, Text, allow, ask_to_open, ask_to_save, button, delayed, holding, row
 from .image_panel import ImagePanel
 from .job import Doing, ItemHandler, Job, Run, describe
 from .picker import Picker
-from .window import OURS, CloseWatch, ScrollingBody, share_a_tab
+from .project_panel import ProjectPanel
+from .window import OURS, CloseWatch, ScrollingBody, is_in_front, share_a_tab
 
 # What a dock's controls show of a layer.
 _SHOWN = (
@@ -33,22 +38,34 @@ QPushButton { font-weight: bold; padding: 5px }
 QPushButton:enabled { background: #2b6cc4; color: white }
 QPushButton:enabled:hover { background: #3d7fd9 }
 """
+REVIEWED = "review "  # starts the key of an image that Review Results shows
+_open_docks: "WeakSet[Dock]" = WeakSet()
+
+
+def _step(by: int, viewer: Any) -> None:
+    """The keys are the viewer's, and go to the dock in front."""
+    docks = [dock for dock in _open_docks if dock.viewer is real_viewer(viewer) and dock.in_front]
+    for dock in sorted(
+        docks, key=lambda dock: not dock.native.isAncestorOf(QApplication.focusWidget())
+    )[:1]:
+        dock.step(by)
 
 
 class Dock(w.Container):
     """A subclass builds its controls, calls `lay_out`, and defines `missing` and `start`."""
 
+    moved = Signal()  # to another image, perhaps in the same layer
     model_type: ClassVar[type[Model]]
     unchosen_channel: ClassVar[str | None] = "The model's"  # None if one must be chosen
 
     def __init__(self, viewer: Any, action: str, tooltip: str) -> None:
         super().__init__(labels=False)
         self.viewer = real_viewer(viewer)
-        self.model_list, self.job = models_of(self.viewer), Job(self.native, self._ended)
+        self.session, self.job = session_of(self.viewer), Job(self.native, self._ended)
         self.aside = Job(self.native, self._aside_ended)  # quick work that leaves the dock usable
         self._pickers: list[Picker] = []
         self._listening: list[tuple[Any, Any]] = []
-        self._attached = False
+        self._attached = self.refreshing = False
         self.main = button(action, lambda: self.attempt(self.start), tooltip)
         self.main.native.setStyleSheet(_MAIN_STYLE)
         self.stop = button("Stop", self.job.stop, "Stop, and keep what is done.")
@@ -56,17 +73,20 @@ class Dock(w.Container):
         images = partial(stacking.images_in, self.viewer)
         self.image = self.picker(images, None, "The image to use.", name=self._image_name)
         self.image_panel = ImagePanel(self.viewer, self.image, self.action, self.unchosen_channel)
+        self.project_panel = ProjectPanel(self.session, self.attempt, self.status.say)
+        self._image_key: str | None = None
         self.image.native.activated.connect(lambda _: self.show_image())
         self.models = self.picker(
-            lambda: [item for item in self.model_list.entries[::-1] if self.takes(item)],
+            lambda: [item for item in self.session.project.runs[::-1] if self.takes(item)],
             None,
             "The models that were learnt or loaded in this window, newest first.",
         )
+        self.models.changed.connect(self._model_picked)
         self.models.native.setPlaceholderText("(none yet)")
         self.load_button = button("Load…", self._ask_and_load, "Open a saved model.")
         self.save_button = button("Save…", self._ask_and_save, "Save the model as readable JSON.")
 
-    def takes(self, item: Entry) -> bool:
+    def takes(self, item: ProjectRun) -> bool:
         return isinstance(item.model, self.model_type)
 
     def picker(
@@ -107,8 +127,8 @@ class Dock(w.Container):
         )
         self._later = delayed(self.native, 0, self.refresh)
         self.native_parent_changed.connect(self._reparented)
-        for job in self.job, self.aside:
-            self.native.destroyed.connect(lambda *_, job=job: job.abandon())
+        for stop in self.job.abandon, self.aside.abandon, self.project_panel.stop:
+            self.native.destroyed.connect(lambda *_, stop=stop: stop())
         self._attach()
         warmup.in_background()
 
@@ -128,8 +148,21 @@ class Dock(w.Container):
             self.listen(emitter, self._layers_changed)
         self.listen(events.inserted, self._inserted)
         self.listen(self.viewer.layers.events, self._layer_event)
-        self.listen(self.model_list.changed, self._models_changed)
+        self.listen(self.session.chosen, self._models_changed)
+        self.listen(self.session.shown, self._shown)
+        self.listen(self.session.replaced, self._project_replaced)
+        self.listen(self.session.images_changed, self._images_changed)
+        self.listen(self.session.settings_changed, self._settings_replaced)
+        self.listen(self.session.trouble, self._trouble)
+        _open_docks.add(self)
+        for key, by in ("PageDown", 1), ("PageUp", -1):
+            self.viewer.bind_key(key, partial(_step, by), overwrite=True)
+        self.project_changed()
         self._layers_changed()
+        self.project_panel.refresh()
+        if (chosen := self.session.project.chosen) in self.models.choices:
+            with self.models.changed.blocked():
+                self.models.value = chosen
         self.model_changed()
 
     def _detach(self) -> None:
@@ -138,6 +171,8 @@ class Dock(w.Container):
         self._attached = False
         self.job.abandon()
         self.aside.abandon()
+        self.project_panel.stop()
+        _open_docks.discard(self)
         while self._listening:
             emitter, callback = self._listening.pop()
             emitter.disconnect(callback)
@@ -153,7 +188,9 @@ class Dock(w.Container):
     def _watch_window(self) -> None:
         if self._attached:
             self._watch = CloseWatch(self.native.window(), self.native, self.job.stop)
-            share_a_tab(self.native.parent())
+            share_a_tab(parent := self.native.parent())
+            if hasattr(parent, "visibilityChanged"):
+                parent.visibilityChanged.connect(lambda _: self._attached and self._later.start())
 
     def _layer_event(self, event: Any) -> None:
         if event.type in _SHOWN:
@@ -168,12 +205,76 @@ class Dock(w.Container):
     def _layers_changed(self, _: Any = None) -> None:
         self.refresh()
 
-    def _models_changed(self, item: Entry) -> None:
+    def _models_changed(self, item: ProjectRun) -> None:
         if self.takes(item):
-            self.models.reset_choices()
-            self.models.value = item
+            with self.models.changed.blocked():
+                self.models.reset_choices()
+                self.models.value = item
             self.model_changed()
             self.refresh()
+
+    def _model_picked(self) -> None:
+        """Every dock follows the choice."""
+        if self.models.value is not None and not self.refreshing:
+            self.session.choose(self.models.value)
+
+    def _images_changed(self) -> None:
+        self.project_panel.later.start()
+        self._later.start()
+
+    def _settings_replaced(self) -> None:
+        self._image_key = None  # so that the image's painting is shown anew
+        self.project_changed()
+
+    def _trouble(self, message: str) -> None:
+        self.status.say(message, alert=True)
+
+    def _project_replaced(self) -> None:
+        self.job.abandon()
+        self.aside.abandon()
+        self._image_key = None
+        self.status.say("")
+        self.project_changed()
+        self.refresh()
+        self.model_changed()
+
+    def _shown(self, layer: Image) -> None:
+        self.image.reset_choices()
+        if layer in self.image.choices:
+            with self.image.changed.blocked():
+                self.image.value = layer
+            self._image_key = None
+            self.refresh()
+            if self.in_front:
+                self.attempt(self.stepped)
+
+    @property
+    def in_front(self) -> bool:
+        """Whether the user is working in this dock, and not in one that shares its tab."""
+        others = [d for d in _open_docks if d is not self and d.viewer is self.viewer]
+        return is_in_front(self.native) or not any(is_in_front(d.native) for d in others)
+
+    def _notice_a_move(self) -> None:
+        layer = self.image.value
+        key = layer and channels.key_of(layer)
+        if key == self._image_key or (str(key).startswith(REVIEWED) and not self.in_front):
+            return
+        self._image_key = key
+        if layer is not None:
+            with suppress(MorphLearnError):  # the hint says why
+                self.session.recognise(layer)
+            self.session.put_away_all_but(layer)
+        self.moved.emit()
+
+    def step(self, by: int) -> None:
+        """To the next image, or for -1 the one before."""
+        self.attempt(lambda: self.project_panel.step(by))
+
+    def stepped(self) -> None:
+        """Another of the project's images is in view."""
+
+    def project_changed(self) -> None:
+        """Show the settings of a project that is new to this dock."""
 
     @property
     def model(self) -> Any:
@@ -183,9 +284,16 @@ class Dock(w.Container):
         """Bring the choices and the buttons up to date."""
         if not self._attached:
             return
-        for picker in self._pickers:
-            picker.reset_choices()
+        was, self.refreshing = self.refreshing, True
+        try:
+            for picker in self._pickers:
+                picker.reset_choices()
+        finally:
+            self.refreshing = was
         self.image_panel.refresh()
+        self._notice_a_move()
+        self.project_panel.point_at(self.session.entry_of(self.image.value))
+        self.project_panel.strip.setEnabled(not self.job.busy)
         try:
             missing = self.missing()
         except MorphLearnError as error:
@@ -202,6 +310,11 @@ class Dock(w.Container):
     def start(self) -> None:
         raise NotImplementedError
 
+    def begin(self) -> None:
+        """Start at once, since another dock has handed over to this one."""
+        if self.missing() is None and not self.job.busy:
+            self.attempt(self.start)
+
     def opened(self, image: Image) -> None:
         """The picture that the user has just opened is the one that they see, and so mean."""
         self.image.value = image
@@ -209,6 +322,10 @@ class Dock(w.Container):
     def by_the_paper(self) -> bool:
         """Whether the next run uses a paper's method."""
         return False
+
+    def kernels_needed(self) -> str:
+        """The part of `warmup` that the next run waits for."""
+        return "banks" if self.model_type is Bank else "procedures"
 
     def model_changed(self) -> None:
         """Show the chosen model."""
@@ -258,8 +375,7 @@ class Dock(w.Container):
 
     def run(self, work: Callable[[Run], Iterator[Any]], on_item: ItemHandler, doing: str) -> None:
         """Do the work off this thread. Text that it yields goes to the status line."""
-        kind = "banks" if self.model_type is Bank else "procedures"
-        part = "papers" if self.by_the_paper() else kind
+        part = "papers" if self.by_the_paper() else self.kernels_needed()
 
         def when_compiled(run: Run) -> Iterator[Any]:
             if warmup.is_pending(part):
@@ -294,7 +410,7 @@ class Dock(w.Container):
 
     def load(self, path: Path) -> None:
         model = load_bank(path) if self.model_type is Bank else load_procedure(path)
-        self.model_list.add(path.name, model)
+        self.session.add_run(path.name, model)
         self.status.say(f"Loaded {path.name}.")
 
     def _ask_and_load(self) -> None:

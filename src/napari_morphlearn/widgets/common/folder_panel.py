@@ -11,15 +11,16 @@ from qtpy.QtCore import QUrl
 from qtpy.QtGui import QDesktopServices
 
 from ...batch.inputs import channels_in
-from ...batch.report import needs_a_look
 from ...batch.run import Progress, batch
 from ...batch.settings import InputSettings, Rule
+from ...batch.summary import needs_a_look
 from ...gse.match import Angles
 from .controls import Column, Fold, Table, Text, button, holding, row
 from .dock import Dock
 from .forms import Form
 from .image_panel import ChannelChooser
 from .job import Run
+from .window import open_dock
 
 _LISTED = 500
 
@@ -50,10 +51,16 @@ class FolderPanel(Column):
         self.rule = Form(Rule(), leave_out=["exclude_border", *unused])
         self.exclude_border = w.CheckBox(text="Leave out objects that the frame cuts")
         self.progress = w.ProgressBar(value=0, max=1)
-        self.report = button("Open the report", self._open_report, "Review all the overlays.")
+        self.report = button("Open the report", self._open_report, "A page to send to a colleague.")
         self.table = Table(150)
-        self.table.setToolTip(f"Images that need a look come first. Up to {_LISTED} are listed.")
-        self.results = Column(holding(self.table), self.report)
+        self.table.setToolTip(
+            f"Up to {_LISTED}, those that need a look first. Double-click one to review it."
+        )
+        self.review = dock.action(
+            "Review results", self._review, "Look at each result, and correct it."
+        )
+        self.table.cellDoubleClicked.connect(lambda at, _: dock.attempt(lambda: self._review(at)))
+        self.results = Column(holding(self.table), row(self.review, self.report))
         how = Text(
             "An image fails if it breaks a limit. For 'any object', set max objects to 0. "
             "Sizes take a unit: 2mm, 30px."
@@ -68,6 +75,7 @@ class FolderPanel(Column):
         )
         self.progress.visible = self.results.visible = self.channel_row.visible = False
         self._written: Path | None = None
+        self._rows: list[tuple[str, str]] = []
 
     def _offer_channels(self) -> None:
         folder = _chosen(self.inputs)
@@ -107,6 +115,7 @@ class FolderPanel(Column):
             f"{state}{first} The tables are in '{output.name}'.", alert=bool(first)
         )
         rows = images.iloc[np.argsort(~needs_a_look(images), kind="stable")[:_LISTED]]
+        self._rows = list(zip(rows["file"], rows["series"]))
         rows = rows.assign(
             file=[f"{Path(f).name} {s}".strip() for f, s in zip(rows["file"], rows["series"])]
         )
@@ -119,6 +128,11 @@ class FolderPanel(Column):
             rows = rows.drop(columns="unusual", errors="ignore")
         self.table.fill({str(name): rows[name].tolist() for name in rows})
         self.dock.scroll_to(self.results)
+
+    def _review(self, at: int | None = None) -> None:
+        if self._written is not None:
+            first = None if at is None else self._rows[at]
+            open_dock(self.dock.viewer, "Review Results").open(self._written, first)
 
     def _open_report(self) -> None:
         if self._written is not None:

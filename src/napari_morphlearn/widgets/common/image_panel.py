@@ -24,10 +24,14 @@ from .picker import Picker
 _FILTER = f"Images ({' '.join('*' + suffix for suffix in READERS)} zarr.json .zattrs);;All (*)"
 
 
+def store_or_file(path: Path) -> Path:
+    """In a dialog, a zarr store is chosen by any file at its top."""
+    return path.parent if is_zarr(path.parent) else path
+
+
 def ask_for_images(parent: Any) -> list[Path]:
-    """A zarr store is chosen by any file at its top."""
     paths = map(Path, QFileDialog.getOpenFileNames(parent, "Open images", "", _FILTER)[0])
-    return [path.parent if is_zarr(path.parent) else path for path in paths]
+    return list(map(store_or_file, paths))
 
 
 class ChannelChooser(w.ComboBox):
@@ -101,7 +105,7 @@ class ImagePanel(Column):
 
     def _typed(self, size: float) -> None:
         if self.picker.value is not None:
-            self.picker.value.metadata[PIXEL_SIZE] = size
+            self.picker.value.metadata[PIXEL_SIZE] = (size, size) if size else None
             self.refresh()
             self.changed_meaning.emit()
 

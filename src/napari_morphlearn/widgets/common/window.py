@@ -49,8 +49,14 @@ def share_a_tab(dock: Any) -> None:
             return
 
 
-def open_dock(viewer: Any, name: str) -> None:
+def open_dock(viewer: Any, name: str) -> Any:
     """Open one of our docks, or bring it to the front."""
-    dock = viewer.window.add_plugin_dock_widget("napari-morphlearn", name, tabify=True)[0]
+    dock, widget = viewer.window.add_plugin_dock_widget("napari-morphlearn", name, tabify=True)
     dock.show()
     dock.raise_()
+    return widget
+
+
+def is_in_front(widget: QWidget) -> bool:
+    """Qt counts a dock behind another's tab as visible, but moves it off the window."""
+    return widget.isVisible() and not widget.visibleRegion().isEmpty()

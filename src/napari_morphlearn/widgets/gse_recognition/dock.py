@@ -7,23 +7,23 @@ from typing import Any
 
 import numpy as np
 from magicgui import widgets as w
-from napari.layers import Labels, Points, Shapes
+from napari.layers import Image, Labels, Points, Shapes
 
 from ...core.errors import MorphLearnError
 from ...gse.bank import Bank
 from ...gse.match import Angles
 from ...gse.robust.scanning import DEFAULT_ANGLES
+from ...project.records import Origin
 from ..common.controls import Column, Fold, Text, allow, heading, row, shrinkable
 from ..common.dock import Dock
 from ..common.folder_panel import FolderPanel
-from ..common.job import Run
-from ..state import Origin
+from ..common.marking import links_here, marks_layer, show_marks, take_the_tool
 from ..viewer import layers, results
 from ..viewer.geometry import shape_of
-from ..viewer.marks import KINDS, marks_of, new_marks
+from ..viewer.marks import KINDS, marks_of, marks_style
 from ..viewer.regions import region_of
 from .findings_view import FindingsView
-from .worker import Findings, recognise, retrain, scan
+from .worker import Findings, as_wrong, recognise, scan
 
 
 class Mode(StrEnum):
@@ -33,6 +33,7 @@ class Mode(StrEnum):
     FOLDER = "Folder"
 
 
+_PATCH = 1.25  # an image up to this many times the examples' size is taken for one patch
 MEANINGS = {
     Mode.SCAN: "Find every object in the image, or in each plane of a stack.",
     Mode.WHOLE: "The image, or each plane of a stack, is one patch with one object in its middle.",
@@ -79,9 +80,10 @@ class GseRecognition(Dock):
         self.corrections = Column(
             row(self.wrong, self.add, self.missed_class), row(self.retrain, self.table)
         )
-        self._missed: Any = None
         self._mode_is_users = self._look_again = False
+        self.moved.connect(lambda: self.image.value and show_marks(self, "missed", ""))
         self.lay_out(
+            self.project_panel,
             heading("1. Choose a bank"),
             row(self.models, self.save_button, self.load_button),
             heading("2. Choose where to look"),
@@ -91,7 +93,6 @@ class GseRecognition(Dock):
             *(self.findings, self.corrections),
         )
         self.mode.changed.connect(self._mode_changed)
-        self.models.changed.connect(self.model_changed)
         self.missed_class.changed.connect(self._class_changed)
 
     def _mode_changed(self) -> None:
@@ -100,7 +101,12 @@ class GseRecognition(Dock):
 
     def _new_places(self) -> None:
         self.show_image()
-        self.places.value = new_marks(self.viewer, self.source(), Points, "places", "")
+        source, style = self.source(), marks_style(Points, [], "")
+        empty = np.zeros((0, len(source.layout.shape)))
+        layer = self.session.stage.lend(self.viewer, source, "places", Points, empty, **style)
+        self.places.reset_choices()
+        self.places.value = layer
+        take_the_tool(self, layer)
 
     def _classes(self, _: Any = None) -> list[str]:
         return [str(name) for name in self.model.classes] if self.model else []
@@ -123,12 +129,9 @@ class GseRecognition(Dock):
         super().refresh()
         if self.model and self.image.value and not self._mode_is_users:
             shape = np.array(shape_of(self.image.value)[-2:])
+            is_a_patch = (shape <= _PATCH * np.array(self.model.query_shape)).all()
             with self.mode.changed.blocked():
-                self.mode.value = (
-                    Mode.SCAN
-                    if (shape > 1.25 * np.array(self.model.query_shape)).any()
-                    else Mode.WHOLE
-                )
+                self.mode.value = Mode.WHOLE if is_a_patch else Mode.SCAN
         mode, found = self.mode.value, self.findings.current
         self.meaning.say(MEANINGS[mode])
         self.image_row.visible, self.folder.visible = mode != Mode.FOLDER, mode == Mode.FOLDER
@@ -155,7 +158,7 @@ class GseRecognition(Dock):
         self.show_image()
         bank, source, image = self.model, self.source(), self.image.value
         if self.mode.value == Mode.SCAN:
-            region = region_of(self.region.value, image, self.viewer, every_plane=True)
+            region = region_of(self.region.value, image, self.viewer)
             work = partial(scan, bank, source, region, self._turns())
         else:
             marked = self.mode.value == Mode.MARKED
@@ -173,40 +176,56 @@ class GseRecognition(Dock):
     def _show_table(self) -> None:
         results.open_table(self.viewer, self.findings.boxes)
 
+    def _image_of_the_findings(self) -> Image:
+        found = self.findings.current
+        if found is None or (image := found.source.layer_in(self.viewer)) is not self.image.value:
+            raise MorphLearnError("These results are for another image. Press Recognize first.")
+        return image
+
     def _mark_wrong(self) -> None:
+        image, rows = self._image_of_the_findings(), self.findings.selected()
         if not self.findings.reject_selected():
             raise MorphLearnError("Select the wrong boxes first, on the image or in the table.")
+        wrong = [as_wrong(self.findings.current, row) for row in rows]  # type: ignore[arg-type]
+        self.session.update(
+            image, wrong=tuple(dict.fromkeys([*self.session.adopt(image).wrong, *wrong]))
+        )
         self.status.say(f"{len(self.findings.rejected)} marked as background. Press Retrain.")
 
     def _mark_missed(self) -> None:
-        if not self.is_open(self._missed) and self.findings.current is not None:
-            source, name = self.findings.current.source, str(self.missed_class.value)
-            self._missed = new_marks(self.viewer, source, Points, "missed", name)
-        self.viewer.layers.selection.active, self._missed.mode = self._missed, "add"
+        self._image_of_the_findings()
+        name = str(self.missed_class.value)
+        show_marks(self, "missed", name)
+        take_the_tool(self, marks_layer(self, "missed", Points, name))
+        self._class_changed()
         self.status.say("Click the middle of each missed object, then press Retrain.")
 
     def _class_changed(self) -> None:
-        if self.is_open(self._missed):
-            self._missed.selected_data = set()
-            self._missed.feature_defaults = {"class": str(self.missed_class.value)}
+        for link in links_here(self, "missed"):
+            link.layer.selected_data = set()
+            link.layer.feature_defaults = {"class": str(self.missed_class.value)}
 
     def _retrain(self) -> None:
-        found, wrong = self.findings.current, sorted(self.findings.rejected)
-        assert found is not None
-        image = found.source.layer_in(self.viewer)
-        marked = image and self.is_open(self._missed)
-        missed = marks_of(self._missed, image, self.viewer) if marked else []
-        if not wrong and not missed:
+        """With the corrections on all of the project's images."""
+        self.session.catch_up(everything=True)
+        project = self.session.project
+        if not any(each.wrong or each.missed for each in project.images):
             raise MorphLearnError("Mark some results as wrong, or some objects as missed, first.")
-
-        def work(run: Run) -> Iterator[Bank | None]:
-            return run.until_stopped(retrain(found, wrong, missed))
+        recipe = project.bank_recipe(project.options_of(self.model))
 
         def keep(bank: Bank) -> None:
-            self.model_list.add(f"Bank of {len(bank.gses)}, retrained", bank, Origin.RUN)
-            self._missed, self._look_again = None, True  # its points stay, as the user's own
+            self.session.add_run(f"Bank of {len(bank.gses)}, retrained", bank, Origin.RUN, recipe)
+            self._look_again = True
 
-        self.run(work, keep, "Training again…")
+        self.run(lambda run: run.until_stopped(project.train(recipe)), keep, "Training again…")
+
+    def begin(self) -> None:
+        self.mode.value, self._mode_is_users = Mode.SCAN, True
+        super().begin()
+
+    def stepped(self) -> None:
+        if self.mode.value in (Mode.SCAN, Mode.WHOLE):
+            super().begin()
 
     def finished(self, stopped: bool) -> None:
         again, self._look_again = self._look_again, False

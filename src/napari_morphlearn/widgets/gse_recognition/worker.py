@@ -9,13 +9,13 @@ import pandas as pd
 
 from ...core.annotation import Mark
 from ...core.arrays import Array, Lazy
-from ...core.resampling import resampled, shape_for
+from ...core.resampling import shape_for
 from ...gse.bank import Bank
 from ...gse.hits import COLUMNS
 from ...gse.match import Match
 from ...gse.patches import corner_of, cut
-from ...gse.training import training
 from ...io.tables import stacked
+from ...project.banks import WRONG_MARGIN
 from ..common.job import Doing, Run
 from ..viewer.layers import Source
 
@@ -48,7 +48,7 @@ def _shape_on(source: Source, bank: Bank, shape: tuple[int, ...]) -> tuple[int, 
 
 def _query(bank: Bank, source: Source, mark: Mark, options: dict[str, Any]) -> tuple[Match, Array]:
     shape = _shape_on(source, bank, bank.query_shape)
-    patch = cut(source.grey(bank).pixels[mark.plane], mark.centre, shape)
+    patch = cut(source.seen_by(bank).pixels[mark.plane], mark.centre, shape)
     match = bank.recognize(patch, pixel_size=source.image.pixel_size, **options)
     return match, corner_of(mark.centre, shape)
 
@@ -63,7 +63,10 @@ def recognise(
         if marks:
             match, corner = _query(bank, source, marks[number], options)
         else:
-            match, corner = bank.recognize(source.grey(bank).plane(plane), **options), np.zeros(2)
+            match, corner = (
+                bank.recognize(source.seen_by(bank).plane(plane), **options),
+                np.zeros(2),
+            )
         answers.append((match, corner))
         place, label = corner + np.array([match.y, match.x]), bank.gses[match.example].label
         facts = match.angle, match.distance, match.threshold, match.example, match.scale
@@ -77,7 +80,7 @@ def scan(
 ) -> Iterator[str | Findings]:
     """Scan loosely, so that the threshold can then be moved either way without scanning again."""
     scans, planes, response = [], list[tuple[int, ...]](), None
-    image = source.grey(bank).within(region)
+    image = source.seen_by(bank).within(region)
     total = int(np.prod(source.shape[:-2]))
     for number, plane in enumerate(np.ndindex(source.shape[:-2]), 1):
         found = bank.scan(image.plane(plane), angles, LOOSEST, stopped=run.stopping.is_set)
@@ -107,25 +110,9 @@ def scan(
     )
 
 
-def retrain(found: Findings, wrong: list[int], missed: list[Mark]) -> Iterator[Bank | None]:
-    """The bank's own examples and background, with the user's corrections."""
-    bank, source = found.bank, found.source
-
-    def patch_at(plane: tuple[int, ...], centre: Any, shape: tuple[int, ...]) -> Array:
-        patch = cut(source.grey(bank).pixels[plane], centre, _shape_on(source, bank, shape))
-        return patch if patch.shape == shape else resampled(patch, 0, shape)
-
-    patches, labels = [gse.example.array() for gse in bank.gses], [gse.label for gse in bank.gses]
-    for mark in missed:
-        like = next((gse for gse in bank.gses if str(gse.label) == mark.key), bank.gses[0])
-        patches.append(patch_at(mark.plane, mark.centre, like.example.shape))
-        labels.append(like.label if mark.key in (None, str(like.label)) else mark.key)
-    background = [picture.array() for picture in bank.background]
-    for row in wrong:
-        hit = found.table.iloc[row]
-        side = int(max(bank.gses[hit.example].example.shape) * max(1, hit.scale) * 1.2)
-        background.append(patch_at(found.planes[row], (hit.y, hit.x), (side, side)))
-    return training(
-        patches, labels, bank.settings,
-        background=background, pixel_size=bank.pixel_size, sources=[source.image], earlier=bank,
-    )  # fmt: skip
+def as_wrong(found: Findings, row: int) -> Mark:
+    """A result that is no object, as a window of background."""
+    hit = found.table.iloc[row]
+    side = int(max(found.bank.gses[hit.example].example.shape) * max(1, hit.scale) * WRONG_MARGIN)
+    height, width = _shape_on(found.source, found.bank, (side, side))
+    return Mark(None, found.planes[row], (float(hit.y), float(hit.x)), (height, width))

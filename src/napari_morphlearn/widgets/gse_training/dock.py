@@ -1,6 +1,7 @@
 """The GSE Training dock."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,20 +10,20 @@ import numpy as np
 import pandas as pd
 from magicgui import widgets as w
 
+from ...core.errors import MorphLearnError
 from ...core.words import counted
 from ...gse.bank import Bank
-from ...gse.patches import Picture, corner_of
+from ...gse.patches import corner_of
 from ...gse.settings import GseSettings
-from ...gse.training import training
+from ...project.banks import Example, examples_of
+from ...project.records import BankRecipe, Origin
 from ..common import plots
 from ..common.controls import Column, Fold, Text, heading, holding, row
 from ..common.dock import Dock
 from ..common.forms import Form
 from ..common.job import Run
 from ..common.window import open_dock
-from ..state import Origin
 from ..viewer import results
-from .examples import Example, unmarked_parts
 from .examples_panel import ExamplesPanel
 
 
@@ -50,14 +51,13 @@ class GseTraining(Dock):
         self.notes = Text()
         self.onward = self.action(
             "Find more like these…",
-            partial(open_dock, self.viewer, "GSE Recognition"),
-            "Open GSE Recognition.",
+            self._find_more,
+            "Scan this image, in GSE Recognition.",
         )
         self.results = Column(holding(self.stems), self.notes, self.onward)
-        self._own: Bank | None = None  # the bank whose examples are listed
-        self._trained: list[Example] = []  # one for each of its GSEs
-        self._background: tuple[Picture, ...] = ()  # of a loaded bank
+        self._shown_run: object = None
         self.lay_out(
+            self.project_panel,
             heading("1. Mark examples, on one image or several"),
             self.panel,
             heading("2. Train"),
@@ -67,7 +67,8 @@ class GseTraining(Dock):
             row(self.models, self.save_button, self.load_button),
             self.results,
         )
-        self.models.changed.connect(self.model_changed)
+        self.settings.changed.connect(self._settings_changed)
+        self.clean.changed.connect(self._settings_changed)
         self.panel.selected.connect(self._show_stems)
 
     def missing(self) -> str | None:
@@ -81,89 +82,108 @@ class GseTraining(Dock):
         self.panel.refresh()
         self.results.visible = self.model is not None
 
+    def project_changed(self) -> None:
+        options = self.session.project.bank_options
+        self.settings.show_record(options.settings)
+        self.clean.value, self.panel.side.value = options.clean, options.side
+        self.session.project.bank_options = options
+
+    def _settings_changed(self) -> None:
+        with suppress(MorphLearnError):  # Train will say why
+            self.panel.set_options(
+                settings=GseSettings.checked(self.settings.asdict()), clean=self.clean.value
+            )
+
     def start(self) -> None:
         self.panel.read_marks()
-        examples, names = self.panel.examples, self.panel.names()
-        settings = GseSettings.checked(self.settings.asdict())
-        if not examples:
-            self.status.say("There are no examples yet: mark some on the image.", alert=True)
-            return
-        shapes = self.panel.shapes(settings.method)
-        sizes = [example.source.image.pixel_size for example in examples if example.source]
-        if self.panel.stored and self._own:
-            sizes = [self._own.pixel_size]
-        size = sizes[0] if sizes else None
-        kept = [picture.array() for picture in self._background]
-        clean, earlier = self.clean.value, self._own if self.panel.stored else None
-        marked = {each.source.key: each.source for each in examples if each.source}
+        self.panel.set_options(
+            settings=GseSettings.checked(self.settings.asdict()), clean=self.clean.value
+        )
+        project = self.session.project
+        recipe = project.bank_recipe()
+        self.run(
+            lambda run: run.until_stopped(project.train(recipe)),
+            partial(self._keep, recipe),
+            "Training…",
+        )
 
-        def work(run: Run) -> Iterator[Bank | None]:
-            patches = [example.patch(shape) for example, shape in zip(examples, shapes)]
-            background = kept + (unmarked_parts(examples, shapes) if clean else [])
-            sources = [source.grey() for source in marked.values()]
-            steps = training(
-                patches, names, settings,
-                background=background, pixel_size=size, sources=sources, earlier=earlier,
-            )  # fmt: skip
-            return run.until_stopped(steps)
-
-        self.run(work, partial(self._keep, examples), "Training…")
-
-    def _keep(self, examples: list[Example], bank: Bank) -> Iterator[None]:
+    def _keep(self, recipe: BankRecipe, bank: Bank) -> Iterator[None]:
         def compare(run: Run) -> Iterator[str]:
             yield _confusions(bank.confusions(run.stopping.is_set))
 
-        self._own, self._trained = bank, examples
-        self.model_list.add(f"Bank of {len(bank.gses)}", bank, Origin.RUN)
+        self.session.add_run(f"Bank of {len(bank.gses)}", bank, Origin.RUN, recipe)
         yield
-        self._show_entries(bank, examples)
+        self.stepped()
         self.status.say(f"Trained {counted(len(bank.gses), 'GSE')}.")
-        self.notes.say("")
-        self.aside.abandon()
         if len(bank.classes) > 1:
             self.notes.say("Comparing the classes…")
             self.aside.start(compare, self.notes.say)
 
-    def _show_entries(self, bank: Bank, examples: list[Example]) -> None:
+    def _trained_examples(self) -> list[Example]:
+        """One for each of the chosen bank's GSEs."""
+        project, run = self.session.project, self.models.value
+        if run is None:
+            return []
+        recipe = run.recipe or BankRecipe(images=(), options=project.options_of(run.model))
+        return examples_of(recipe, project.base_of(recipe.options))
+
+    def stepped(self) -> None:
+        """Show the entries over this image's examples."""
+        bank, entry = self.model, self.session.entry_of(self.image.value)
+        own = {
+            n: e
+            for n, e in enumerate(self._trained_examples())
+            if entry and e.image and e.image.id == entry.id
+        }
+        if not own:
+            return
         table = bank.entries.rename(columns={"label": "class", "grey": "grey value"})
         table["kind"] = np.where(table.pop("foreground"), "foreground", "background")
-        for source in {e.source.key: e.source for e in examples if e.source}.values():
-            own = [n for n, e in enumerate(examples) if e.source and e.source.key == source.key]
-            points = []
-            for number in own:
-                gse, example = bank.gses[number], examples[number]
-                assert example.mark is not None
-                places = gse.places + corner_of(example.mark.centre, gse.example.shape)
-                points += [(*example.mark.plane, *place) for place in places]
-            features = (
-                table[table.example.isin(own)].drop(columns=["y", "x"]).reset_index(drop=True)
+        points = []
+        for number, example in own.items():
+            gse, mark = bank.gses[number], example.mark
+            assert mark is not None
+            places = gse.places * np.divide(example.shape, gse.example.shape) + corner_of(
+                mark.centre, example.shape
             )
-            colours = np.where(features.kind == "foreground", plots.BAD, plots.GOOD)
-            if (image := source.layer_in(self.viewer)) is not None:
-                style = {"features": features, "visible": image.visible}
-                results.show_entries(
-                    self.viewer, source, "entries", np.array(points), colours, **style
-                )
+            points += [(*mark.plane, *place) for place in places]
+        features = table[table.example.isin(own)].drop(columns=["y", "x"]).reset_index(drop=True)
+        colours = np.where(features.kind == "foreground", plots.BAD, plots.GOOD)
+        results.show_entries(
+            self.viewer, self.source(), "entries", np.array(points), colours, features=features
+        )
+
+    def _find_more(self) -> None:
+        open_dock(self.viewer, "GSE Recognition").begin()
 
     def load(self, path: Path) -> None:
         super().load(path)
         self.status.say(f"Loaded {path.name}. Add or remove examples, then train again.")
 
     def model_changed(self) -> None:
-        """A bank from elsewhere brings its own examples and settings."""
-        bank = self.model
-        if bank is not None and bank is not self._own:
-            self.panel.take_from(bank)
-            self._own, self._trained = bank, list(self.panel.stored)
-            self._background = bank.background
+        """A bank brings its own examples and settings, unless it is the last that was trained."""
+        project, run = self.session.project, self.models.value
+        if run is not None and run is not self._shown_run:
+            if (
+                self._shown_run is not None
+                or run.recipe is None
+                or run is not self.models.choices[0]
+            ):
+                project.bank_options = project.options_of(run.model)
+                self.project_changed()
             self.aside.abandon()
             self.notes.say("")
-            self.settings.show_record(bank.settings)
+        self._shown_run = run
+        self.panel.show_examples()
         self._show_stems()
 
     def _show_stems(self) -> None:
-        if self._own is None or (example := self.panel.current()) not in self._trained:
+        def place(example: Example) -> object:
+            return (example.image.id, example.mark) if example.image else example.number
+
+        at, trained = self.panel.current, list(map(place, self._trained_examples()))
+        if at is None or (wanted := place(self.panel.examples[at])) not in trained:
             self.stems.clear()
             return
-        gse = self._own.gses[self._trained.index(example)]
+        gse = self.model.gses[trained.index(wanted)]
         plots.plot_stems(self.stems, gse.places, gse.values, gse.example.shape)

@@ -1,5 +1,6 @@
 """The training dock's first half: marking examples, naming their classes, and listing them."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -8,14 +9,18 @@ from magicgui import widgets as w
 from napari.layers import Labels, Layer, Points, Shapes
 from psygnal import Signal
 
-from ...core.annotation import Label, Mark
-from ...gse.bank import Bank
-from ...gse.patches import MAX_PATCH
+from ...core.annotation import Label
+from ...core.arrays import Array
+from ...core.errors import MorphLearnError
+from ...gse.patches import MAX_PATCH, cut
+from ...project.banks import Example, examples_of, grey_of, place_of
 from ..common.controls import Column, allow, delayed, holding, row
 from ..common.dock import Dock
+from ..common.marking import links_here, marks_layer, show_marks, take_the_tool
+from ..state.links import MarksLink
 from ..viewer import layers
-from ..viewer.marks import KINDS, marks_of, new_marks
-from .examples import Example, Thumbnails
+from ..viewer.marks import KINDS
+from .thumbnails import Thumbnails
 
 
 class ExamplesPanel(Column):
@@ -23,12 +28,12 @@ class ExamplesPanel(Column):
 
     def __init__(self, dock: Dock) -> None:
         super().__init__()
-        self.dock, self.viewer = dock, dock.viewer
+        self.dock, self.viewer, self.session = dock, dock.viewer, dock.session
         self.marks = dock.layer_picker(
             KINDS, "(none)", "The layer that marks this image's examples."
         )
         self.new = [
-            dock.action(text, partial(self._new_marks, kind), f"Make a layer, and {how}.")
+            dock.action(text, partial(self._new_marks, kind), f"Take a tool, and {how}.")
             for text, kind, how in [
                 ("Boxes", Shapes, "draw a box around each example"),
                 ("Points", Points, "click the middle of each example"),
@@ -51,30 +56,27 @@ class ExamplesPanel(Column):
                 *(holding(self.thumbnails.list), self.remove),
             ]
         )
-        self.stored: list[Example] = []  # of a loaded bank
-        self._marked: dict[Any, list[Example]] = {}  # by the marks layer
-        self._removed: set[tuple[Any, Mark]] = set()
-        self._names: dict[Label, Label] = {}
+        self.examples: list[Example] = []
+        self._patches: dict[tuple[Any, ...], Array] = {}
+        self._listed: list[tuple[Any, ...]] = []
         self._watched: list[Any] = []
-        self._homes: dict[Any, str] = {}  # the image of each marks layer
+        self._choosing = False
         self._settled = delayed(self.native, 200, lambda: self.dock.attempt(self.read_marks))
-        dock.image.changed.connect(self._image_changed)
+        dock.moved.connect(self._moved)
         dock.image_panel.changed_meaning.connect(self._touched)
         self.marks.changed.connect(self._marks_changed)
         self.class_name.changed.connect(self._class_changed)
-        self.side.changed.connect(self._show_examples)
+        self.side.changed.connect(lambda side: self.set_options(side=side))
         self.thumbnails.renamed.connect(self._rename)
         self.thumbnails.list.currentRowChanged.connect(lambda _: self.selected.emit())
 
-    @property
-    def examples(self) -> list[Example]:
-        return self.stored + [example for some in self._marked.values() for example in some]
+    def set_options(self, **changes: Any) -> None:
+        project = self.session.project
+        project.bank_options = project.bank_options.changed(**changes)
+        self.show_examples()
 
     def names(self) -> list[Label]:
-        return [
-            self._names.get(e.key, f"class {e.key}" if e.mark and isinstance(e.key, int) else e.key)
-            for e in self.examples
-        ]
+        return [example.label for example in self.examples]
 
     def missing(self) -> str | None:
         if self.dock.image.value is None and not self.examples:
@@ -87,42 +89,49 @@ class ExamplesPanel(Column):
         for control in self.new:
             allow(control, None if self.dock.image.value else "Open an image first.")
         allow(self.remove, None if self.examples else "There are no examples yet.")
+        self.show_examples()
 
-    def current(self) -> Example | None:
-        row = self.thumbnails.list.currentRow()
-        return self.examples[row] if 0 <= row < len(self.examples) else None
+    @property
+    def current(self) -> int | None:
+        at = self.thumbnails.list.currentRow()
+        return at if 0 <= at < len(self.examples) else None
 
-    def take_from(self, bank: Bank) -> None:
-        """A bank's own examples, in place of the marked ones. The marks stay on their layers."""
-        self._names, self._marked = {}, {}
-        self.stored = [Example(gse.label, stored=gse.example.array()) for gse in bank.gses]
-        self.marks.value = None
-        self._show_examples()
+    def _pick(self, layer: Layer | None) -> None:
+        self._choosing = True
+        self.marks.reset_choices()
+        self.marks.value = layer if layer in self.marks.choices else None
+        self._choosing = False
+        self._watch()
 
     def _new_marks(self, kind: type[Layer]) -> None:
         self.dock.show_image()
-        self.marks.value = new_marks(
-            self.viewer, self.dock.source(), kind, "examples", self.class_name.value
-        )
+        show_marks(self.dock, "marks", self.class_name.value)
+        self._pick(layer := marks_layer(self.dock, "marks", kind, self.class_name.value))
+        take_the_tool(self.dock, layer)
+        if kind is not Labels:
+            self._class_changed()
 
-    def _image_changed(self) -> None:
+    def _moved(self) -> None:
         """Marks that are examples of one image are not taken for another's."""
-        if self.dock.image.value is None:
-            return
-        key, marks = str(self.dock.image.value.unique_id), self.marks.value
-        if marks is None or self._homes.get(marks.unique_id, key) != key:
-            own = (x for x in self.marks.choices if x and self._homes.get(x.unique_id) == key)
-            self.marks.value = next(own, None)
+        self._pick(self.dock.image.value and show_marks(self.dock, "marks", self.class_name.value))
 
     def _marks_changed(self) -> None:
+        if self._choosing:
+            return
+        layer, image = self.marks.value, self.dock.image.value
+        linked = any(link.layer is layer for link in links_here(self.dock, "marks"))
+        if layer is not None and image is not None and not linked:
+            self.session.link(MarksLink(image, layer))
+        self._watch()
+        self.dock.attempt(self.read_marks)
+
+    def _watch(self) -> None:
         for emitter in self._watched:
             emitter.disconnect(self._touched)
-        layer = self.marks.value
-        names = "data", "features", "paint", "set_data"
+        layer, names = self.marks.value, ("data", "features", "paint", "set_data")
         self._watched = [getattr(layer.events, n) for n in names if layer and n in layer.events]
         for emitter in self._watched:
             self.dock.listen(emitter, self._touched)
-        self.dock.attempt(self.read_marks)
 
     def _touched(self, _: Any = None) -> None:
         self._settled.start()
@@ -130,8 +139,7 @@ class ExamplesPanel(Column):
     def _class_changed(self) -> None:
         layer, name = self.marks.value, self.class_name.value.strip()
         if isinstance(layer, Labels) and name:
-            self._names[int(layer.selected_label)] = name
-            self.thumbnails.rename(self.names())
+            self._call([int(layer.selected_label)], name)
         elif layer is not None and name and "class" in layer.features:
             layer.selected_data = set()
             layer.feature_defaults = {**layer.feature_defaults.iloc[0], "class": name}
@@ -139,50 +147,61 @@ class ExamplesPanel(Column):
             self._touched()
 
     def read_marks(self) -> None:
-        layer, image = self.marks.value, self.dock.image.value
         self._settled.stop()
-        if layer is None or image is None:
-            return
-        source, marks = self.dock.source(), marks_of(layer, image, self.viewer)
-        self._homes[layer.unique_id] = source.key
-        fallback = self.class_name.value.strip() or "object"
-        found = [
-            Example(fallback if mark.key is None else mark.key, source, mark)
-            for mark in marks
-            if (layer.unique_id, mark) not in self._removed
-        ]
-        before, self._marked[layer.unique_id] = self._marked.get(layer.unique_id, []), found
-        if [e.meaning for e in before] != [e.meaning for e in found]:
-            self._show_examples()
-        elif before and before[0].source and before[0].source.key == source.key:
-            self._marked[layer.unique_id] = before
+        for link in links_here(self.dock, "marks"):
+            link.unnamed = self.class_name.value.strip() or "object"
+            link.touched = link.touched or link.layer is self.marks.value
+        self.session.catch_up()
+        if (entry := self.session.entry_of(self.dock.image.value)) and entry.teaches_a_bank:
+            self.session.adopt(self.dock.image.value)
+        channel = self.dock.image_panel.channel
+        self.set_options(**({"channel": channel.choice} if channel.visible else {}))
 
-    def _show_examples(self) -> None:
-        patches = [e.patch(e.shape(self.side.value)) for e in self.examples]
-        self.thumbnails.show(patches, self.names())
-        self.selected.emit()
+    def _patch(self, example: Example, key: tuple[Any, ...]) -> Array:
+        project = self.session.project
+        if key not in self._patches:
+            base, self._patches[key] = project.base_of(project.bank_options), np.zeros((3, 3))
+            if example.image is None or example.mark is None:
+                self._patches[key] = base.gses[example.number].example.array()  # type: ignore[union-attr]
+            else:
+                with suppress(MorphLearnError):  # the strip names an image that is missing
+                    image = grey_of(project.read(example.image), base, project.bank_options.channel)
+                    self._patches[key] = cut(
+                        image.pixels[example.mark.plane], example.mark.centre, example.shape
+                    )
+        return self._patches[key]
+
+    def show_examples(self) -> None:
+        project, options = self.session.project, self.session.project.bank_options
+        self.examples = examples_of(project.bank_recipe(), project.base_of(options))
+        keys: list[tuple[Any, ...]] = [
+            (options.channel, each.image.fingerprint, each.mark, each.shape)
+            if each.image
+            else (options.base, each.number)
+            for each in self.examples
+        ]
+        if keys == self._listed:
+            self.thumbnails.rename(self.names())
+        else:
+            self._listed = keys
+            self.thumbnails.show(list(map(self._patch, self.examples, keys)), self.names())
+            self.selected.emit()
+
+    def _call(self, keys: list[Label], name: str) -> None:
+        names = dict(self.session.project.bank_options.names)
+        for key in keys:  # a painted example comes back as a box, whose class is text
+            names |= dict.fromkeys([key, f"class {key}"] if isinstance(key, int) else [key], name)
+        self.set_options(names=tuple(names.items()))
 
     def _rename(self, number: int, name: str) -> None:
+        old = self.examples[number].label
         if name.strip():
-            old = self.names()[number]
-            for example, current in zip(self.examples, self.names()):
-                if current == old:
-                    self._names[example.key] = name.strip()
+            self._call([each.key for each in self.examples if each.label == old], name.strip())
         self.thumbnails.rename(self.names())
 
     def _remove(self) -> None:
-        example = self.examples[self.thumbnails.list.currentRow()]
-        self.stored = [other for other in self.stored if other is not example]
-        for key, some in self._marked.items():
-            if example in some and example.mark:
-                some.remove(example)
-                self._removed.add((key, example.mark))
-        self._show_examples()
-
-    def shapes(self, method: str) -> list[tuple[int, int]]:
-        """The paper method needs one shape: a loaded bank's, or else the largest."""
-        shapes = [example.shape(self.side.value) for example in self.examples]
-        if method != "paper" or not shapes:
-            return shapes
-        height, width = shapes[0] if self.stored else np.max(shapes, axis=0).tolist()
-        return [(height, width)] * len(shapes)
+        example, options = self.examples[self.current or 0], self.session.project.bank_options
+        if example.image is None or example.mark is None:
+            self.set_options(base_left_out=(*options.base_left_out, example.number))
+        else:
+            self.set_options(left_out=(*options.left_out, place_of(example.image, example.mark)))

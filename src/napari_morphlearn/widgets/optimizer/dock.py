@@ -1,30 +1,36 @@
 """The Gold Sample Optimizer dock."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any
 
 import numpy as np
 from magicgui import widgets as w
-from napari.layers import Image
+from napari.layers import Shapes
 
+from ...batch.pictures import class_palette
 from ...core.annotation import Coverage
 from ...core.errors import MorphLearnError
-from ...core.words import counted
+from ...core.overlays import colours_apart, turned_box
+from ...evolution.disagreement import PLACE, Disagreement
 from ...evolution.settings import SearchSettings
 from ...procedure.model import Procedure
+from ...project.guidance import where_to_paint
+from ...project.records import Origin, ProcedureRecipe, ProjectImage
 from ..common import plots
 from ..common.controls import Column, Fold, Text, allow, button, heading, holding, row
 from ..common.dock import Dock
 from ..common.forms import Form
 from ..common.job import Run
+from ..common.palettes import result_palette
 from ..common.steps_view import StepsView
 from ..common.window import open_dock
-from ..viewer import results
-from . import history
+from ..viewer import layers, results
 from .gold_panel import GoldPanel
-from .worker import Preview, Previewer, as_gold, held_out, learn
+from .worker import Preview, Previewer, as_gold, held_out, learn, look
 
 
 class GoldSampleOptimizer(Dock):
@@ -59,7 +65,11 @@ class GoldSampleOptimizer(Dock):
         self.held_out = self.action(
             "Held-out score", self._held_out, "Score each sample by a search that does not see it."
         )
-        self.panel.more.content.append(self.held_out)
+        self.where = self.action(
+            "Show me where to paint",
+            self._where_to_paint,
+            "Go to the place, in any of the project's images, where good procedures disagree most.",
+        )
         self.onward = self.action(
             "Apply to other images…",
             partial(open_dock, self.viewer, "Apply Procedure"),
@@ -73,12 +83,18 @@ class GoldSampleOptimizer(Dock):
             )
         )
         self.results = Column(
-            holding(self.plot), self.steps, row(self.errors, self.show_step, self.copy), self.onward
+            holding(self.plot),
+            self.steps,
+            row(self.errors, self.show_step, self.copy),
+            row(self.where, self.held_out),
+            self.onward,
         )
         self._points: list[tuple[int, float]] = []
         self._preview: Preview | None = None
-        self._learning = self._is_live = self._again = False
+        self._recipe: ProcedureRecipe | None = None  # of the run that is going on
+        self._is_live = self._again = False
         self.lay_out(
+            self.project_panel,
             heading("1. Paint one example"),
             self.panel,
             heading("2. Run"),
@@ -90,11 +106,11 @@ class GoldSampleOptimizer(Dock):
         )
         self.extend([self.advice, self.offers])
         self.offers.visible = False
-        self.models.changed.connect(self.model_changed)
-        self.errors.changed.connect(self._show_layers)
-        self.steps.edited.connect(
-            lambda new: history.add_edit(self.model_list, self.models.value, new)
-        )
+        self.settings.changed.connect(self._settings_changed)
+        self.instances.changed.connect(self._settings_changed)
+        self.listen(self.session.classes_changed, self.panel.recolour)
+        self.errors.changed.connect(self._errors_ticked)
+        self.steps.edited.connect(self._edited)
         self.steps.refused.connect(lambda reason: self.status.say(reason, alert=True))
         self.panel.painted.connect(self._painted)
 
@@ -109,16 +125,33 @@ class GoldSampleOptimizer(Dock):
         ready = self.missing() if self.model else "Run first."
         busy = "Wait for the run to end." if self.job.busy else None
         for control in self.show_step, self.copy:
-            allow(control, busy or ready or (None if self._preview else "Run first."))
+            allow(control, busy or ready or (None if self._previews_this() else "Run first."))
         allow(self.onward, busy or (None if self.model else "Run first."))
-        few = self.panel.painted_count() < 2
-        allow(self.held_out, busy or ("Paint and keep at least two samples." if few else None))
+        allow(
+            self.where,
+            busy or ready or (None if self._painted_images() else "Paint and run first."),
+        )
+        few = len(self._painted_images()) < 2
+        allow(self.held_out, busy or ("Paint at least two images." if few else None))
         self.results.visible = self.model is not None or self.job.busy
         self.steps.enabled = self.models.enabled = not self.job.busy
 
-    def opened(self, image: Image) -> None:
-        if self.panel.is_free():
-            super().opened(image)
+    def _painted_images(self) -> list[ProjectImage]:
+        return [each for each in self.session.project.images if each.painting]
+
+    def _previews_this(self) -> bool:
+        shown = self._preview and self._preview.source.layer_in(self.viewer)
+        return shown is not None and shown is self.image.value
+
+    def project_changed(self) -> None:
+        settings, self._preview = self.session.project.settings, None
+        self.settings.show_record(settings)
+        self.instances.value = settings.instances
+        self.session.project.settings = settings
+
+    def _settings_changed(self) -> None:
+        with suppress(MorphLearnError):  # Run will say why
+            self.session.project.settings = self._settings()
 
     def by_the_paper(self) -> bool:
         return bool(self.settings.method.value == "paper")
@@ -126,20 +159,51 @@ class GoldSampleOptimizer(Dock):
     def _settings(self) -> SearchSettings:
         return SearchSettings.checked({**self.settings.asdict(), "instances": self.instances.value})
 
+    def _next_recipe(self) -> ProcedureRecipe:
+        self.panel.catch_up()
+        project, entry = self.session.project, self.panel.entry
+        project.settings = self._settings()
+        if self.image_panel.channel.visible:
+            project.channel = self.image_panel.channel.choice
+        return project.procedure_recipe(entry.id if entry else None, self.go_on.value)
+
     def start(self, live: bool = False) -> None:
-        samples, settings, start = self.panel.samples(), self._settings(), []
-        if self.go_on.value:
-            keys = {sample.source.key for sample in samples}
-            start = history.to_go_on_from(self.model_list, keys, self.model)
+        self.panel.catch_up()
+        entry = self.panel.entry
+        if (self.image.value is None or (entry and entry.clean)) and self._painted_images():
+            self.session.show(
+                self._painted_images()[0]
+            )  # on a clean image, there is nothing to see
+        recipe = self._next_recipe()
         if live:
-            settings = settings.changed(patience=max(1, settings.patience // 4))
+            hasty = recipe.settings.changed(patience=max(1, recipe.settings.patience // 4))
+            recipe = recipe.changed(settings=hasty)
         else:
             self.show_image()
+        work = partial(learn, self.session.project, recipe, self.panel.sample())
         self.aside.abandon()
-        self._points, self._learning, self._is_live = [], True, live
+        self._points, self._recipe, self._is_live = [], recipe, live
         self.advice.say("")
         self.offers.visible = False
-        self.run(partial(learn, samples, settings, start), self._progress, "Learning…")
+        results.retire(self.viewer, self.source(), "place")
+        self.run(work, self._progress, "Learning…")
+
+    def _styled(self, procedure: Procedure) -> Procedure:
+        """Its classes keep the colours in which they were painted."""
+        project = self.session.project
+        for label in procedure.classes:
+            if (colour := self.panel.colour_of(label)) != project.class_of(label).colour:
+                project.classes[label] = project.class_of(label).changed(colour=colour)
+        return project.styled(procedure)
+
+    def _edited(self, procedure: Procedure) -> None:
+        """An edit leaves the run that it started from in the list."""
+        run = self.models.value
+        if run.origin is Origin.EDITED:
+            run.model = procedure
+            self.session.choose(run)
+        else:
+            self.session.add_run(f"Edited {run.title}", procedure, Origin.EDITED)
 
     def _progress(self, item: tuple[int, float] | Preview) -> Iterator[None] | None:
         if isinstance(item, Preview):
@@ -150,36 +214,40 @@ class GoldSampleOptimizer(Dock):
         return None
 
     def _show_preview(self, preview: Preview) -> Iterator[None]:
-        self._preview = preview
+        self._preview = preview = replace(preview, procedure=self._styled(preview.procedure))
         self.steps.show_procedure(preview.procedure)
         yield
         source = preview.source
         if results.result_layer(self.viewer, source, "result") is None and self.still_open(source):
             yield  # adding a layer is napari's slowest part, so it gets a turn to itself
-            results.show_labels(self.viewer, source, preview.labels, preview.corner, visible=False)
+            self._show_result(preview, visible=False)
             yield
         self._show_layers()
-        self.status.say(f"Generation {self._points[-1][0]}. {self._verdict()}")
+        self.status.say(f"Generation {self._points[-1][0]}. {preview}")
 
-    def _verdict(self) -> str:
-        if (preview := self._preview) is None or preview.score is None:
-            return "This plane has no gold to compare with."
-        count = (
-            f"{counted(preview.labels.max(), 'object')}. " if preview.procedure.instances else ""
-        )
-        return (
-            f"{count}On your painting: Dice {preview.score.dice:.3f}, η {preview.score.eta:.2f} %."
-        )
+    def _keep_run(self, preview: Preview, recipe: ProcedureRecipe) -> None:
+        """Live runs that follow one another share an entry."""
+        project, recipe = self.session.project, recipe.changed(generations=preview.generation)
+        if not self._is_live:
+            self.session.add_run(project.next_title(), preview.procedure, Origin.RUN, recipe)
+        elif project.runs and (last := project.runs[-1]).origin is Origin.LIVE:
+            last.model, last.recipe = preview.procedure, recipe
+            self.session.choose(last)
+        else:
+            self.session.add_run("Live", preview.procedure, Origin.LIVE, recipe)
 
     def finished(self, stopped: bool) -> None:
-        preview = self._preview
-        if not self._learning or preview is None or preview.procedure is self.model:
-            self._learning = False
+        preview, recipe = self._preview, self._recipe
+        if recipe is None or preview is None or not self._points or not preview.generation:
+            self._recipe = None
             return
-        history.add_run(self.model_list, preview, self._is_live)
-        self._learning = False  # only now, so that the new entry is not previewed a second time
+        self._keep_run(preview, recipe)
+        self._recipe = None  # only now, so that the new entry is not previewed a second time
+        self._preview = replace(preview, generation=0)
+        self.instances.value = preview.procedure.instances
         end = "Stopped" if stopped else "Done"
-        self.status.say(f"{end}. {self._verdict()} New images will score lower.")
+        several = f", from {len(recipe.images)} images" if len(recipe.images) > 1 else ""
+        self.status.say(f"{end}{several}. {preview} New images will be less right: check some.")
         if preview.lookalikes:
             self.advice.say(
                 f"About {preview.lookalikes} unpainted objects look like the painted ones, and "
@@ -195,7 +263,7 @@ class GoldSampleOptimizer(Dock):
 
     def failed(self) -> None:
         """Go back to the last good model."""
-        self._learning = False
+        self._recipe = None
         self.steps.show_procedure(self.model)
         if self._preview is not None and self._preview.procedure is not self.model:
             self._look(quietly=True)
@@ -220,42 +288,88 @@ class GoldSampleOptimizer(Dock):
         elif wanted:
             self.attempt(partial(self.start, live=True))
 
+    def _errors_ticked(self) -> None:
+        if self._previews_this():
+            self._show_layers()
+
+    def _show_result(self, preview: Preview, visible: bool) -> None:
+        palette = result_palette(preview.procedure, preview.labels, preview.classes)
+        results.show_labels(
+            self.viewer, preview.source, preview.labels, palette, preview.corner, visible=visible
+        )
+
     def _show_layers(self) -> None:
         preview = self._preview
         if preview is None or not self.still_open(preview.source):
             return
         source, corner = preview.source, preview.corner
         results.retire(self.viewer, source, "step")  # it would cover the new result
-        results.show_labels(
-            self.viewer, source, preview.labels, corner, visible=not self.errors.value
-        )
+        self._show_result(preview, visible=not self.errors.value)
         if self.errors.value:
             results.show_errors(self.viewer, source, preview.errors, corner)
         else:
             results.retire(self.viewer, source, "errors")
 
     def model_changed(self) -> None:
-        if not self._learning:
+        if self._recipe is None:
             self.steps.show_procedure(self.model)
-            if self.native.isVisible():
-                self._look()
+            if self.model is not None:
+                self.instances.value = self.model.instances
+            if self.native.isVisible() and self.in_front:
+                self.attempt(self._look)
+
+    def stepped(self) -> None:
+        self._look()
 
     def _look(self, quietly: bool = False) -> None:
-        """Preview the chosen model on the current painting."""
-        if self.model is None or self.missing() is not None:
+        """Preview the chosen model on the image in view."""
+        image = self.image.value
+        if self.model is None or image is None or layers.rolled(self.viewer, image):
             return
-        procedure, sample = self.model, self.panel.samples()[0]
-
-        def work(run: Run) -> Iterator[Preview]:
-            yield Previewer(sample)(procedure)
 
         def show(preview: Preview) -> None:
             self._preview = preview
-            self._show_layers()
-            if not quietly:
-                self.status.say(self._verdict())
+            if preview.source.layer_in(self.viewer) is not None:
+                self._show_layers()
+                if not quietly:
+                    self.report(f"{preview.source.name}: {preview}", preview.unusual)
 
-        self.aside.start(work, show)
+        self.aside.start(partial(look, self.panel.sample(), self.model), show)
+
+    def _where_to_paint(self) -> None:
+        recipe, project, best = self._next_recipe(), self.session.project, self.model
+
+        def work(run: Run) -> Iterator[Any]:
+            return run.until_stopped(where_to_paint(project, recipe, best))
+
+        self.run(
+            work,
+            lambda item: self._go_and_paint(*item),
+            "Comparing good procedures on the project's images…",
+        )
+
+    def _go_and_paint(self, entry: ProjectImage, place: Disagreement) -> None:
+        if not place.amount:
+            self.status.say("The good procedures agree everywhere. Add images that look different.")
+            return
+        self.session.show(entry)
+        if self.panel.gold.value is None:
+            self.panel.new_gold(coverage=Coverage.STROKES)
+        source, corners = self.source(), turned_box(*place.centre, np.array([PLACE] * 2), 0)
+        box = [np.array([(*place.plane, *corner) for corner in corners])]
+        style: dict[str, Any] = {
+            "face_color": "transparent",
+            "edge_color": "white",
+            "edge_width": 0.7,
+        }
+        results.show(self.viewer, source, "place", Shapes, box, **style)
+        layers.zoom_to_place(self.viewer, source, place.plane, place.centre, 3 * PLACE)
+        self.panel.take_brush(False)
+        self._look(quietly=True)
+        self.status.say(
+            f"Good procedures disagree here, in '{entry.name}'. "
+            "Paint its objects and some Background, then press Run."
+        )
 
     def closing(self) -> None:
         self.finished(stopped=True)  # the best so far stays in the list of models
@@ -263,7 +377,7 @@ class GoldSampleOptimizer(Dock):
     def _show_step(self) -> None:
         if (number := self.steps.selected()) is None:
             raise MorphLearnError("Select a step that is switched on.")
-        procedure, sample = self.model, self.panel.samples()[0]
+        procedure, sample = self.model, self.panel.sample()
 
         def work(run: Run) -> Iterator[Any]:
             view = Previewer(sample)
@@ -277,7 +391,10 @@ class GoldSampleOptimizer(Dock):
                 image = procedure.classes_of(image)
             if step.gives in ("objects", "classes"):
                 results.retire(self.viewer, view.source, "step")
-                results.show_labels(self.viewer, view.source, image, view.corner)
+                palette = (
+                    class_palette(procedure) if step.gives == "classes" else colours_apart(image)
+                )
+                results.show_labels(self.viewer, view.source, image, palette, view.corner)
             else:
                 results.show_step(self.viewer, view.source, image, view.corner)
             self.status.say(f"Showing the image after: {step}.")
@@ -285,7 +402,7 @@ class GoldSampleOptimizer(Dock):
         self.run(work, show, "Running the steps…")
 
     def _copy(self) -> None:
-        sample, preview = self.panel.samples()[0], self._preview
+        sample, preview = self.panel.sample(), self._preview
         if preview is None or preview.source.key != sample.source.key:
             raise MorphLearnError("The result is for another image. Run on this one first.")
         if self.panel.gold.value is not None:
@@ -295,5 +412,5 @@ class GoldSampleOptimizer(Dock):
         self.status.say("Correct the new gold layer, then press Run. Your earlier one is hidden.")
 
     def _held_out(self) -> None:
-        work = partial(held_out, self.panel.samples(), self._settings())
+        work = partial(held_out, self.session.project, self._next_recipe())
         self.run(work, self.status.say, "Learning without each sample in turn…")

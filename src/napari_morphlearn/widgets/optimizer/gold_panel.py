@@ -1,19 +1,24 @@
 """The optimizer's first half: the gold layer, the brushes, and what unpainted pixels mean."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 from napari.layers import Image, Labels, Layer, Shapes
 from psygnal import Signal
 
-from ...core.annotation import Coverage, Painting, background_label
-from ...core.arrays import Array
-from ..common.controls import Column, Fold, Text, allow, button, choice, row, shrinkable
+from ...core.annotation import Coverage, Outline, background_label
+from ...core.arrays import Lazy
+from ...project.images import painting_of
+from ...project.packing import empty_array
+from ...project.records import ProjectImage, StoredPainting
+from ..common.controls import Column, Text, allow, button, choice, row, shrinkable
 from ..common.dock import Dock
+from ..state.links import PaintingLink
 from ..viewer import layers, stacking
 from ..viewer.geometry import plane_spacing
-from ..viewer.regions import region_of
+from ..viewer.workarounds import assign
+from .classes_row import ClassesRow
 from .painting import PaintWatch, gold_colours
 from .worker import Sample
 
@@ -24,15 +29,7 @@ MEANINGS = {
     ),
     Coverage.STROKES: "Paint a few objects and some background. Unpainted pixels are unknown.",
 }
-_LAZY_GOLD = 2**27  # a new gold layer with more pixels is kept compressed
-
-
-@dataclass(frozen=True)
-class _Choice:
-    image: Image
-    gold: Layer | None
-    mode: Coverage
-    region: Layer | None
+_REGION_MARGIN = 4  # pixels around the painting, in a new region's box
 
 
 class GoldPanel(Column):
@@ -40,234 +37,324 @@ class GoldPanel(Column):
 
     def __init__(self, dock: Dock) -> None:
         super().__init__()
-        self.dock, self.viewer = dock, dock.viewer
+        self.dock, self.viewer, self.session = dock, dock.viewer, dock.session
         self.gold = dock.layer_picker((Labels, Image), "(none)", "The layer that you paint.")
         self.region = dock.layer_picker((Shapes, Labels), "(none)", "The finished region.")
-        self.new = dock.action("New gold layer", self.new_gold, "Make a layer to paint.")
+        self.new = dock.action("New gold layer", self._new_or_stored, "Make a layer to paint.")
         self.line_up = button(
             "Line up with the image",
             lambda: layers.line_up(self.gold.value, dock.source()),
             "Give the gold layer the image's scale, position and rotation.",
         )
         self.brushes = [
-            button(
-                "Object", lambda: self.take_brush(False), "Paint objects. Each label is a class."
-            ),
+            button("Object", lambda: self.take_brush(False), "Paint objects of the class below."),
             button("Background", lambda: self.take_brush(True), "Paint what is not an object."),
         ]
-        for brush in self.brushes:
-            brush.native.setCheckable(True)
+        self.clean = dock.action(
+            "Keep as clean",
+            self._toggle_clean,
+            "This image has no objects. Clean images cut false alarms.",
+        )
+        for control in *self.brushes, self.clean:
+            control.native.setCheckable(True)
+        self.classes = ClassesRow(dock, self.colour_of)
         self.mode = choice(*MEANINGS)
         self.meaning, self.region_row = Text(MEANINGS[Coverage.WHOLE]), row("Region", self.region)
-        self.kept: list[_Choice] = []
-        self.kept_names = Text()
-        self.keep = button(
-            "Keep this sample", self._keep, "Learn from this image too when you move on to another."
+        self.tools = Column(
+            row("Brush", *self.brushes), self.classes, self.mode, self.meaning, self.region_row
         )
-        self.forget = button("Forget all", self._forget, "Learn from the chosen image alone.")
-        self.more = Fold(
-            "Several samples",
-            Text("Keep this sample, then open another image. Clean images cut false alarms."),
-            row(self.keep, self.forget),
-            self.kept_names,
-        )
-        self.extend(
-            [
-                *(dock.image_panel, row("Gold", shrinkable(self.gold), self.new)),
-                *(self.line_up, row("Brush", *self.brushes), self.mode, self.meaning),
-                *(self.region_row, self.more),
-            ]
-        )
+        gold_row = row("Gold", shrinkable(self.gold), self.new)
+        self.extend([dock.image_panel, gold_row, self.line_up, self.clean, self.tools])
         self._mode_is_users = self._choosing = False
-        self._object_label = 1
-        self._image = dock.image.value  # the image that the other choices are for
-        self._pairs: dict[str, Layer] = {}
-        self._known: set[Any] = set()
+        self._known: set[object] = set()  # layers that have been offered as a gold once
         self.watch = PaintWatch(dock, self._settled)
         self.mode.changed.connect(self._mode_changed)
         self.gold.changed.connect(self._gold_changed)
-        dock.image.changed.connect(self._image_changed)
+        self.region.changed.connect(self._cover)
+        self.classes.picked.connect(lambda label: self.take_brush(False, label))
+        dock.moved.connect(self._moved)
 
-    def new_gold(self, data: Array | None = None) -> None:
+    @property
+    def entry(self) -> ProjectImage | None:
+        return self.session.entry_of(self.dock.image.value)
+
+    @property
+    def _link(self) -> PaintingLink | None:
+        return next(iter(self.session.link_of(PaintingLink, self.dock.image.value)), None)
+
+    @contextmanager
+    def _choosing_for_the_user(self) -> Iterator[None]:
+        was, self._choosing = self._choosing, True
+        try:
+            yield
+        finally:
+            self._choosing = was
+
+    def colour_of(self, label: int) -> str:
+        """That in which a label is painted: the project's, or that of the user's own layer."""
+        gold, project = self.gold.value, self.session.project
+        own = isinstance(gold, Labels) and not self.session.stage.is_lent(gold)
+        if label in project.classes or not own or (colour := gold.get_color(label)) is None:
+            return project.class_of(label).colour
+        return "#" + bytes(np.rint(255 * np.array(colour[:3])).astype(np.uint8)).hex()
+
+    def recolour(self) -> None:
+        if self.session.stage.is_lent(self.gold.value):
+            self.gold.value.colormap = gold_colours(self.session.project)
+
+    def _lend_gold(self, data: Lazy) -> Labels:
+        style = {"colormap": gold_colours(self.session.project), "opacity": 0.8}
+        with self._choosing_for_the_user():
+            layer = self.session.stage.lend(
+                self.viewer, self.dock.source(), "gold", Labels, data, **style
+            )
+        if layer.unique_id not in self._known:
+            layer.brush_size = 5
+        self._known.add(layer.unique_id)
+        return layer
+
+    def _new_or_stored(self) -> None:
+        if self.gold.value is None and (entry := self.entry) and entry.painting:
+            self._show_stored(entry.painting)
+            self.take_brush(False)
+        else:
+            self.new_gold()
+            self.dock.status.say(
+                "Paint all the objects; or paint across a few, and then Background."
+            )
+
+    def new_gold(self, data: Lazy | None = None, coverage: Coverage | None = None) -> None:
+        """An earlier gold layer of this image stays, as the user's own."""
         self.dock.show_image()
-        source = self.dock.source()
-        shape = source.layout.shape
-        if data is None and np.prod(shape) > _LAZY_GOLD:
-            import zarr
-
-            chunks = (1,) * (len(shape) - 2) + (1024, 1024)
-            data = zarr.zeros(shape, chunks=chunks, dtype=np.uint16)
-        data = np.zeros(shape, np.uint16) if data is None else data
-        style = {"colormap": gold_colours(), "opacity": 0.6}
-        layer = Labels(data, name=f"{source.name[:40]} gold", **style, **source.geometry)
-        layer.brush_size = 5
-        self.viewer.add_layer(layer)
-        self.gold.value = layer
+        self.session.stage.give_away(self.gold.value)
+        layer = self._lend_gold(
+            empty_array(self.dock.source().layout.shape, "u2") if data is None else data
+        )
+        link = self.session.link(PaintingLink(self.dock.image.value, layer, coverage))
+        if data is None:
+            link.start_from(None)
+        self._show_link(link)
         self.take_brush(False)
-        self.dock.status.say("Paint all the objects; or paint across a few, and then Background.")
 
-    def take_brush(self, background: bool) -> None:
+    def _show_stored(self, stored: StoredPainting) -> None:
+        source, blobs = self.dock.source(), self.session.project.blobs
+        if stored.labels.shape != source.shape:
+            return
+        labels = stored.labels.unpacked(blobs)
+        labels = labels.astype(np.int32) if labels.dtype.kind in "bf" else labels
+        layer = self._lend_gold(source.layout.array_to_layer(labels))
+        region = None
+        if stored.outlines:
+            region = self._lend_region(stored.outlines)
+        elif stored.region:
+            mask = source.layout.array_to_layer(
+                np.broadcast_to(stored.region.unpacked(blobs), source.shape).astype(np.uint8)
+            )
+            style = {"colormap": gold_colours(self.session.project), "opacity": 0.2}
+            with self._choosing_for_the_user():
+                region = self.session.stage.lend(
+                    self.viewer, source, "finished region", Labels, mask, **style
+                )
+            self._known.add(region.unique_id)
+        has_background = (
+            bool(np.any(labels == background_label(labels)))
+            if isinstance(labels, np.ndarray)
+            else None
+        )
+        automatic = {True: Coverage.STROKES, False: Coverage.WHOLE, None: None}[has_background]
+        link = PaintingLink(self.dock.image.value, layer)
+        link.cover(None if stored.coverage == automatic else stored.coverage, region)
+        link.start_from(stored)
+        link.touched = False
+        self._show_link(self.session.link(link))
+
+    def _show_link(self, link: PaintingLink | None) -> None:
+        with self._choosing_for_the_user():
+            for picker, layer in (
+                (self.gold, link and link.layer),
+                (self.region, link and link.region),
+            ):
+                picker.reset_choices()
+                picker.value = layer if layer in picker.choices else None
+                if picker.value is not None:
+                    assign(picker.value, visible=True)
+            self._mode_is_users = bool(link and link.coverage)
+            if link and link.coverage:
+                self.mode.value = link.coverage
+        self.watch.watch(self.gold.value)
+
+    def take_brush(self, background: bool, label: int | None = None) -> None:
         layer = self.gold.value
-        reserved = background_label(layer.data)
-        if layer.selected_label not in (0, reserved):
-            self._object_label = layer.selected_label
         self.viewer.layers.selection.active = layer
-        layer.selected_label = reserved if background else self._object_label
+        layer.selected_label = (
+            background_label(layer.data) if background else label or self.classes.label
+        )
         layer.visible, layer.mode = True, "paint"
         self.refresh()
 
-    def _fitting(self) -> list[Layer]:
-        """Labels and masks that lie on the image, and are not another image's gold."""
+    def _free(self) -> list[Layer]:
+        """Labels and masks that could be this image's gold, and are no other's."""
         image = self.dock.image.value
-        taken = [kept.gold for kept in self.kept if kept.image is not image]
+        taken = [
+            x for link in self.session.links for x in (link.layer, getattr(link, "region", None))
+        ]
         offered = [x for x in self.gold.choices if image is not None and x and x not in taken]
         masks = (x for x in offered if isinstance(x, Labels) or stacking.is_mask_for(x, image))
-        return [x for x in masks if layers.fits(x, image)]
+        return [x for x in masks if layers.fits(x, image) and not self.session.stage.is_lent(x)]
 
-    def _image_changed(self) -> None:
-        """Each image comes back with its own gold layer. A new image never inherits another's."""
-        self.gold.reset_choices()
-        image = self.dock.image.value
-        own = self._pairs.get(str(image.unique_id)) if image is not None else None
-        free = [x for x in self._fitting() if x not in self._pairs.values()]
-        kept = next((each for each in self.kept if each.image is image), None)
-        if kept is None:
-            self.gold.value = own if own in self.gold.choices and own else next(iter(free), None)
-            self.region.value = None
+    def _moved(self) -> None:
+        """Each image comes back with its own painting. A new image never inherits another's."""
+        if self._link is None and (entry := self.entry) and entry.painting:
+            self._show_stored(entry.painting)
         else:
-            self.gold.value, self.region.value = kept.gold, kept.region
-            self.mode.value, self._mode_is_users = kept.mode, kept.mode == Coverage.REGION
-        self._image = image
-        self.dock.refresh()
+            self._show_link(self._link)
 
     def _gold_changed(self) -> None:
-        layer, image = self.gold.value, self.dock.image.value
+        if self._choosing:
+            return
+        layer, image, link = self.gold.value, self.dock.image.value, self._link
         if layer is not None and image is not None:
-            self._pairs = {key: gold for key, gold in self._pairs.items() if gold is not layer}
-            self._pairs[str(image.unique_id)] = layer
-        self._mode_is_users = False
-        self.watch.watch(layer)
+            link = self.session.link(PaintingLink(image, layer))
+        elif link is not None and not self.dock.refreshing:  # the user says that it is no gold
+            self.session.stage.give_away(link.layer)
+            self.session.unlink(link)
+            if self.entry is not None:
+                self.session.update(image, painting=None)
+            link = None
+        self._show_link(link)
 
     def _settled(self, changed: bool) -> None:
         if not self._mode_is_users:
-            self._choosing = True
-            self.mode.value = Coverage.STROKES if self.watch.has_background else Coverage.WHOLE
-            self._choosing = False
+            with self._choosing_for_the_user():
+                self.mode.value = Coverage.STROKES if self.watch.has_background else Coverage.WHOLE
         self.dock.refresh()
         if changed:
             self.painted.emit()
 
     def _mode_changed(self) -> None:
-        self._mode_is_users |= not self._choosing
         self.meaning.say(MEANINGS[self.mode.value])
+        if self._choosing:
+            return
+        self._mode_is_users = True
         if (
             self.mode.value == Coverage.REGION
             and self.region.value is None
             and self.dock.image.value
         ):
             self.dock.attempt(self._new_region)
+        self._cover()
         self.dock.refresh()
+
+    def _cover(self) -> None:
+        if (link := self._link) and not self._choosing and not self.dock.refreshing:
+            coverage = Coverage(self.mode.value) if self._mode_is_users else None
+            link.cover(coverage, self.region.value if coverage == Coverage.REGION else None)
+
+    def _lend_region(self, outlines: tuple[Outline, ...]) -> Shapes:
+        source = self.dock.source()
+        shapes = [
+            source.on_layer([(*each.plane, *corner) for corner in each.corners])
+            for each in outlines
+        ]
+        kinds = [
+            "rectangle"
+            if len(each.corners) == 4
+            and np.allclose(np.add(*each.corners[::2]), np.add(*each.corners[1::2]))
+            else "polygon"
+            for each in outlines
+        ]
+        style = {
+            "face_color": "transparent",
+            "edge_color": "yellow",
+            "edge_width": max(1, max(source.shape[-2:]) // 300),
+        }
+        with self._choosing_for_the_user():
+            return self.session.stage.lend(
+                self.viewer, source, "region", Shapes, shapes, shape_type=kinds, **style
+            )
 
     def _new_region(self) -> None:
         """A box around what is painted on this plane, for the user to adjust."""
-        source = self.dock.source()
-        size = np.array(source.layout.shape[-2:])
+        sample = self.sample()
+        size, plane = np.array(sample.source.shape[-2:]), sample.source.plane
         low, high = size / 4, 3 * size / 4
+        if isinstance(labels := sample.painting.labels, np.ndarray) and labels[plane].any():
+            inside = np.argwhere(labels[plane])
+            low = np.maximum(inside.min(axis=0) - _REGION_MARGIN, 0)
+            high = np.minimum(inside.max(axis=0) + _REGION_MARGIN, size - 1)
+        corners = (low[0], low[1]), (low[0], high[1]), (high[0], high[1]), (high[0], low[1])
+        layer = self._lend_region((Outline(plane, corners),))
+        self.region.reset_choices()
+        self.viewer.layers.selection.active = self.region.value = layer
+        layer.mode = "select"
+
+    def _toggle_clean(self) -> None:
+        clean = not ((entry := self.entry) and entry.clean)
+        self.session.update(self.dock.image.value, clean=clean)
+
+    def catch_up(self) -> None:
+        """Bring the project up to date with the layers."""
         self.watch.catch_up()
-        painting = self.watch.pixels
-        if (
-            painting is not None
-            and painting.shape == source.layout.shape
-            and painting[source.viewed].any()
-        ):
-            inside = np.argwhere(painting[source.viewed])
-            low, high = np.maximum(inside.min(0) - 4, 0), np.minimum(inside.max(0) + 4, size - 1)
-        corners = [low, (low[0], high[1]), high, (high[0], low[1])]
-        box = np.array([(*source.viewed, *corner) for corner in corners])
-        width = max(1, size.max() // 300)
-        style = {"face_color": "transparent", "edge_color": "yellow", "edge_width": width}
-        layer = Shapes([box], name=f"{source.name[:40]} region", **style, **source.geometry)
-        self.viewer.add_layer(layer)
-        self.region.value, layer.mode = layer, "select"
+        self.classes.take_the_name()
+        self.session.catch_up(everything=True)
+        for entry in list(self.session.project.images):
+            if entry.teaches_a_procedure and (layer := self.session.layer_of(entry)) is not None:
+                self.session.adopt(layer)
 
-    def _current(self) -> _Choice:
-        region = self.region.value if self.mode.value == Coverage.REGION else None
-        return _Choice(self.dock.image.value, self.gold.value, Coverage(self.mode.value), region)
-
-    def _choices(self) -> list[_Choice]:
-        current = self._current()
-        return [current] + [kept for kept in self.kept if kept.image is not current.image]
-
-    def painted_count(self) -> int:
-        return sum(each.gold is not None for each in self._choices())
-
-    def is_free(self) -> bool:
-        """Whether moving on to another image would leave no painting out."""
-        image = self.dock.image.value
-        return self.gold.value is None or any(each.image is image for each in self.kept)
-
-    def _keep(self) -> None:
-        self.watch.catch_up()
-        self.kept = self._choices()
-        self.dock.refresh()
-
-    def _forget(self) -> None:
-        self.kept = []
-        self.dock.refresh()
-
-    def samples(self) -> list[Sample]:
-        """The chosen image first, then the kept ones."""
-        self.watch.catch_up()
-        samples = []
-        for each in self._choices():
-            source = layers.Source.of(self.viewer, each.image, self.dock.image_panel.channel.choice)
-            if each.gold is None:
-                samples.append(Sample(source, Painting(np.broadcast_to(np.uint8(0), source.shape))))
-                continue
-            region = region_of(each.region, each.image, self.viewer, every_plane=False)
-            samples.append(
-                Sample(source, Painting(layers.mask_of(each.gold, each.image), each.mode, region))
-            )
-        return samples
+    def sample(self) -> Sample:
+        """The image in view, with its painting if it has one."""
+        self.session.catch_up()
+        source, entry = self.dock.source(), self.entry
+        fits = entry and entry.painting and entry.painting.labels.shape == source.shape
+        return Sample(
+            source, painting_of(entry if fits else None, source.shape, self.session.project.blobs)
+        )
 
     def missing(self) -> str | None:
-        image, gold = self.dock.image.value, self.gold.value
+        image, gold, entry = self.dock.image.value, self.gold.value, self.entry
+        painted = any(each.painting for each in self.session.project.images)
         if image is None:
-            return "Open an image, or try File > Open Sample > MorphLearn."
-        if gold is None and not self.painted_count():
+            return None if painted else "Open an image, or try File > Open Sample > MorphLearn."
+        if gold is None and not painted:
             return "Press New gold layer, then paint the objects."
-        if gold is None and not any(each.image is image for each in self.kept):
-            return "Press New gold layer; or Keep as clean, if the image has no objects."
-        if self.mode.value == Coverage.REGION and self.region.value is None:
+        stored = entry and entry.painting and (entry.painting.outlines or entry.painting.region)
+        if gold and self.mode.value == Coverage.REGION and self.region.value is None and not stored:
             return "Pick the layer that marks the finished region."
         return layers.rolled(self.viewer, image) or (gold and layers.misfit(gold, image)) or None
 
-    def refresh(self) -> None:
-        present = {id(layer) for layer in self.viewer.layers} | {id(None)}
-        self.kept = [c for c in self.kept if {id(c.image), id(c.gold), id(c.region)} <= present]
-        if self._image is self.dock.image.value:  # a kept sample follows later changes
-            self.kept = [self._current() if c.image is self._image else c for c in self.kept]
-        fresh = [x for x in self._fitting() if x.unique_id not in self._known]
-        self._known |= {x.unique_id for x in fresh}
-        if self.gold.value is None and fresh:
-            self.gold.value = fresh[0]
+    def _adopt_a_new_mask(self) -> None:
+        if self._choosing or self.gold.value is not None:
+            return
+        entry = self.entry
+        fresh = [x for x in self._free() if x.unique_id not in self._known]
+        if fresh and not (entry and entry.painting):
+            self._known.add(fresh[0].unique_id)
             if fresh[0].source.path and plane_spacing(fresh[0])[0] is None:  # a plain mask file
                 layers.line_up(fresh[0], self.dock.source())
-        image, gold = self.dock.image.value, self.gold.value
+            self.gold.value = fresh[0]
+
+    def refresh(self) -> None:
+        self._adopt_a_new_mask()
+        image, gold, entry = self.dock.image.value, self.gold.value, self.entry
+        if gold is not None:
+            self._known |= {x.unique_id for x in (gold, *self._free())}
         allow(self.new, None if image else "Open an image first.")
-        allow(self.keep, None if image else "Open an image first.")
-        allow(self.forget, None if self.kept else "No samples are kept.")
+        closed = gold is None and entry is not None and entry.painting is not None
+        self.new.text = "Show painting" if closed else "New gold layer"
+        self.clean.visible = image is not None and gold is None and not closed
+        self.clean.native.setChecked(bool(entry and entry.clean))
+        self.clean.text = "Kept as clean" if entry and entry.clean else "Keep as clean"
+        self.tools.visible = gold is not None
         paintable = isinstance(gold, Labels)
-        painting = paintable and gold.mode == "paint"
-        in_hand = gold.selected_label == background_label(gold.data) if painting else None
-        for background, brush in zip((False, True), self.brushes):
+        background = paintable and gold.selected_label == background_label(gold.data)
+        for is_background, brush in zip((False, True), self.brushes):
             allow(brush, None if paintable else "Make or pick a Labels layer first.")
-            brush.native.setChecked(bool(in_hand == background))
-        self.keep.text = "Keep this sample" if gold else "Keep as clean"
+            brush.native.setChecked(
+                bool(paintable and gold.mode == "paint" and background == is_background)
+            )
+        in_hand = int(gold.selected_label) if paintable and not background else 0
+        self.classes.refresh(self.watch.labels, in_hand or None)
+        self.classes.visible = paintable
         same_shape = bool(image and gold) and layers.fits(gold, image)
         self.line_up.visible = same_shape and layers.misfit(gold, image) is not None
         self.region_row.visible = self.mode.value == Coverage.REGION
-        names = [f"{c.image.name}: {c.mode.lower() if c.gold else 'clean'}" for c in self.kept]
-        self.kept_names.say("\n".join(names))
-        count = f" ({len(self.kept)} kept)" if self.kept else ""
-        self.more.retitle(f"Several samples{count}")

@@ -1,7 +1,6 @@
 """A gold layer's colours, and noticing when it changes."""
 
 from collections.abc import Callable
-from colorsys import hsv_to_rgb
 from typing import Any
 
 import numpy as np
@@ -10,19 +9,22 @@ from napari.utils import CyclicLabelColormap
 
 from ...core.annotation import background_label
 from ...core.arrays import Array, is_lazy
+from ...core.overlays import as_rgb
+from ...project.model import Project
 from ..common.controls import delayed
 from ..common.dock import Dock
 from ..viewer.geometry import finest
 from ..viewer.workarounds import cyclic_colours
 
+_BACKGROUND = "#9980ff"
 _COMPARED = 2**24  # the most pixels that are searched after each stroke
 
 
-def gold_colours() -> CyclicLabelColormap:
-    """Bright hues. In a cycle of 22, the Background brush lands on the 18th, past any class."""
-    colours = [hsv_to_rgb((0.5 + 0.382 * n) % 1, 0.85, 1) for n in range(22)]
-    colours[17] = (0.6, 0.5, 1.0)
-    return cyclic_colours(255 * np.array(colours))
+def gold_colours(project: Project) -> CyclicLabelColormap:
+    """In a cycle of 22, the Background brush lands on the 18th, past any class."""
+    colours = [as_rgb(project.class_of(label).colour) for label in range(1, 23)]
+    colours[17] = as_rgb(_BACKGROUND)
+    return cyclic_colours(np.array(colours))
 
 
 class PaintWatch:
@@ -39,13 +41,14 @@ class PaintWatch:
         self._stroked = False
         self.pixels: Array | None = None  # a copy, if the layer is small enough
         self.has_background = False
+        self.labels: list[int] = []  # those that are painted, in a layer that is small enough
 
     def watch(self, layer: Any) -> None:
         if self._layer is not None:
             self._layer.events.set_data.disconnect(self._touched)
             self._layer.events.paint.disconnect(self._touched)
         self._layer = layer if isinstance(layer, Labels) else None
-        self.pixels, self.has_background = None, False
+        self.pixels, self.has_background, self.labels = None, False, []
         if self._layer is not None:
             self._dock.listen(layer.events.set_data, self._touched)
             self._dock.listen(layer.events.paint, self._touched)
@@ -75,5 +78,7 @@ class PaintWatch:
         if is_lazy(data) or data.size > _COMPARED:
             return stroked
         before, self.pixels = self.pixels, data.copy()
-        self.has_background = bool((data == background_label(data)).any())
+        painted = np.unique(data[data != 0]).tolist()
+        self.has_background = background_label(data) in painted
+        self.labels = [int(label) for label in painted if label != background_label(data)]
         return before is not None and not np.array_equal(before, data)

@@ -6,40 +6,42 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from skimage.measure import label
 
 from ...core.annotation import Coverage, Painting, background_label
 from ...core.arrays import Array
 from ...core.image import Image
 from ...core.tiles import Window
+from ...core.words import counted
 from ...evolution.advice import unpainted_lookalikes
-from ...evolution.data.samples import GoldSample
+from ...evolution.data.meaning import without_background
 from ...evolution.held_out import held_out_folds
-from ...evolution.search import Snapshot, search_samples
-from ...evolution.settings import SearchSettings
+from ...evolution.search import Snapshot
 from ...measurement.scores import Score, errors_of, overall, score
 from ...procedure.model import Procedure
+from ...project.model import Project
+from ...project.records import ProcedureRecipe
 from ..common.job import Run
 from ..viewer.layers import Source
 
+_FOLLOWS = 0.9  # the Dice on strokes that leaves room for a little spill
 _PREVIEW_SIDE = 3000  # of a larger plane, only the part around the painting is previewed
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Copies of what a run learns from."""
+    """The image in view, and a copy of its painting."""
 
     source: Source
     painting: Painting
 
-    def for_search(self) -> GoldSample:
-        return GoldSample.checked(
-            self.source.image.chosen(self.source.choice), *self.painting.gold_and_where()
-        )
-
 
 @dataclass(frozen=True)
 class Preview:
-    """A procedure's result on the plane in view, which starts at the source's pixel `corner`."""
+    """A procedure's result on the plane in view, which starts at the source's pixel `corner`.
+
+    `score` is on that plane's painting, and None without one.
+    """
 
     procedure: Procedure
     source: Source
@@ -48,7 +50,27 @@ class Preview:
     classes: Array
     errors: Array
     score: Score | None
+    of_strokes: bool
+    count: int
+    unusual: str = ""
     lookalikes: int = 0
+    generation: int = 0  # of the search that it comes from
+
+    def __str__(self) -> str:
+        words = f"{counted(self.count, 'object')}."
+        if self.score is None:
+            return words
+        if not self.of_strokes:
+            return (
+                f"{words} On your painting: Dice {self.score.dice:.3f}, η {self.score.eta:.2f} %."
+            )
+        # A Dice on a few strokes is near 1 whatever the rest is like, so it is not shown.
+        follows = self.score.dice > _FOLLOWS
+        return words + (
+            " It follows your strokes."
+            if follows
+            else " Tick Errors to see where it leaves your strokes."
+        )
 
 
 def preview_window(sample: Sample) -> Window:
@@ -75,6 +97,7 @@ class Previewer:
         gold, where = sample.painting.gold_and_where((*self.source.plane, *window))
         self.gold, self.where = np.asarray(gold), None if where is None else np.asarray(where)
         self.painted = bool(self.gold.any())
+        self.of_strokes = sample.painting.coverage == Coverage.STROKES
 
     def seen_by(self, procedure: Procedure) -> Image:
         return procedure.channels_of(
@@ -85,51 +108,69 @@ class Previewer:
         """With the source's number of axes."""
         return plane[(None,) * len(self.source.plane)]
 
-    def __call__(self, procedure: Procedure, known: Score | None = None) -> Preview:
+    def __call__(self, procedure: Procedure) -> Preview:
         segmented = procedure.segment(self.seen_by(procedure))
         labels, classes = procedure.labels_of(segmented), procedure.classes_of(segmented)
-        by_class = len(procedure.chains) > 1
-        errors = np.zeros(labels.shape, np.uint8)
+        by_class, gold = len(procedure.chains) > 1, without_background(self.gold, procedure)
+        errors, scored = np.zeros(labels.shape, np.uint8), None
         if self.painted:
-            errors = errors_of(classes, self.gold, self.where, by_class)
-        if known is None and self.painted:
-            known = score(classes, self.gold, self.where, by_class=by_class)
+            errors = errors_of(classes, gold, self.where, by_class)
+            scored = score(classes, gold, self.where, by_class=by_class)
+        count = int((labels if procedure.instances else label(labels)).max())
         labels, classes, errors = map(self.lifted, (labels, classes, errors))
-        return Preview(procedure, self.source, self.corner, labels, classes, errors, known)
+        return Preview(
+            procedure,
+            self.source,
+            self.corner,
+            labels,
+            classes,
+            errors,
+            scored,
+            self.of_strokes,
+            count,
+        )
 
 
-def learn(
-    samples: list[Sample], settings: SearchSettings, start: list[Procedure], run: Run
-) -> Iterator[Any]:
+def look(sample: Sample, procedure: Procedure, run: Run) -> Iterator[Preview]:
+    previewer = Previewer(sample)
+    yield replace(previewer(procedure), unusual=procedure.unusual(previewer.seen_by(procedure)))
+
+
+def learn(project: Project, recipe: ProcedureRecipe, sample: Sample, run: Run) -> Iterator[Any]:
     """Yield (generation, fitness) pairs and previews. The last preview is of the best procedure."""
-    previewer, due = Previewer(samples[0]), 0.0
+    previewer, due = Previewer(sample), 0.0
     shown: Preview | None = None
 
     def preview(snapshot: Snapshot) -> Preview:
         if shown and shown.procedure is snapshot.procedure:
             return shown
-        alone = len(samples) == 1 and not previewer.source.plane
-        return previewer(snapshot.procedure, None if alone else snapshot.score)
+        return replace(previewer(snapshot.procedure), generation=snapshot.generation)
 
-    golds = [sample.for_search() for sample in samples]
-    for snapshot in run.until_stopped(search_samples(golds, settings, start)):
+    for snapshot in run.until_stopped(project.search(recipe)):
         yield snapshot.generation, snapshot.fitness
         began = time.monotonic()
         if began >= due and (latest := preview(snapshot)) is not shown:
             yield (shown := latest)
             run.wait_until_shown()
             due = time.monotonic() + max(0.25, 5 * (time.monotonic() - began))
-    whole = not run.stopping.is_set() and all(
-        sample.painting.coverage == Coverage.WHOLE for sample in samples
-    )
-    yield replace(preview(snapshot), lookalikes=unpainted_lookalikes(snapshot) if whole else 0)
+    paintings = [each.painting for each in recipe.images if each.painting]
+    whole = not run.stopping.is_set() and all(each.coverage == Coverage.WHOLE for each in paintings)
+    lookalikes = unpainted_lookalikes(snapshot) if whole else 0
+    yield replace(preview(snapshot), lookalikes=lookalikes, generation=snapshot.generation)
 
 
-def held_out(samples: list[Sample], settings: SearchSettings, run: Run) -> Iterator[str]:
-    folds = held_out_folds([sample.for_search() for sample in samples], settings)
+def held_out(project: Project, recipe: ProcedureRecipe, run: Run) -> Iterator[str]:
+    folds = held_out_folds(project.samples(recipe), recipe.settings)
     scores = list(filter(None, run.until_stopped(folds)))
-    if not run.stopping.is_set():
-        yield f"Held out, over {len(scores)} samples: {overall(scores)}."
+    if run.stopping.is_set():
+        return
+    strokes = any(
+        each.painting and each.painting.coverage == Coverage.STROKES for each in recipe.images
+    )
+    caveat = (
+        " Strokes leave out the hard pixels, so expect less on whole images." if strokes else ""
+    )
+    yield f"Held out, over {len(scores)} samples: {overall(scores)}.{caveat}"
 
 
 def as_gold(preview: Preview, sample: Sample) -> Array:

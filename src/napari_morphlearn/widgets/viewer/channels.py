@@ -10,11 +10,18 @@ from .geometry import lies_on, shape_of
 from .opening import OPENED
 
 TAG = "morphlearn"  # the metadata key of a layer that a dock made and may replace
+IN_PROJECT = "morphlearn project"  # set on a project's images, which share their result layers
 _NAPARIS_SUFFIXES = re.compile(r"( layer \d+)?( \[\d+\])?$")
 
 
 def is_result(layer: Layer) -> bool:
     return TAG in layer.metadata
+
+
+def key_of(layer: Layer) -> str:
+    """It changes when the layer comes to show another image."""
+    opened = layer.metadata.get(OPENED)
+    return str(opened.key if opened and opened.key else layer.unique_id)
 
 
 def _shows_through(layer: Image) -> bool:

@@ -7,11 +7,10 @@ import numpy as np
 from napari.layers import Image, Layer
 
 from ...core import image as core
-from ...core.arrays import Array, Lazy, is_lazy
+from ...core.arrays import Array, Lazy
 from ...core.errors import MorphLearnError
-from ...gse.bank import Bank
 from ...models import Model
-from .channels import channels_with, image_name
+from .channels import IN_PROJECT, channels_with, image_name, key_of
 from .geometry import (
     finest,
     geometry_of,
@@ -41,6 +40,7 @@ class Source:
     geometry: dict[str, Any]
     linear: Array
     choice: str = ""
+    in_project: bool = False
 
     @classmethod
     def of(cls, viewer: Any, layer: Image, choice: str = "") -> "Source":
@@ -49,8 +49,18 @@ class Source:
         point = world_to_layer(np.array(viewer.dims.point), layer, viewer)
         viewed = tuple(int(np.clip(round(at), 0, n - 1)) for at, n in zip(point, layout.shape[:-2]))
         own = np.linalg.inv(layer.affine.linear_matrix) @ to_world(layer)[:-1, :-1]
-        name, key = image_name(group), str(layer.unique_id)
-        return cls(name, key, image, viewed, layout, geometry_of(layer), own, choice)
+        name, key = image_name(group), key_of(layer)
+        return cls(
+            name,
+            key,
+            image,
+            viewed,
+            layout,
+            geometry_of(layer),
+            own,
+            choice,
+            IN_PROJECT in layer.metadata,
+        )
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -64,22 +74,12 @@ class Source:
     def seen_by(self, model: Model) -> core.Image:
         return model.channels_of(self.image, self.choice)
 
-    def grey(self, bank: Bank | None = None) -> core.Image:
-        """What GSEs are cut from: the bank's channel, or the chosen one, or the colours."""
-        if bank is not None:
-            return self.seen_by(bank)
-        return (
-            self.image
-            if self.image.rgb and not self.choice
-            else self.image.chosen(self.choice or "0")
-        )
-
     def on_layer(self, points: Any) -> Array:
         return self.layout.points_to_layer(points, self.viewed)
 
     def layer_in(self, viewer: Any) -> Image | None:
         """The layer itself, if it is still open."""
-        return next((layer for layer in viewer.layers if str(layer.unique_id) == self.key), None)
+        return next((layer for layer in viewer.layers if key_of(layer) == self.key), None)
 
 
 def to_pixels(points: Array, layer: Layer, image: Image, viewer: Any) -> Array:
@@ -121,11 +121,27 @@ def rolled(viewer: Any, image: Image) -> str | None:
 
 
 def mask_of(layer: Layer, image: Image, one_plane_will_do: bool = False) -> Lazy:
-    """On the image's grid, a copy of a Labels layer or of a mask that opened as an Image."""
+    """On the image's grid, the values of a Labels layer or of a mask that opened as an Image."""
     if reason := misfit(layer, image, one_plane_will_do):
         raise MorphLearnError(reason)
     data = finest(layer)
     if isinstance(layer, Image):
         data = layout_of(layer).array_to_layer(core.as_mask(image_of([layer]), "mask"))
-    data = layout_of(image).mask_to_image(data)
-    return data if is_lazy(data) else data.copy()
+    return layout_of(image).mask_to_image(data)
+
+
+def zoom_to(viewer: Any, layer: Layer, corners: Array, margin: float = 0.05) -> None:
+    """Fill the canvas with a box of the layer's pixels, on the plane of its first corner."""
+    world = layer_to_world(corners, layer, viewer)
+    for axis in range(viewer.dims.ndim - layer.ndim, viewer.dims.ndim - 2):
+        viewer.dims.set_point(axis, world[0, axis])
+    low, high = world[:, -2:].min(axis=0), world[:, -2:].max(axis=0)
+    viewer.scene.camera.center = tuple((low + high) / 2)
+    viewer.scene.camera.zoom = (1 - margin) * float(np.min(viewer.canvas.size / (high - low)))
+
+
+def zoom_to_place(
+    viewer: Any, source: Source, plane: tuple[int, ...], centre: Any, side: float
+) -> None:
+    corners = [(*plane, *(np.array(centre) + sign * side / 2)) for sign in (-1, 1)]
+    zoom_to(viewer, source.layer_in(viewer), source.on_layer(np.array(corners)))

@@ -1,5 +1,6 @@
 """Marked places on an image: painted objects, points or boxes."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +10,7 @@ from scipy.ndimage import maximum_filter
 from skimage.measure import label, regionprops
 
 from ...core.annotation import Mark
+from ...core.overlays import turned_box
 from . import layers
 from .pixels import layout_of
 
@@ -51,30 +53,30 @@ def marks_of(layer: Layer, image: Image, viewer: Any) -> list[Mark]:
             Mark(
                 None if key is None or key != key or not str(key).strip() else str(key),
                 tuple(centre[:-2].round().astype(int).tolist()),
-                (float(centre[-2]), float(centre[-1])),
+                (round(float(centre[-2]), 3), round(float(centre[-1]), 3)),
                 (height, width) if isinstance(layer, Shapes) else None,
             )
         )
     return marks
 
 
-def new_marks(viewer: Any, source: layers.Source, kind: type[Layer], role: str, name: str) -> Layer:
-    """An empty layer on the image, with its drawing tool in hand."""
-    common = {"name": f"{source.name[:40]} {role}", **source.geometry}
-    if kind is Labels:
-        layer, mode = Labels(np.zeros(source.layout.shape, np.uint16), **common), "paint"
-    else:
-        common |= {
-            "ndim": len(source.layout.shape),
-            "features": {"class": np.array([], object)},
-            "feature_defaults": {"class": name},
-            "text": {"string": "{class}", "color": "yellow", "size": 9, "anchor": "upper_left"},
-        }
-        if kind is Points:
-            layer, mode = Points(size=7, face_color="yellow", **common), "add"
-        else:
-            layer = Shapes(face_color="transparent", edge_color="yellow", **common)
-            mode = "add_rectangle"
-    viewer.add_layer(layer)
-    layer.mode = mode
-    return layer
+def marks_style(kind: type[Layer], names: Sequence[str], default: str) -> dict[str, Any]:
+    """The keywords of a Points or Shapes layer for marks of these classes."""
+    style = {
+        "features": {"class": np.array(names, object)},
+        "feature_defaults": {"class": default},
+        "text": {"string": "{class}", "color": "yellow", "size": 9, "anchor": "upper_left"},
+    }
+    if kind is Points:
+        return style | {"size": 7, "face_color": "yellow"}
+    return style | {"face_color": "transparent", "edge_color": "yellow", "edge_width": 1}
+
+
+def marks_data(kind: type[Layer], marks: Sequence[Mark], source: layers.Source) -> Any:
+    """As points, or as boxes, in the layer's pixels."""
+    if kind is Points:
+        return source.on_layer(np.array([(*mark.plane, *mark.centre) for mark in marks]))
+    boxes = (turned_box(*mark.centre, np.array(mark.shape), 0) for mark in marks)
+    return [
+        source.on_layer(np.array([(*m.plane, *c) for c in box])) for m, box in zip(marks, boxes)
+    ]

@@ -1,5 +1,6 @@
 """An image file as layers: the pixels that a folder run reads, with their scale and channels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,7 @@ class Opened:
     image: Image
     channel: int | None
     data: Lazy
+    key: str = ""  # for a layer that shows one image after another, which it now is
 
     def __deepcopy__(self, _: Any) -> None:
         """A duplicate of the layer is not the file."""
@@ -57,7 +59,9 @@ def layer_geometry(image: Image) -> dict[str, Any]:
     }
 
 
-def layers_of(image: Image, name: str, coarser: list[Image]) -> list[LayerData]:
+def layers_of(
+    image: Image, name: str, coarser: Sequence[Image] = (), key: str = ""
+) -> list[LayerData]:
     """A layer for each channel, or one for colours. `coarser` are the file's own further levels."""
     several = len(image.channels) > 1 and not image.rgb
     layers = []
@@ -65,8 +69,9 @@ def layers_of(image: Image, name: str, coarser: list[Image]) -> list[LayerData]:
         part, rows = (..., slice(None) if image.rgb else number), -3 if image.rgb else -2
         levels = [level.pixels[part] for level in (image, *coarser)]
         levels = [*levels[:-1], *pyramid(levels[-1], rows)]
-        opened = Opened(name, image, number if several else None, levels[0])
+        opened = Opened(name, image, number if several else None, levels[0], key)
         style = {"name": name, "rgb": image.rgb, "multiscale": len(levels) > 1}
+        style |= {} if several else {"colormap": "gray", "blending": "translucent"}
         if several:
             style |= {
                 "name": f"{name} {channel if are_named(image.channels) else f'channel {channel}'}",

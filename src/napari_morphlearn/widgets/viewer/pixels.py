@@ -151,7 +151,7 @@ def _from_a_file(group: Sequence[ImageLayer]) -> Image | None:
 def _given_size(layer: ImageLayer, tagged: PixelSize | None) -> tuple[PixelSize, str] | None:
     """What the user typed, or else the layer's scale unless that says no more than its file."""
     if typed := layer.metadata.get(PIXEL_SIZE):
-        return (typed, typed), MICROMETRES
+        return typed, MICROMETRES
     size, unit = plane_spacing(layer)
     if size is None or (tagged and (unit != MICROMETRES or np.allclose(size, tagged, atol=0))):
         return None

@@ -6,35 +6,43 @@ import numpy as np
 from napari.layers import Image, Labels, Layer, Points, Shapes
 
 from ...core.arrays import Array, is_lazy
-from ...core.overlays import COLOURS
 from ...morphology.statistics import extremes
 from .channels import TAG
 from .layers import Source
 from .opening import pyramid
-from .stacking import ceiling
+from .stacking import ceiling, lift_over
 from .workarounds import (
     assign,
     cyclic_colours,
     defer_brushes,
+    forget_history,
     insert_quietly,
     narrowed,
     refill_shapes,
 )
 
+OWNER, SHARED = "morphlearn image", "morphlearn shared"  # metadata keys of a result
 ERROR_KEY = "Blue is missed, pink is extra, yellow has the wrong class."
 
 
 def result_layer(viewer: Any, source: Source, role: str) -> Layer | None:
-    tag = f"{role} of {source.key}"
-    return next((layer for layer in viewer.layers if layer.metadata.get(TAG) == tag), None)
+    """The source's own; or, for an image of the project, that which another of them had."""
+    alike = [layer for layer in viewer.layers if layer.metadata.get(TAG) == role]
+    own = [layer for layer in alike if layer.metadata.get(OWNER) == source.key]
+    shared = [layer for layer in alike if source.in_project and layer.metadata.get(SHARED)]
+    return next(iter(own + shared), None)
 
 
 def retire(viewer: Any, source: Source, role: str) -> None:
     """Empty and hide a result that no longer holds. `workarounds` says why it is not removed."""
-    if (layer := result_layer(viewer, source, role)) is None:
-        return
-    if isinstance(layer, Points):
-        layer.data = layer.data[:0]
+    if (layer := result_layer(viewer, source, role)) is not None:
+        empty(viewer, layer)
+
+
+def empty(viewer: Any, layer: Layer) -> None:
+    if isinstance(layer, Points | Shapes):
+        if len(layer.data):
+            layer.selected_data, layer.data = set(), layer.data[:0]
     elif layer.multiscale or is_lazy(layer.data):
         viewer.layers.remove(layer)
     elif layer.data.any():
@@ -51,6 +59,12 @@ def _refill(layer: Layer, data: Any, style: dict[str, Any]) -> None:
         layer.data, layer.contrast_limits = data, style.get("contrast_limits", (0, 1))
     else:
         layer.data, layer.features = data, style.get("features")
+        if isinstance(layer, Labels):
+            forget_history(layer)
+            if "colormap" in style and not np.array_equal(
+                style["colormap"].colors, layer.colormap.colors
+            ):
+                layer.colormap = style["colormap"]
         if "face_color" in style:
             layer.face_color, layer.border_color = style["face_color"], style["border_color"]
 
@@ -80,7 +94,10 @@ def show(
         geometry["translate"] = geometry["translate"] + offset
     geometry["scale"] = geometry["scale"] * ([1] * (len(layout.shape) - 2) + [step, step])
     data = _on_layer(source, kind, data)
-    layer = result_layer(viewer, source, role)
+    layer, image = result_layer(viewer, source, role), source.layer_in(viewer)
+    marks = {TAG: role, OWNER: source.key, SHARED: source.in_project}
+    own = layer is not None and layer.metadata[OWNER] == source.key
+    name = layer.name if layer is not None and own else f"{source.name[:40]} {role}"
     is_pyramid = kind is Labels and isinstance(data, list)
     if (
         layer is not None
@@ -88,18 +105,21 @@ def show(
         and not (layer.multiscale or is_pyramid)
     ):
         _refill(layer, data, style)
-        assign(layer, **geometry, visible=style.get("visible", True))
+        assign(layer, **geometry, visible=style.get("visible", True), name=name)
+        layer.metadata.update(marks)
+        if not own and image is not None:
+            lift_over(viewer, layer, image)
         return layer
     if kind not in (Image, Labels):
         geometry["ndim"] = len(layout.shape)
-    name = f"{source.name[:40]} {role}" if layer is None else layer.name
-    made = kind(data, name=name, metadata={TAG: f"{role} of {source.key}"}, **geometry, **style)
+    made = kind(data, name=name, metadata=marks, **geometry, **style)
     if kind is Labels:
         made.events.paint.connect(_hand_over)
         defer_brushes(made)
-    image = source.layer_in(viewer)
     place = len(viewer.layers) if image is None else ceiling(viewer, image)
     insert_quietly(viewer.layers, made, layer, place)
+    if image is not None:
+        lift_over(viewer, made, image)
     return made
 
 
@@ -114,10 +134,10 @@ def open_table(viewer: Any, layer: Layer) -> None:
 
 
 def show_labels(
-    viewer: Any, source: Source, labels: Any, corner: Any = None, **style: Any
+    viewer: Any, source: Source, labels: Any, palette: Array, corner: Any = None, **style: Any
 ) -> Layer:
-    """In other colours than a gold layer's, so that the two can be told apart."""
-    style = {"colormap": cyclic_colours(COLOURS), "opacity": 0.5, **style}
+    """`palette` has a colour for each label from 1. A painting under it is stronger."""
+    style = {"colormap": cyclic_colours(palette), "opacity": 0.45, **style}
     return show(viewer, source, "result", Labels, labels, corner, **style)
 
 

@@ -75,3 +75,10 @@ def bring_to_front(viewer: Any, image: Image, companions: Sequence[Any]) -> None
     if stop < len(layers):
         own = [at for at in range(stop, len(layers)) if any(layers[at] is x for x in companions)]
         layers.move_multiple([*range(first, stop), *own], len(layers))
+
+
+def lift_over(viewer: Any, layer: Layer, image: Image) -> None:
+    """Move a layer that lies under an image to the top of that image's layers."""
+    layers = viewer.layers
+    if layers.index(layer) < max(map(layers.index, channels_with(layers, image))):
+        layers.move(layers.index(layer), ceiling(viewer, image))

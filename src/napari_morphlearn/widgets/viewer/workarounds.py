@@ -5,6 +5,7 @@ all garbage, which stalls it, and Mesa's software OpenGL can crash at a later dr
 """
 
 import gc
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from napari.utils import CyclicLabelColormap
 from napari_builtins.io import magic_imread
 
 from ...core.arrays import Array
+
+_MOST_COLOURS = 2**15 - 1  # that napari's cyclic map takes
 
 
 def real_viewer(viewer: Any) -> Any:
@@ -41,14 +44,16 @@ def narrowed(labels: Any) -> Any:
 
 def cyclic_colours(colours: Array) -> CyclicLabelColormap:
     """From RGB rows of 0-255. napari's other kind of map compiles a kernel on the GUI thread."""
-    return CyclicLabelColormap(colors=np.vstack([[0, 0, 0, 0], np.insert(colours / 255, 3, 1, 1)]))
+    opaque = np.insert(colours[:_MOST_COLOURS] / 255, 3, 1, 1)
+    return CyclicLabelColormap(colors=np.vstack([[0, 0, 0, 0], opaque]))
 
 
 def refill_shapes(layer: Shapes, data: Any, style: dict[str, Any]) -> None:
     """Visible captions are laid out again at every change, so they are hidden meanwhile."""
     layer.text.visible, layer.data = False, []
     layer.add(data, **{name: style[name] for name in ("edge_width", "edge_color", "face_color")})
-    layer.features, layer.text.visible = style["features"], style["text"]["visible"]
+    if "text" in style:
+        layer.features, layer.text.visible = style["features"], style["text"]["visible"]
 
 
 def defer_brushes(layer: Labels) -> None:
@@ -102,3 +107,21 @@ class RareCollections:
 
 
 rare_collections = RareCollections()
+
+
+def forget_history(layer: Labels) -> None:
+    """napari keeps a layer's undo steps when its data are replaced, and would replay them there."""
+    layer._reset_history()
+
+
+def painted_boxes(event: Any) -> Iterator[tuple[list[int], list[int]]]:
+    """The first and the last pixel of each part of a stroke."""
+    for atom in event.value:
+        if hasattr(atom, "slice_key"):
+            yield [s.start for s in atom.slice_key], [s.stop - 1 for s in atom.slice_key]
+        elif np.size(atom[0][0]):
+            yield [int(np.min(at)) for at in atom[0]], [int(np.max(at)) for at in atom[0]]
+
+
+def main_window(viewer: Any) -> Any:
+    return viewer.window._qt_window

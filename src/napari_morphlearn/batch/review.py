@@ -1,0 +1,290 @@
+"""One image of a results folder, open for correction."""
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.annotation import Label
+from ..core.arrays import Array, Lazy
+from ..core.errors import MorphLearnError
+from ..core.image import ImageLike, as_overlay
+from ..gse.bank import Bank
+from ..io.atomic import replacing
+from ..io.masks import saved_labels
+from ..io.tables import stacked
+from ..measurement.features import compressed, in_plane, plane_name, positions, scale_of
+from ..measurement.numbering import numbered_pieces
+from ..models import Model
+from ..procedure.model import Procedure
+from . import recording
+from .analysis import PlaneResult, valid_area
+from .corrections import classes_in, corrected_planes, hit_planes, painted_by_class, plane_result
+from .editing import Objects
+from .inputs import Input
+from .records import ImageRecord, Review, Setup
+from .task import prepared
+from .workspace import Place, Workspace, now
+
+Plane = tuple[int, ...]
+
+
+class ImageReview:
+    """An image with its result. Each change is saved at once, and the tables follow.
+
+    Objects go by their numbers in the column `object`. In a stack, give their `plane` too.
+
+    Attributes
+    ----------
+    image : Image
+    model : Procedure or Bank
+        The one that gave the result.
+    table : pandas.DataFrame
+        Its objects, with any that the rule leaves out.
+    """
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        place: Place,
+        source: Input,
+        model: Model,
+        setup: Setup,
+        saved: Callable[[], None],
+    ) -> None:
+        self._workspace, self._place, self._setup, self._saved = workspace, place, setup, saved
+        self.record, self.model, self.name = workspace.record(place), model, source.name
+        self.image = prepared(model, setup, source)
+        self.channel, self.angles = setup.settings.channel, setup.angles
+        self.table = pd.DataFrame(self.record.table)
+        self._planes = self._read_planes()
+        self._before: list[tuple[ImageRecord, dict[Plane, PlaneResult]]] = []
+
+    def _read_planes(self) -> dict[Plane, PlaneResult]:
+        if isinstance(self.model, Bank):
+            return {plane.index: plane for plane in hit_planes(self.table, self.image)}
+        image, planes, exact = self.image, {}, self.record.review.exact
+        if self.record.review.edited and not exact:  # in another program
+            choice = self._setup.settings.channel
+            found = corrected_planes(self._place.labels, self.record, self.model, image, choice)
+            return {plane.index: plane for plane in found}
+        saved = saved_labels(self._place.objects if exact else self._place.labels)
+        for index in image.indices():
+            objects = compressed(saved[index])
+            if not exact and not self.model.instances:
+                objects = numbered_pieces(objects)
+            rows = self.rows(index)
+            classes = painted_by_class(objects, classes_in(rows, index, image))
+            labels = objects if self.model.instances else classes
+            planes[index] = PlaneResult(
+                index, rows, valid_area(image.plane(index)), labels, objects
+            )
+        return planes
+
+    def rows(self, plane: Plane = ()) -> pd.DataFrame:
+        return self.table[self.table["plane"] == plane_name(plane, self.image.stack_axes)]
+
+    def objects(self, plane: Plane = ()) -> Objects:
+        if plane not in self._planes:
+            raise MorphLearnError(
+                f"The image has no plane {plane}: its shape is {self.image.label_shape}."
+            )
+        if (numbers := self._planes[plane].objects) is None:
+            raise MorphLearnError("A GSE bank's hits have no outlines to change.")
+        return Objects(numbers, classes_in(self.table, plane, self.image))
+
+    def labels(self, plane: Plane = ()) -> Array:
+        """A plane's objects, numbered."""
+        return self.objects(plane).numbers.whole()
+
+    def classes(self, plane: Plane = ()) -> Array:
+        """A plane's objects, each with its class's label value."""
+        objects = self.objects(plane)
+        return painted_by_class(objects.numbers, objects.classes).whole()
+
+    def delete(self, objects: Collection[int], plane: Plane = ()) -> None:
+        if isinstance(self.model, Bank):
+            rows = self._hits(objects, plane)
+            self._edit_hits(self.rows(plane).drop(rows.index), plane, "delete", objects)
+        else:
+            self._edit(self.objects(plane).without(objects), plane, "delete", objects)
+
+    def merge(self, objects: Collection[int], plane: Plane = ()) -> None:
+        """They need not touch. Of a bank's hits, the first stays."""
+        if isinstance(self.model, Bank):
+            rows = self._hits(objects, plane)
+            self._edit_hits(self.rows(plane).drop(rows.index[1:]), plane, "merge", objects)
+        else:
+            self._edit(self.objects(plane).merged(objects), plane, "merge", objects)
+
+    def reclass(self, objects: Collection[int], name: Label, plane: Plane = ()) -> None:
+        """`name` is that of one of the model's classes, or its label value."""
+        value = self._class_value(name)
+        if isinstance(self.model, Bank):
+            hits = self.rows(plane).astype({"class": object})
+            hits.loc[self._hits(objects, plane).index, "class"] = value
+            self._edit_hits(hits, plane, f"reclass as {name}", objects)
+        else:
+            self._edit(
+                self.objects(plane).reclassed(objects, value), plane, f"reclass as {name}", objects
+            )
+
+    def split(self, line: ImageLike, plane: Plane = ()) -> None:
+        """Part the objects that a line runs through. It is a mask of the plane's shape."""
+        mask, before = self._on_a_plane(line) != 0, self.objects(plane)
+        crossed = np.unique(before.numbers.whole()[mask])
+        self._edit(before.split(mask), plane, "split", crossed[crossed > 0].tolist())
+
+    def repaint(self, labels: ImageLike, plane: Plane = (), name: Label | None = None) -> None:
+        """Take a changed copy of `labels(plane)`. New numbers get this class, or the first."""
+        value = self._class_value(self.model.classes[0] if name is None else name)
+        painted, before = self._on_a_plane(labels), self.objects(plane)
+        if (changed := painted != (old := before.numbers.whole())).any():
+            touched = set(np.unique(np.append(old[changed], painted[changed])).tolist()) - {0}
+            self._edit(before.repainted(painted, value), plane, "repaint", touched)
+
+    def add_hit(self, place: tuple[float, float], name: Label, plane: Plane = ()) -> None:
+        """For a bank: an object that it missed, at this (row, column)."""
+        if not isinstance(self.model, Bank):
+            raise MorphLearnError("A procedure's missed object is painted: see `repaint`.")
+        value, hits, (size, unit) = self._class_value(name), self.rows(plane), scale_of(self.image)
+        example = [gse.label for gse in self.model.gses].index(value)
+        number, centre = max([0, *hits["object"]]) + 1, np.array(place, float)[:, None]
+        zoom = 1 / self.record.facts["rescale"]
+        hit = {
+            "object": number,
+            "class": value,
+            **positions(centre[0], centre[1], size),
+            "unit": unit,
+        }
+        hit |= {"angle": 0.0, "example": example, "scale": zoom, "touches_border": False}
+        added = in_plane(pd.DataFrame(hit), plane, self.image.stack_axes)
+        self._edit_hits(
+            stacked([hits, added]).reindex(columns=hits.columns), plane, "add", [number]
+        )
+
+    def accept(self, accepted: bool = True) -> None:
+        """Say that the result is right. Later runs then leave it alone."""
+        review = self._logged("accept" if accepted else "withdraw acceptance")
+        self._store(
+            replace(self.record, review=replace(review, accepted=now() if accepted else ""))
+        )
+
+    def overrule(self, verdict: str | None) -> None:
+        """Give the verdict "pass" or "fail", whatever the rule says; or None, for the rule's."""
+        if verdict not in ("pass", "fail", None):
+            raise MorphLearnError(f"A verdict is pass or fail, not {verdict!r}.")
+        review = self._logged(f"overrule: {verdict}" if verdict else "withdraw verdict")
+        self._store(replace(self.record, review=replace(review, verdict=verdict or "")))
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._before)
+
+    def undo(self) -> None:
+        """Take back the last change to the objects, since the image was opened."""
+        if not self._before:
+            raise MorphLearnError("There is nothing to undo.")
+        record, planes = self._before[-1]
+        self._write(planes, replace(self._logged("undo"), edited=record.review.edited))
+        self._before.pop()
+
+    def _class_value(self, name: Label) -> Any:
+        for value, own in self.model.class_names.items():
+            if str(name) == str(own):
+                return value
+        if name in self.model.classes:
+            return name
+        known = ", ".join(map(str, self.model.class_names.values()))
+        raise MorphLearnError(f"The model has no class '{name}', only: {known}.")
+
+    def _on_a_plane(self, mask: ImageLike) -> Lazy:
+        return np.asarray(as_overlay(mask, self.image.label_shape[-2:], "painting"))
+
+    def _hits(self, objects: Collection[int], plane: Plane) -> pd.DataFrame:
+        rows = self.rows(plane)
+        if not objects or set(objects) - set(rows["object"]):
+            raise MorphLearnError("Select some of this plane's hits first.")
+        return rows[rows["object"].isin(list(objects))]
+
+    def _logged(self, action: str, **details: Any) -> Review:
+        return recording.logged(self.record, self._setup.model, action, **details)
+
+    def _edit(self, new: Objects, plane: Plane, action: str, objects: Collection[int]) -> None:
+        assert isinstance(self.model, Procedure)
+        classes = painted_by_class(new.numbers, new.classes)
+        self._change(
+            plane_result(self.model, self.image, plane, new.numbers, classes), action, objects
+        )
+
+    def _edit_hits(
+        self, hits: pd.DataFrame, plane: Plane, action: str, objects: Collection[int]
+    ) -> None:
+        self._change(replace(self._planes[plane], table=hits), action, objects)
+
+    def _change(self, result: PlaneResult, action: str, objects: Collection[int]) -> None:
+        old = self.rows(result.index)
+        said = old[old["object"].isin(list(objects))]
+        review = self._logged(
+            action,
+            plane=plane_name(result.index, self.image.stack_axes),
+            objects=" ".join(map(str, sorted(objects))),
+            before="; ".join(
+                f"{c} at {y:.0f}, {x:.0f}"
+                for c, y, x in said[["class", "row", "column"]].to_numpy()
+            ),
+        )
+        before = self.record, self._planes
+        self._write(self._planes | {result.index: result}, replace(review, edited=now()))
+        self._before.append(before)
+
+    def _write(self, planes: dict[Plane, PlaneResult], review: Review) -> None:
+        model, place, image, results = self.model, self._place, self.image, list(planes.values())
+        self._check_unchanged()
+        review = replace(review, exact=not isinstance(model, Bank), hits=self._models_hits())
+        record = recording.with_objects(replace(self.record, review=review), image, results)
+        if isinstance(model, Bank):
+            self._store(record, partial(recording.draw, model, place, image, results))
+        else:
+            if not self.record.review.edited:
+                recording.keep_the_models_labels(place)
+            with replacing(place.objects) as path:
+                recording.write_objects(path, model, image, results)
+            write = partial(recording.write_planes, procedure=model, image=image, planes=results)
+            record = recording.judged(record, model, self._setup)
+            try:
+                self.record = recording.commit(
+                    self._workspace, place, record, self.record.labels, write
+                )
+            except recording.EditedMeanwhile:
+                self._check_unchanged()
+            recording.draw(model, place, image, results)
+            self._saved()
+        self._planes, self.table = planes, pd.DataFrame(self.record.table)
+
+    def _models_hits(self) -> dict[str, list[Any]]:
+        review = self.record.review
+        return review.hits or (self.record.table if isinstance(self.model, Bank) else {})
+
+    def _check_unchanged(self) -> None:
+        record, labels = self._workspace.record(self._place), self.record.labels
+        changed = labels is not None and recording.labels_on_disk(self._place) != labels
+        if changed or (record.labels, record.signature, record.review.log) != (
+            labels,
+            self.record.signature,
+            self.record.review.log,
+        ):
+            raise MorphLearnError(
+                f"The result of {self.name} has changed meanwhile. Open it again."
+            )
+
+    def _store(self, record: ImageRecord, draw: Callable[[], None] = lambda: None) -> None:
+        with self._workspace.lock():
+            self._check_unchanged()
+            self.record = recording.judged(record, self.model, self._setup)
+            self.record.save(self._place.record)
+        draw()
+        self._saved()

@@ -1,0 +1,1 @@
+"""A study: its images, paintings, marks, classes and runs. Knows no Qt."""
