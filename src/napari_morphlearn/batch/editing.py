@@ -67,6 +67,7 @@ class Objects:
     def split(self, line: Array) -> "Objects":
         """Along a line through them. The line's pixels go to the nearest part."""
         before = self.numbers.whole()
+        line = ndimage.binary_dilation(line, np.ones((2, 2)))  # or parts would meet at its corners
         cut = self.repainted(np.where(line, 0, before), 0)
         if not set(cut.classes) - set(self.classes):
             raise MorphLearnError("Draw the line all the way through an object.")

@@ -1,7 +1,7 @@
 """Where good candidates disagree, and so where painting would teach most."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import cv2
@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.arrays import Array, Lazy
 from ..core.image import Image
-from ..core.tiles import Grid, read_window
+from ..core.tiles import Grid, grown, read_window
 from ..procedure.model import Procedure
 from .data.samples import GoldSample
 from .search import search_samples
@@ -24,11 +24,16 @@ _MOST_PARTS = 4  # of one image
 
 @dataclass(frozen=True)
 class Disagreement:
-    """`amount` is its mean over the image, and `centre` the place in `plane` with the most."""
+    """`amount` is its mean over the image, and `centre` the place in `plane` with the most.
+
+    `disputed` marks the pixels around there, from `corner` on, on which the candidates differ.
+    """
 
     amount: float
     plane: tuple[int, ...]
     centre: tuple[int, int]
+    corner: tuple[int, int]
+    disputed: Array
 
 
 def rivals(samples: Sequence[GoldSample], settings: SearchSettings) -> Iterator[Procedure | None]:
@@ -65,7 +70,13 @@ def disagreement(
             differing[read_window(known[index], window) != 0] = 0
         around = cv2.GaussianBlur(differing, (0, 0), PLACE / 4, borderType=cv2.BORDER_CONSTANT)
         y, x = np.unravel_index(around.argmax(), around.shape)
-        centre = int(y + window[0].start), int(x + window[1].start)
-        found.append((around.max(), float(differing.mean()), index, centre))
-    _, _, index, centre = max(found)
-    return Disagreement(float(np.mean([amount for _, amount, _, _ in found])), index, centre)
+        near = grown((slice(y, y + 1), slice(x, x + 1)), PLACE // 2, around.shape)[0]
+        top, left = window[0].start, window[1].start
+        centre, corner = (
+            (int(y + top), int(x + left)),
+            (int(near[0].start + top), int(near[1].start + left)),
+        )
+        place = Disagreement(float(differing.mean()), index, centre, corner, differing[near] > 0)
+        found.append((around.max(), place))
+    amount = float(np.mean([place.amount for _, place in found]))
+    return replace(max(found, key=lambda each: each[0])[1], amount=amount)

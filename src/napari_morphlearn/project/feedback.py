@@ -137,6 +137,7 @@ class Comparison:
     count: int
     old: dict[str, float]
     new: dict[str, float]
+    unchanged: int = 0  # of them are the old model's own results
 
     def __str__(self) -> str:
         if not self.count:
@@ -149,19 +150,22 @@ class Comparison:
             for name in self.old
             if name in self.new
         )
+        bias = f" Those accepted unchanged ({self.unchanged}) favour the model that gave them."
         images = counted(self.count, "accepted image")
-        return f"On {images} that neither model learnt from: {'; '.join(scores)}."
+        return f"On {images} that neither model learnt from: {'; '.join(scores)}.{bias if self.unchanged else ''}"
 
 
 def compare(results: Results, old: Model, new: Model) -> Iterator[Comparison | None]:
     """Yield None while at work, and last the comparison."""
-    before, after = [], []
+    before, after, unchanged = [], [], 0
     for row in results.accepted():
         review = results.review(row)
         if not old.learnt_from(review.image) and not new.learnt_from(review.image):
             before.append(_scores(old, review))
             after.append(_scores(new, review))
+            unchanged += 0 if review.record.review.edited else 1
         yield None
-    yield Comparison(
-        len(before), *(pd.DataFrame(scores).mean().to_dict() for scores in (before, after))
+    old_means, new_means = (
+        {str(k): v for k, v in pd.DataFrame(each).mean().items()} for each in (before, after)
     )
+    yield Comparison(len(before), old_means, new_means, unchanged)

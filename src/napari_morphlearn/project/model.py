@@ -302,8 +302,14 @@ class Project:
         taken = {run.title for run in self.runs}
         free = next(name for name in numbered_names(title) if name not in taken)
         self.runs.append(Run(free, model, origin, recipe))
-        self.chosen = self.runs[-1]
-        return self.chosen
+        self.choose(self.runs[-1])
+        return self.runs[-1]
+
+    def choose(self, run: Run) -> None:
+        """Make a run's model the project's. A bank's examples and settings come with it."""
+        if isinstance(run.model, Bank) and run is not self.chosen:
+            self.bank_options = self.options_of(run.model)
+        self.chosen = run
 
     def next_title(self) -> str:
         return f"Run {1 + sum(isinstance(run.recipe, ProcedureRecipe) for run in self.runs)}"
@@ -330,8 +336,9 @@ class Project:
 
     def options_of(self, bank: Bank) -> BankOptions:
         """Those that trained a bank; or, for one from elsewhere, its own examples and no marks."""
-        for run in self.runs:
-            if isinstance(run.recipe, BankRecipe) and run.model == bank:
+        runs = [run for run in self.runs if run.model is bank]
+        for run in runs or [run for run in self.runs if run.model == bank]:
+            if isinstance(run.recipe, BankRecipe):
                 return run.recipe.options
         places = [banks.place_of(image, mark) for image in self.images for mark in image.marks]
         return BankOptions(settings=bank.settings, base=self.key_of(bank), left_out=tuple(places))

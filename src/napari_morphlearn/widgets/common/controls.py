@@ -22,6 +22,8 @@ from superqt import QCollapsible
 
 from ...core.words import numbered_names
 
+_TALLEST_TEXT = 120  # pixels that a text can claim from the rest of a dock
+
 
 def as_tooltip(text: str) -> str:
     """Qt reads markup in a tooltip, so a user's text is escaped."""
@@ -55,6 +57,11 @@ class Text(w.Label):
         self.native.setStyleSheet("color: #e0622d; font-weight: bold" if alert else "")
         if not text or self.native.parent() is not None:
             self.visible = bool(text)
+        if self.native.isVisible():  # or a full dock would cut off its last lines
+            self.native.setMinimumHeight(0)
+            self.native.setMinimumHeight(
+                min(self.native.heightForWidth(self.native.width()), _TALLEST_TEXT)
+            )
 
 
 def heading(text: str) -> Text:

@@ -55,7 +55,6 @@ class GseTraining(Dock):
             "Scan this image, in GSE Recognition.",
         )
         self.results = Column(holding(self.stems), self.notes, self.onward)
-        self._shown_run: object = None
         self.lay_out(
             self.project_panel,
             heading("1. Mark examples, on one image or several"),
@@ -161,19 +160,10 @@ class GseTraining(Dock):
         self.status.say(f"Loaded {path.name}. Add or remove examples, then train again.")
 
     def model_changed(self) -> None:
-        """A bank brings its own examples and settings, unless it is the last that was trained."""
-        project, run = self.session.project, self.models.value
-        if run is not None and run is not self._shown_run:
-            if (
-                self._shown_run is not None
-                or run.recipe is None
-                or run is not self.models.choices[0]
-            ):
-                project.bank_options = project.options_of(run.model)
-                self.project_changed()
-            self.aside.abandon()
-            self.notes.say("")
-        self._shown_run = run
+        """A bank brings its own examples and settings."""
+        self.project_changed()
+        self.aside.abandon()
+        self.notes.say("")
         self.panel.show_examples()
         self._show_stems()
 

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 from magicgui import widgets as w
-from napari.layers import Shapes
+from napari.layers import Labels
 
 from ...batch.pictures import class_palette
 from ...core.annotation import Coverage
 from ...core.errors import MorphLearnError
-from ...core.overlays import colours_apart, turned_box
+from ...core.overlays import colours_apart
 from ...evolution.disagreement import PLACE, Disagreement
 from ...evolution.settings import SearchSettings
 from ...procedure.model import Procedure
@@ -29,8 +29,11 @@ from ..common.palettes import result_palette
 from ..common.steps_view import StepsView
 from ..common.window import open_dock
 from ..viewer import layers, results
+from ..viewer.workarounds import cyclic_colours
 from .gold_panel import GoldPanel
 from .worker import Preview, Previewer, as_gold, held_out, learn, look
+
+_DISPUTED = np.array([(255, 255, 255)])
 
 
 class GoldSampleOptimizer(Dock):
@@ -83,11 +86,8 @@ class GoldSampleOptimizer(Dock):
             )
         )
         self.results = Column(
-            holding(self.plot),
-            self.steps,
-            row(self.errors, self.show_step, self.copy),
-            row(self.where, self.held_out),
-            self.onward,
+            *(self.onward, self.where, self.steps, row(self.errors, self.show_step, self.copy)),
+            *(holding(self.plot), self.held_out),
         )
         self._points: list[tuple[int, float]] = []
         self._preview: Preview | None = None
@@ -247,7 +247,7 @@ class GoldSampleOptimizer(Dock):
         self.instances.value = preview.procedure.instances
         end = "Stopped" if stopped else "Done"
         several = f", from {len(recipe.images)} images" if len(recipe.images) > 1 else ""
-        self.status.say(f"{end}{several}. {preview} New images will be less right: check some.")
+        self.status.say(f"{end}{several}. {preview} Now check it on other images.")
         if preview.lookalikes:
             self.advice.say(
                 f"About {preview.lookalikes} unpainted objects look like the painted ones, and "
@@ -355,20 +355,16 @@ class GoldSampleOptimizer(Dock):
         self.session.show(entry)
         if self.panel.gold.value is None:
             self.panel.new_gold(coverage=Coverage.STROKES)
-        source, corners = self.source(), turned_box(*place.centre, np.array([PLACE] * 2), 0)
-        box = [np.array([(*place.plane, *corner) for corner in corners])]
-        style: dict[str, Any] = {
-            "face_color": "transparent",
-            "edge_color": "white",
-            "edge_width": 0.7,
-        }
-        results.show(self.viewer, source, "place", Shapes, box, **style)
+        source, disputed = self.source(), place.disputed.view(np.uint8)[(None,) * len(place.plane)]
+        style: dict[str, Any] = {"colormap": cyclic_colours(_DISPUTED), "opacity": 0.9}
+        corner = (*place.plane, *place.corner)
+        results.show(self.viewer, source, "place", Labels, disputed, corner, **style).contour = 1
         layers.zoom_to_place(self.viewer, source, place.plane, place.centre, 3 * PLACE)
         self.panel.take_brush(False)
         self._look(quietly=True)
         self.status.say(
-            f"Good procedures disagree here, in '{entry.name}'. "
-            "Paint its objects and some Background, then press Run."
+            f"Good procedures disagree on what is outlined in white, in '{entry.name}'. "
+            "Paint it as Object or Background, then press Run."
         )
 
     def closing(self) -> None:

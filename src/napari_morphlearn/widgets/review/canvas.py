@@ -50,6 +50,7 @@ class Canvas:
         self.viewer, self._stage, self.review = session.viewer, session.stage, review
         session.catch_up()
         self.image = self._stage.show(self.viewer, review.image, review.name, key)
+        self._stage.fit(self.viewer, self.image)
         self.source = layers.Source.of(self.viewer, self.image)
         self._planes = {plane_name(i, review.image.stack_axes): i for i in review.image.indices()}
         self.objects: Layer = self.draw()

@@ -70,7 +70,7 @@ class ReviewResults(Dock):
         self.report_button = self.action(
             "Open the report", self._open_report, "A page to send to a colleague."
         )
-        self.summary, self.table = Text(), FrameTable(146, 110, several=False)
+        self.summary, self.table = Text(), FrameTable(166, 100, several=False)
         self.table.view.setToolTip("Click a row to see its image, and a heading to sort.")
         self.table.selected.connect(lambda: self.attempt(self._show_chosen))
         self.doubtful = self.action(
@@ -227,7 +227,7 @@ class ReviewResults(Dock):
             filter(None, [said.get("verdict", "").capitalize(), said.get("reason")])
         )
         self.report(
-            f"{counted(said['objects'], 'object')}{was}. {verdict}{'.' if verdict else ''}",
+            f"{counted(said['objects'], 'object')}{was}. {verdict}{'.' if verdict else ''}".strip(),
             said["unusual"],
         )
 

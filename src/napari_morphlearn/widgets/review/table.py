@@ -70,7 +70,7 @@ class FrameTable:
         view.setSelectionMode(modes.ExtendedSelection if several else modes.SingleSelection)
         view.verticalHeader().setDefaultSectionSize(20)
         view.verticalHeader().hide()
-        view.horizontalHeader().setDefaultSectionSize(58)
+        view.horizontalHeader().setDefaultSectionSize(66)
         view.horizontalHeader().sectionClicked.connect(self._header_clicked)
         view.selectionModel().selectionChanged.connect(self._selection_changed)
         view.keyPressEvent = self._key_pressed

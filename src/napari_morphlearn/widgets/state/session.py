@@ -121,7 +121,7 @@ class Session:
         self.choose(self.project.add_run(title, model, origin, recipe))
 
     def choose(self, run: Run) -> None:
-        self.project.chosen = run
+        self.project.choose(run)
         self.chosen.emit(run)
 
     # Images

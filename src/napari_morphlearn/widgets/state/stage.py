@@ -69,7 +69,7 @@ class Stage:
 
     def _filled(self, viewer: Any, layer: Image | None, data: Any, style: dict[str, Any]) -> Image:
         if layer is None:
-            return viewer.add_layer(Image(data, **style))
+            return self._stretched(viewer.add_layer(Image(data, **style)))
         layer.metadata = style["metadata"]
         layer.data = data
         layer.scale, layer.units = style["scale"], style["units"]
@@ -80,6 +80,13 @@ class Stage:
         )
         layer.reset_contrast_limits_range()
         layer.reset_contrast_limits()
+        return self._stretched(layer)
+
+    @staticmethod
+    def _stretched(layer: Image) -> Image:
+        """napari shows 8 bits from 0 to 255, however dim the image is."""
+        if layer.dtype == np.uint8 and not layer.rgb and isinstance(layer.data, np.ndarray):
+            layer.contrast_limits = 0, max(1, int(layer.data.max()))
         return layer
 
     def is_lent(self, layer: Layer | None) -> bool:
