@@ -72,16 +72,13 @@ class Review(Protocols):
     def rows(self):
         """Against pandas, reading and writing the same folder's two tables."""
         procedure = ml.evolve(*samples.pellet(cracks=0))
-        table = []
+        parts, table = [samples.pellet(seed, cracks=0)[0][:128, :128] for seed in range(8)], []
         for count in 1000, 10_000:
             with tempfile.TemporaryDirectory() as folder:
                 images, out = Path(folder, "in"), Path(folder, "out")
                 images.mkdir()
                 for number in range(count):
-                    np.save(
-                        images / f"{number}.npy",
-                        samples.pellet(number % 8, cracks=0)[0][:128, :128],
-                    )
+                    np.save(images / f"{number}.npy", parts[number % len(parts)])
                 running = timed(ml.apply_to_files, procedure, images, out)[1]
                 results, opening = timed(lambda out=out: (r := ml.Results.open(out), r.images)[0])
                 results.on_change = lambda row: None

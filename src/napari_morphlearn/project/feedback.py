@@ -152,7 +152,8 @@ class Comparison:
         )
         bias = f" Those accepted unchanged ({self.unchanged}) favour the model that gave them."
         images = counted(self.count, "accepted image")
-        return f"On {images} that neither model learnt from: {'; '.join(scores)}.{bias if self.unchanged else ''}"
+        words = f"On {images} that neither model learnt from: {'; '.join(scores)}."
+        return words + bias if self.unchanged else words
 
 
 def compare(results: Results, old: Model, new: Model) -> Iterator[Comparison | None]:
