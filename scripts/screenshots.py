@@ -1,5 +1,7 @@
 """Remake the manual's screenshots from the bundled samples."""
 
+import os
+import tempfile
 import time
 from pathlib import Path
 
@@ -8,7 +10,9 @@ import numpy as np
 from qtpy.QtWidgets import QApplication
 from scipy import ndimage
 
+import napari_morphlearn as ml
 from napari_morphlearn import samples
+from napari_morphlearn.widgets.state.session import session_of
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
 
@@ -28,6 +32,10 @@ def open_alone(viewer, name):
 
 def run_and_shoot(viewer, dock, name):
     dock.main.native.click()
+    shoot(viewer, dock, name)
+
+
+def shoot(viewer, dock, name):
     settle(dock)
     viewer.reset_view()
     settle(dock)
@@ -37,11 +45,27 @@ def run_and_shoot(viewer, dock, name):
 def main():
     IMAGES.mkdir(exist_ok=True)
     viewer = napari.Viewer()
+    session = session_of(viewer)
     viewer.window.resize(1366, 768)
     viewer.open_sample("napari-morphlearn", "pellet")
     run_and_shoot(viewer, open_alone(viewer, "Gold Sample Optimizer"), "optimizer")
 
+    procedure = session.project.model.named({1: "crack", 2: "pit"})
+    folder = Path(os.environ["MORPHLEARN_UNSAVED"])
+    for seed in range(1, 9):
+        np.save(folder / f"pellet {seed}.npy", samples.pellet(seed, cracks=seed % 3)[0])
+    ml.apply_to_files(procedure, folder.glob("*.npy"), folder / "results", fail_classes="crack")
     viewer.layers.clear()
+    dock = open_alone(viewer, "Review Results")
+    dock.open(folder / "results")
+    settle(dock)
+    dock.objects.table.view.selectRow(0)
+    shoot(viewer, dock, "review")
+
+    viewer.layers.clear()
+    session.open(None)
+    for unsaved in folder.glob("*.morphlearn"):
+        unsaved.unlink()
     image, labels = samples.pellet(0)
     viewer.add_image(image, name="pellet (synthetic)")
     dock = open_alone(viewer, "GSE Training")
@@ -58,4 +82,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as os.environ["MORPHLEARN_UNSAVED"]:
+        main()

@@ -71,7 +71,7 @@ def search_splitting(
             seams = cache.grey_runner(rule)(view) if rule else None
             trials.append(Trial(numbers > 0, view.objects, view.truth != UNKNOWN, seams, cuts=own))
     first = replace(views[0], classes=(found[0] > 0).view(np.uint8))
-    for scale in () if any(cuts) else priors.other_sizes:
+    for scale in () if any(cuts) or not first.labels.any() else priors.other_sizes:
         other = resized(crop_of_objects(first, round(_TRIAL_SIDE / scale), rng), scale)
         assert other.classes is not None and other.objects is not None
         seams = None

@@ -4,6 +4,7 @@ They are refilled and not replaced, since removing a layer can crash napari.
 """
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,12 @@ from napari.layers import Image, Labels, Layer, Points
 
 from ...core import image as core
 from ..viewer import results
-from ..viewer.channels import TAG
+from ..viewer.channels import SPARE, TAG
 from ..viewer.geometry import shape_of
 from ..viewer.layers import Source, zoom_to
 from ..viewer.opening import layers_of
 from ..viewer.stacking import lift_over
 from ..viewer.workarounds import assign, forget_history
-
-_SPARE = "spare"  # the role of a lent layer while it is not in use
 
 
 def _holds(viewer: Any, layer: Layer | None) -> bool:
@@ -30,31 +29,44 @@ class Stage:
         """`releasing` is told of each layer just before it loses what it holds."""
         self._releasing = releasing
         self._channels: list[Image] = []
-        self._lent: dict[str, Layer] = {}
+        self._spares: list[Image] = []
+        self._lent: dict[tuple[str, int], Layer] = {}  # by role and number of axes
 
     def show(self, viewer: Any, image: core.Image, name: str, key: str) -> Image:
         """Show this image and nothing else. Returns its first layer."""
         wanted = layers_of(image, name, key=key)
-        old = [layer for layer in self._channels if _holds(viewer, layer)]
-        view = old and old[0].visible and (shape_of(old[0]), tuple(old[0].scale))
-        for layer in old:
+        shown = [layer for layer in self._channels if _holds(viewer, layer)]
+        view = shown and shown[0].visible and (shape_of(shown[0]), tuple(shown[0].scale))
+        for layer in shown:
             self._releasing(layer)
-        self._channels = []
+        old, self._channels = shown + [x for x in self._spares if _holds(viewer, x)], []
         for data, style, _ in wanted:
-            fits = (x for x in old if (x.rgb, x.ndim) == (style["rgb"], len(style["scale"])))
-            layer = (
-                None if style["multiscale"] else next((x for x in fits if not x.multiscale), None)
-            )
-            if layer is not None:
-                old.remove(layer)
+            kind = style["rgb"], len(style["scale"]), False
+            fitting = [x for x in old if (x.rgb, x.ndim, x.multiscale) == kind]
+            layer = fitting[0] if fitting and not style["multiscale"] else None
+            old = [x for x in old if x is not layer]
             self._channels.append(self._filled(viewer, layer, data, style))
-        for layer in old:
-            viewer.layers.remove(layer)
+        self._spares = old
+        for layer in (x for x in old if TAG not in x.metadata):
+            layer.metadata, layer.name = {TAG: SPARE}, "spare image"
+            results.empty(viewer, layer)
+        for lower, upper in pairwise(self._channels):
+            if viewer.layers.index(upper) < viewer.layers.index(lower):
+                viewer.layers.move(viewer.layers.index(upper), viewer.layers.index(lower) + 1)
         first = self._channels[0]
         self.hide_all_but(viewer, self._channels)
+        self._match_units(viewer, first)
         if view != (shape_of(first), tuple(first.scale)):
             self.fit(viewer, first)
         return first
+
+    def _match_units(self, viewer: Any, image: Image) -> None:
+        """Of hidden layers that wait to be refilled. napari warns of any layer in other units."""
+        for layer in viewer.layers:
+            if TAG in layer.metadata and (
+                self.is_lent(layer) or layer in self._spares or layer.metadata.get(results.SHARED)
+            ):
+                layer.units = (*layer.units[: -image.ndim], *image.units[-layer.ndim :])
 
     @staticmethod
     def fit(viewer: Any, layer: Image) -> None:
@@ -100,12 +112,11 @@ class Stage:
         self, viewer: Any, source: Source, role: str, kind: type[Layer], data: Any, **style: Any
     ) -> Layer:
         """The layer for this role, holding `data` and lying on the source."""
-        layer, name = self._lent.get(role), f"{source.name[:40]} {role}"
-        ndim = len(source.layout.shape)
+        name, ndim = f"{source.name[:40]} {role}", len(source.layout.shape)
+        layer = self._lent.get((role, ndim))
         if layer is not None and _holds(viewer, layer):
             self._releasing(layer)
-            pyramid = layer.multiscale or (kind is Labels and isinstance(data, list))
-            if type(layer) is kind and layer.ndim == ndim and not pyramid:
+            if not layer.multiscale and not (kind is Labels and isinstance(data, list)):
                 self._refill(layer, data, style)
                 layer.metadata.pop(TAG, None)
                 assign(layer, **source.geometry, name=name, visible=True)
@@ -113,8 +124,8 @@ class Stage:
                 return layer
             viewer.layers.remove(layer)
         dimensions = {} if kind is Labels else {"ndim": ndim}
-        self._lent[role] = kind(data, name=name, **dimensions, **style, **source.geometry)
-        return viewer.add_layer(self._lent[role])
+        self._lent[role, ndim] = kind(data, name=name, **dimensions, **style, **source.geometry)
+        return viewer.add_layer(self._lent[role, ndim])
 
     @staticmethod
     def _refill(layer: Layer, data: Any, style: dict[str, Any]) -> None:
@@ -135,6 +146,8 @@ class Stage:
     def take_back(self, viewer: Any, layer: Layer) -> None:
         """Empty and hide a lent layer. The docks then no longer offer it."""
         if self.is_lent(layer) and _holds(viewer, layer):
-            layer.metadata[TAG], layer.mode = _SPARE, "pan_zoom"
-            layer.name = next(f"spare {role}" for role, each in self._lent.items() if each is layer)
+            layer.metadata[TAG], layer.mode = SPARE, "pan_zoom"
+            layer.name = next(
+                f"spare {role}" for (role, _), each in self._lent.items() if each is layer
+            )
             results.empty(viewer, layer)

@@ -10,6 +10,7 @@ from .geometry import lies_on, shape_of
 from .opening import OPENED
 
 TAG = "morphlearn"  # the metadata key of a layer that a dock made and may replace
+SPARE = "spare"  # its value while the layer waits to be refilled
 IN_PROJECT = "morphlearn project"  # set on a project's images, which share their result layers
 _NAPARIS_SUFFIXES = re.compile(r"( layer \d+)?( \[\d+\])?$")
 
@@ -38,7 +39,7 @@ def _could_join(layer: Image, other: Image) -> bool:
 def grouped(layers: Iterable[Layer]) -> list[list[Image]]:
     """The layers of each image. Unless our reader says which they are, a further channel is a
     layer of the same shape, place and file that is blended with the one below."""
-    images = [layer for layer in layers if isinstance(layer, Image)]
+    images = [x for x in layers if isinstance(x, Image) and x.metadata.get(TAG) != SPARE]
     groups: dict[int, list[Image]] = {}
     blended = []
     for layer in images:

@@ -30,6 +30,7 @@ def result_layer(viewer: Any, source: Source, role: str) -> Layer | None:
     alike = [layer for layer in viewer.layers if layer.metadata.get(TAG) == role]
     own = [layer for layer in alike if layer.metadata.get(OWNER) == source.key]
     shared = [layer for layer in alike if source.in_project and layer.metadata.get(SHARED)]
+    shared = [layer for layer in shared if layer.ndim == len(source.layout.shape)]
     return next(iter(own + shared), None)
 
 
@@ -43,10 +44,11 @@ def empty(viewer: Any, layer: Layer) -> None:
     if isinstance(layer, Points | Shapes):
         if len(layer.data):
             layer.selected_data, layer.data = set(), layer.data[:0]
-    elif layer.multiscale or is_lazy(layer.data):
+    elif layer.multiscale:
         viewer.layers.remove(layer)
-    elif layer.data.any():
-        _refill(layer, np.zeros(layer.data.shape, layer.data.dtype), {})
+    elif is_lazy(layer.data) or layer.data.any():
+        colours = layer.data.shape[layer.ndim :]
+        _refill(layer, np.zeros((1,) * (layer.ndim - 2) + (2, 2) + colours, layer.data.dtype), {})
     assign(layer, visible=False)
 
 
