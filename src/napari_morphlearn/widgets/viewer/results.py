@@ -44,6 +44,7 @@ def empty(viewer: Any, layer: Layer) -> None:
     if isinstance(layer, Points | Shapes):
         if len(layer.data):
             layer.selected_data, layer.data = set(), layer.data[:0]
+            layer.set_view_slice()  # or a hidden layer's captions would look for the old points
     elif layer.multiscale:
         viewer.layers.remove(layer)
     elif is_lazy(layer.data) or layer.data.any():
