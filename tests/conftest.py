@@ -21,3 +21,29 @@ def rng():
 def blob_procedure():
     image, objects = blobs(0)
     return ml.evolve(image, objects > 0, seed=0)
+
+
+@pytest.fixture(scope="session")
+def tray_models():
+    """One procedure for the pellets on a tray, and one for their cracks and pits."""
+    image, pellets, defects = ml.samples.tray()
+    finder = ml.evolve(image, pellets > 0, patience=8)
+    return finder, ml.evolve(image, defects, where=pellets > 0).named({1: "crack", 2: "pit"})
+
+
+@pytest.fixture
+def good_and_bad(tmp_path):
+    """Two folders. The bad pellets' pits range from plain to too faint for `pit_procedure`."""
+    for name in "good", "bad":
+        (tmp_path / name).mkdir()
+    for seed, shade in enumerate([0.45, 0.5, 0.55, 0.86], 1):
+        image = ml.samples.pellet(seed, 0, 0)[0]
+        np.save(tmp_path / "good" / f"{seed}", image)
+        pit = np.hypot(*np.ogrid[-100:260, -200:280]) < 7
+        np.save(tmp_path / "bad" / f"&lt;{seed}", np.where(pit, image * shade, image).astype("u1"))
+    return tmp_path / "good", tmp_path / "bad"
+
+
+@pytest.fixture(scope="session")
+def pit_procedure():
+    return ml.evolve(*ml.samples.pellet(cracks=0), patience=8)

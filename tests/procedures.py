@@ -12,7 +12,7 @@ from napari_morphlearn.procedure.steps import grey as g
 from napari_morphlearn.procedure.steps import mask as m
 from napari_morphlearn.procedure.steps.element import Element
 from napari_morphlearn.procedure.steps.objects import ClassifyObjects, Split, Watershed
-from napari_morphlearn.procedure.steps.rule import AddUp, Branch, Compete
+from napari_morphlearn.procedure.steps.rule import AddUp, Branch, Compete, Probe, Strongest
 
 LEARNT = Element(shape="learnt", rows=["00110", "10000", "01010", "00100", "00011"])
 DISC = Element(shape="disc", radius=3)
@@ -30,13 +30,19 @@ def _chain(before=(), after=(), label=1):
     return Chain(label=label, steps=(f.Normalise(), *before, *CUT, *after))
 
 
+PIECES = g.Unexplained(
+    spacing=2,
+    faint=900,
+    gses=np.random.default_rng(0).integers(-40, 40, (5, 37)).tolist(),
+    usual=[90, 100, 110, 120, 130],
+)
 _GREY = [
     *(kind(radius=5) for kind in (g.Smooth, g.TopHat, g.LocalContrast, g.AboveMean, g.Gradient)),
     *(kind(radius=4) for kind in (g.AgainstTexture, g.OpenDisc, g.CloseDisc)),
     *(kind(length=17) for kind in (g.OpenLines, g.CloseLines, g.AverageLines, g.Spots)),
     f.Compress(softness=0.3), g.Invert(), g.ShareOfPeak(radius=3),
     g.Logarithm(black=-200, softness=0.3), g.Median(radius=2), g.TrimFlanks(radius=3, share=0.5),
-    g.Ridges(length=13, width=4), g.ByElement(element=LEARNT, closing=True),
+    PIECES, g.Ridges(length=13, width=4), g.ByElement(element=LEARNT, closing=True),
 ]  # fmt: skip
 _MASK = {
     "paper": [m.Dilate(element=LEARNT, repeats=3), m.Open(element=DISC), m.Erode(element=LEARNT)],
@@ -67,7 +73,16 @@ def _competing(background):
 
 WATERSHED = Watershed(depth=6, blur_radius=1, neck=0.3, least_radius=1)
 CLASSIFIER = ClassifyObjects(weights=[(1, 0, 0.2, 0, 0), (0, 1, 0, 0.3, 0.1)], biases=(0, 0.5))
+_PROBES = [
+    Probe(flaw="marks", filters=[g.TopHat(radius=4)], limit=150, power=1.5),
+    Probe(flaw="patterns", filters=[PIECES], limit=2600, power=2),
+]
 _CALIBRATED = {
+    "probes": {
+        "chains": [Chain(label=1, steps=(*_PROBES, Strongest(), g.Threshold(low=0.8, high=1)))]
+    },
+    "strict": {"chains": _competing(True), "tolerance": 0.8},
+    "lenient": {"chains": _competing(True), "tolerance": 3},
     "chain": {
         "chains": [
             Chain(

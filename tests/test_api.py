@@ -17,9 +17,22 @@ FUNCTIONS = [
     *filter(inspect.isfunction, PUBLIC),
     *(
         getattr(ml.Procedure, name)
-        for name in ("apply", "classify", "unusual", "named", "stages", "save", "export")
+        for name in (
+            "apply",
+            "classify",
+            "response",
+            "with_tolerance",
+            "unusual",
+            "named",
+            "stages",
+            "save",
+            "export",
+        )
     ),
-    *(getattr(ml.Bank, name) for name in ("recognize", "unusual", "find", "confusions", "save")),
+    *(
+        getattr(ml.Bank, name)
+        for name in ("recognize", "unusual", "find", "response", "confusions", "save")
+    ),
     ml.Image.channel,
 ]
 

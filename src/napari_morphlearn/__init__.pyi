@@ -1,6 +1,8 @@
 from . import samples as samples
 from .batch.results import Results as Results
 from .batch.run import apply_to_files as apply_to_files
+from .batch.validation import Validation as Validation
+from .batch.validation import validate as validate
 from .core.annotation import Label as Label
 from .core.arrays import Array as Array
 from .core.arrays import Lazy as Lazy
@@ -28,6 +30,7 @@ from .measurement.scores import overall as overall
 from .measurement.scores import score as score
 from .models import Model as Model
 from .models import load as load
+from .normal.training import train_normal as train_normal
 from .procedure.chain import Chain as Chain
 from .procedure.chain import Splitting as Splitting
 from .procedure.model import Procedure as Procedure

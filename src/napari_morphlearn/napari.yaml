@@ -37,6 +37,9 @@ contributions:
     - id: napari-morphlearn.pellet_surface
       title: Open the sample 'pellet surface'
       python_name: napari_morphlearn.samples:pellet_surface
+    - id: napari-morphlearn.pellet_tray
+      title: Open the sample 'tray of pellets'
+      python_name: napari_morphlearn.samples:pellet_tray
     - id: napari-morphlearn.coins
       title: Open the sample 'coins'
       python_name: napari_morphlearn.samples:coins
@@ -69,6 +72,7 @@ contributions:
       accepts_directories: true
   sample_data:
     - { command: napari-morphlearn.pellet_surface, key: pellet, display_name: Pellet surface with cracks and pits (synthetic) }
+    - { command: napari-morphlearn.pellet_tray, key: tray, display_name: "Tray of pellets, cracked, pitted or chipped (synthetic)" }
     - { command: napari-morphlearn.circle, key: circle, display_name: Subjective circle (synthetic) }
     - { command: napari-morphlearn.rectangle, key: rectangle, display_name: Subjective rectangle (synthetic) }
     - { command: napari-morphlearn.triangle, key: triangle, display_name: Subjective triangle (synthetic) }

@@ -1,6 +1,6 @@
 """Sample images. All but the coins are synthetic, drawn here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from .core.arrays import Array
 
 TASKS = ("circle", "rectangle", "triangle", "corners")
+_TRAY = ("crack", "pit", "chip", "", "") * 2
 LayerData = tuple[Array, dict[str, Any], str]
 
 
@@ -59,6 +60,35 @@ def pellet(seed: int = 0, cracks: int = 3, pits: int = 7) -> tuple[Array, Array]
     return image.clip(0, 255).astype(np.uint8), labels
 
 
+def tray(seed: int = 0, faults: Sequence[str] = _TRAY) -> tuple[Array, Array, Array]:
+    """Round pellets on a dark tray, one for each of up to 12 faults: "crack", "pit", "chip", "".
+
+    Returns the image, the pellets numbered in that order, and labels: 1 for cracks, 2 for pits.
+    """
+    rng, shape = np.random.default_rng(seed), (360, 480)
+    y, x = np.indices(shape)
+    pellets, labels = np.zeros((2, *shape), np.uint8)
+    for number, (fault, cell) in enumerate(zip(faults, rng.permutation(12)), 1):
+        centre = 120 * np.array(divmod(cell, 4)) + 60 + rng.uniform(-8, 8, 2)
+        radius, turn = rng.uniform(41, 45), rng.uniform(0, 2 * np.pi)
+        way, body = (
+            np.array([np.cos(turn), np.sin(turn)]),
+            np.hypot(y - centre[0], x - centre[1]) <= radius,
+        )
+        if fault == "chip":
+            body &= np.hypot(y - centre[0] - radius * way[0], x - centre[1] - radius * way[1]) > 12
+        elif fault == "crack":
+            path = centre + np.linspace(-28, 28, 8)[:, None] * way + rng.normal(0, 1.5, (8, 2))
+            cv2.polylines(labels, [path[:, ::-1].round().astype(np.int32)], False, 1, 2)
+        elif fault == "pit":
+            cv2.circle(labels, (centre + 20 * way)[::-1].round().astype(int).tolist(), 5, 2, -1)
+        pellets[body] = number
+    grain = cv2.GaussianBlur(rng.standard_normal(shape), (0, 0), 1.5)
+    shade = np.where(pellets > 0, np.array([1, 0.5, 0.45])[labels], 0.22)
+    image = 170 * cv2.GaussianBlur(shade, (0, 0), 0.8) * (1 + 0.025 * grain / grain.std())
+    return (image + rng.normal(0, 3, shape)).clip(0, 255).astype(np.uint8), pellets, labels
+
+
 def _layers(name: str, gold: tuple[Array, Array], other: Array) -> list[LayerData]:
     return [
         (other, {"name": f"{name}, new image (synthetic)", "visible": False}, "image"),
@@ -79,6 +109,12 @@ corners: Callable[[], list[LayerData]] = partial(_subjective_layers, "corners")
 
 def pellet_surface() -> list[LayerData]:
     return _layers("pellet", pellet(0), pellet(1)[0])
+
+
+def pellet_tray() -> list[LayerData]:
+    image, pellets, defects = tray(0)
+    parts = {"name": "tray parts (synthetic)", "opacity": 0.4, "visible": False}
+    return [*_layers("tray", (image, defects), tray(1)[0]), (np.sign(pellets), parts, "labels")]
 
 
 def coins() -> list[LayerData]:

@@ -106,9 +106,9 @@ def test_a_scan_its_slider_and_why_a_hit_matched(viewer, scanned, qtbot):
     hits.selected_data = {turned}
     qtbot.waitUntil(lambda: f"Result {turned + 1} is 'fork'" in scanned.findings.why.value)
     assert viewer.layers["new matched entries"].data.mean(axis=0) == pytest.approx((60, 50), abs=10)
-    scanned.findings.slider.value = 0.1
+    scanned.sensitivity.number.value = 0.1
     qtbot.waitUntil(lambda: classes_found(viewer) == [])
-    scanned.findings.slider.value = 1
+    scanned.sensitivity.number.value = 1
     qtbot.waitUntil(lambda: classes_found(viewer) == ["fork", NAMES[2], "fork"])
     assert not scanned.job.busy and viewer.layers["new hits"] is hits
     assert sorted(hits.text.values) == ["fork", "fork", NAMES[2]]

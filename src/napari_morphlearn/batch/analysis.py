@@ -10,11 +10,15 @@ import pandas as pd
 from ..core.image import Image
 from ..core.tiles import CompressedPlane, Grid, read_window
 from ..gse.bank import Bank
+from ..gse.hits import responses_of
 from ..gse.match import Angles
 from ..measurement.features import in_plane, measure_plane, positions, scale_of
+from ..measurement.joining import joined_lengths
 from ..measurement.numbering import numbered_pieces
 from ..models import Model
 from ..procedure.model import Procedure
+
+RESPONSE_DIGITS = 4
 
 
 @dataclass(frozen=True)
@@ -24,13 +28,7 @@ class PlaneResult:
     area: int  # the pixels that were looked at
     labels: CompressedPlane | None = None
     objects: CompressedPlane | None = None
-
-
-def _segment(procedure: Procedure, plane: Image) -> CompressedPlane:
-    labels = procedure.segment(plane)
-    grid = Grid(labels.shape)
-    read_window(labels, grid.windows[0])  # a large plane makes its passes now, on all cores
-    return CompressedPlane.of(lambda window: read_window(labels, window), grid)
+    response: float | None = None  # a result that someone has corrected has none
 
 
 def _hits(
@@ -43,7 +41,8 @@ def _hits(
     halves = shapes[hits["example"]] * hits[["scale"]].to_numpy() / 2
     centres = np.column_stack([places["row"], places["column"]]) + 0.5
     cut = ((centres < halves) | (centres + halves > plane.label_shape)).any(axis=1)
-    return pd.concat([pd.DataFrame(first), hits.assign(touches_border=cut)], axis=1)
+    last = hits.assign(touches_border=cut, response=responses_of(hits).round(RESPONSE_DIGITS))
+    return pd.concat([pd.DataFrame(first), last], axis=1)
 
 
 def valid_area(plane: Image) -> int:
@@ -68,17 +67,22 @@ def analyse(
             area = valid_area(plane)
         if isinstance(model, Bank):
             hits = _hits(model, plane, angles, stopped)
-            yield PlaneResult(index, in_plane(hits, index, image.stack_axes), area)
+            response = model.response_of(plane, hits, angles, stopped)
+            yield PlaneResult(
+                index, in_plane(hits, index, image.stack_axes), area, response=response
+            )
             continue
-        labels = classes = _segment(model, plane)
+        labels = classes = model.segment_plane(plane)
         if model.instances:
             objects, classes = labels.mapped(model.labels_of), labels.mapped(model.classes_of)
             labels = objects
         else:
             objects = numbered_pieces(labels)
-        yield PlaneResult(
-            index, measured(model, image, index, objects, classes), area, labels, objects
-        )
+        table = measured(model, image, index, objects, classes)
+        numbers = table["object"].to_numpy(int)
+        response, each = model.responses(plane, objects, int(numbers.max(initial=0)))
+        table["response"] = each[numbers - 1].round(RESPONSE_DIGITS)
+        yield PlaneResult(index, table, area, labels, objects, response)
 
 
 def measured(
@@ -94,4 +98,6 @@ def measured(
     table["class_value"] = values
     if any(isinstance(name, str) for name in names.values()):
         table["class"] = pd.Series([names.get(value, value) for value in values], dtype=object)
+    if not procedure.instances:
+        table["joined_length"] = joined_lengths(objects, table, np.array(scale_of(image)[0]))
     return in_plane(table, index, image.stack_axes)

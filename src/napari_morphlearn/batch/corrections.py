@@ -142,7 +142,7 @@ def corrected_planes(
 def hit_planes(hits: pd.DataFrame, image: Image) -> Iterator[PlaneResult]:
     """A bank's hits, with their places in this image's unit."""
     size, unit = scale_of(image)
-    hits = hits.assign(
+    hits = hits.drop(columns="parent", errors="ignore").assign(
         **positions(hits["row"].to_numpy(), hits["column"].to_numpy(), size), unit=unit
     )
     for index in image.indices():

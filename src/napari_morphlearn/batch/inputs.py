@@ -126,6 +126,13 @@ def find_inputs(
     return found
 
 
+def read_folder(folder: Path, settings: InputSettings, most: int) -> list[Image]:
+    inputs = find_inputs([folder]).inputs
+    if not 0 < len(inputs) <= most:
+        raise MorphLearnError(f"{folder.name} must hold 1 to {most} images, not {len(inputs)}.")
+    return [each.read(settings) for each in inputs]
+
+
 def channels_in(folder: Path) -> list[str]:
     """The channels of the first images in a folder, as far as a glance shows them."""
     names: dict[str, None] = {}

@@ -40,3 +40,16 @@ class Limit:
             return self.amount
         factor = MICROMETRES_IN[self.unit] if self.is_metric else pixel_side
         return self.amount * factor**self.power
+
+
+def limits_by_class(text: str, power: int) -> dict[str, Limit]:
+    """From "crack=2mm, 5mm". The key "" stands for all other classes. A bare 0 is no limit."""
+    pairs = (
+        [item.rpartition("=") for item in text.split(",")]
+        if "=" in text
+        else [("", "", text or "0")]
+    )
+    limits = {name.strip(): Limit.parse(amount, power) for name, _, amount in pairs}
+    if len(limits) < len(pairs):
+        raise ValueError(f"'{text}' gives one class two limits. Write decimals with a point")
+    return {name: limit for name, limit in limits.items() if name or limit.amount or limit.unit}

@@ -5,6 +5,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 from ..core.arrays import Array
 from ..core.image import Image
@@ -24,6 +25,7 @@ from ..models import Model
 from ..procedure.model import Procedure
 from .analysis import PlaneResult
 
+_RIM = 240, 228, 66
 _MOST_COLOURS = 2**15 - 1
 MAX_SIDE = 4096  # a larger plane is reduced, or a browser could not show many
 
@@ -88,15 +90,29 @@ def overlay(model: Model, image: Image, result: PlaneResult) -> Array:
     return picture
 
 
+def with_rims(picture: Array, parts: Array) -> Array:
+    """Each part's outline and number."""
+    step = -(-max(parts.shape) // MAX_SIDE)
+    parts, picture = parts[::step, ::step].astype(np.float32), picture.copy()
+    picture[(parts > 0) & (cv2.erode(parts, None) != parts)] = _RIM
+    for number, box in enumerate(ndimage.find_objects(parts.astype(np.int32)), 1):
+        if box is not None:
+            corner = box[1].start, box[0].start + 10
+            cv2.putText(picture, str(number), corner, cv2.FONT_HERSHEY_SIMPLEX, 0.4, _RIM)
+    return picture
+
+
 def hit_box(bank: Bank, hit: dict[Any, Any]) -> Array:
     size = np.array(bank.gses[int(hit["example"])].example.shape) * hit["scale"]
     return turned_box(hit["row"], hit["column"], size, hit["angle"])
 
 
-def write_overlay(path: Path, picture: Array) -> None:
+def as_jpeg(picture: Array) -> bytes:
     options = [cv2.IMWRITE_JPEG_QUALITY, 85]
+    return cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), options)[1].tobytes()
+
+
+def write_overlay(path: Path, picture: Array) -> None:
     path.parent.mkdir(exist_ok=True)
     with replacing(path, durable=False) as partial:
-        partial.write_bytes(
-            cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), options)[1].tobytes()
-        )
+        partial.write_bytes(as_jpeg(picture))

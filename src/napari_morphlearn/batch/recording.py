@@ -17,10 +17,11 @@ from ..io.tables import stacked
 from ..measurement.features import scale_of
 from ..models import Model
 from ..procedure.model import Procedure
-from .analysis import PlaneResult
-from .pictures import overlay, write_overlay
+from .analysis import RESPONSE_DIGITS, PlaneResult
+from .parts import Parts
+from .pictures import overlay, with_rims, write_overlay
 from .records import ImageRecord, Review, Setup
-from .rows import image_row
+from .rows import image_row, part_rows
 from .workspace import Place, Workspace, now
 
 
@@ -41,13 +42,20 @@ def _doubt(model: Model, seen: Image, planes: Sequence[PlaneResult]) -> float:
 
 
 def facts_of(
-    model: Model, setup: Setup, place: Place, image: Image, planes: Sequence[PlaneResult]
-) -> dict[str, Any]:
+    model: Model, setup: Setup, place: Place, image: Image, planes: Sequence[PlaneResult],
+    parts: Parts | None,
+) -> dict[str, Any]:  # fmt: skip
     seen = model.channels_of(image, setup.settings.channel)
     (_, width), unit = scale_of(image)
     scaled, unusual = seen.shape_at(model.pixel_size) and model.pixel_size, model.unusual(seen)
+    unusual = unusual or (parts.unusual if parts else "")
+    responses = [plane.response for plane in planes if plane.response is not None]
+    angles = {"angles": setup.angles} if setup.angles else dict[str, Any]()
     facts = {
         "planes": len(planes),
+        "response": round(
+            max(responses) if responses else model.response(seen, **angles), RESPONSE_DIGITS
+        ),
         "unusual": unusual,
         "doubt": round(_doubt(model, seen, planes) + (1 if unusual else 0), 4),
         "unit": unit,
@@ -58,19 +66,25 @@ def facts_of(
     return facts if isinstance(model, Bank) else facts | {"labels": place.labels.name}
 
 
-def with_objects(record: ImageRecord, image: Image, planes: Sequence[PlaneResult]) -> ImageRecord:
+def with_objects(
+    record: ImageRecord, image: Image, planes: Sequence[PlaneResult], parts: Parts | None
+) -> ImageRecord:
     (height, width), _ = scale_of(image)
     return replace(
         record,
         looked_at=sum(plane.area for plane in planes) * height * width,
         pixel_side=float(np.sqrt(height * width)),
-        table=stacked([plane.table for plane in planes]).to_dict("list"),
+        table=stacked([parts.with_parents(p) if parts else p.table for p in planes]).to_dict(
+            "list"
+        ),
+        parts=parts.table.to_dict("list") if parts else {},
     )
 
 
 def judged(record: ImageRecord, model: Model, setup: Setup) -> ImageRecord:
-    row = image_row(record, model.class_names.values(), setup.rule)
-    return replace(record, run=setup.run, row=row, failure="")
+    parts = part_rows(record, model.class_names.values(), setup.rule)
+    row = image_row(record, model.class_names.values(), setup.rule, parts)
+    return replace(record, run=setup.run, row=row, part_rows=parts, failure="")
 
 
 def logged(record: ImageRecord, model: str, action: str, **details: Any) -> Review:
@@ -81,9 +95,15 @@ def logged(record: ImageRecord, model: str, action: str, **details: Any) -> Revi
     return replace(review, log=[*review.log, {"time": now(), "action": action, **details}])
 
 
-def draw(model: Model, place: Place, image: Image, planes: Sequence[PlaneResult]) -> None:
+def draw(
+    model: Model, place: Place, image: Image, planes: Sequence[PlaneResult], parts: Parts | None
+) -> None:
     """A stack shows its plane with most objects."""
-    write_overlay(place.overlay, overlay(model, image, max(planes, key=lambda p: len(p.table))))
+    plane = max(planes, key=lambda each: len(each.table))
+    picture = overlay(model, image, plane)
+    write_overlay(
+        place.overlay, with_rims(picture, parts.numbers[plane.index]) if parts else picture
+    )
 
 
 def _highest(procedure: Procedure, planes: Sequence[PlaneResult], numbers: bool) -> int:

@@ -22,7 +22,8 @@ def digest(*facts: Any) -> str:
 @dataclass(frozen=True)
 class Setup:
     """All that a result depends on, apart from its image. `model` is the name of the model's copy,
-    and `region` the fingerprint of the mask at `where`."""
+    and `region` the fingerprint of the mask at `where`. `within` names the copy of the model that
+    finds the parts."""
 
     model: str
     release: str
@@ -31,11 +32,14 @@ class Setup:
     where: str | None = None
     region: str | None = None
     angles: tuple[float, float] | None = None
+    within: str | None = None
+    margin: float = 0
 
     @property
     def signature(self) -> str:
         """The objects are the same as long as this is. The rule only judges them."""
-        return digest(self.model, self.release, self.settings, self.region, self.angles)
+        parts = self.within, self.margin
+        return digest(self.model, self.release, self.settings, self.region, self.angles, *parts)
 
     @property
     def run(self) -> str:
@@ -48,6 +52,7 @@ class Setup:
         given = self.settings.model_dump(exclude_defaults=True)
         given |= self.rule.model_dump(exclude_defaults=True)
         given |= {"where": self.where and Path(self.where).name, "angles": self.angles}
+        given |= {"within": self.within, "margin": self.margin} if self.within else {}
         return "; ".join(f"{name}={value}" for name, value in given.items() if value is not None)
 
     def as_json(self) -> dict[str, Any]:
@@ -60,7 +65,7 @@ class Setup:
             "rule": Rule.checked(values["rule"]),
             "angles": values["angles"] and tuple(values["angles"]),
         }
-        return cls(**{each.name: values[each.name] for each in fields(cls)} | checked)
+        return cls(**{f.name: values[f.name] for f in fields(cls) if f.name in values} | checked)
 
 
 @dataclass(frozen=True)
@@ -105,7 +110,9 @@ class ImageRecord:
     looked_at: float = 0  # the area, in the table's unit
     pixel_side: float = 1  # in the table's unit
     table: dict[str, list[Any]] = field(default_factory=dict)  # all its objects, by column
+    parts: dict[str, list[Any]] = field(default_factory=dict)  # by column; none without `within`
     row: dict[str, Any] = field(default_factory=dict)  # for images.csv, under its run's rule
+    part_rows: list[dict[str, Any]] = field(default_factory=list)  # for parts.csv, likewise
     review: Review = field(default_factory=Review)
 
     def save(self, path: Path) -> None:

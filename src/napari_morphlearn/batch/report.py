@@ -3,20 +3,18 @@
 import base64
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import jinja2
 import numpy as np
 import pandas as pd
 
 from ..core.words import counted
 from ..gse.bank import Bank
-from ..io.atomic import replacing
 from ..models import Model, load
 from .names import REPORT_FILES
+from .pages import write_page
 from .records import Setup
 from .summary import needs_a_look, summary
 
@@ -41,16 +39,9 @@ class Contents:
     setups: Mapping[str, Setup]
 
 
-@cache
-def _template() -> jinja2.Template:
-    source = Path(__file__).with_name("report.html.j2").read_text("utf-8")
-    return jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(
-        source
-    )
-
-
 def methods(model: Model, setup: Setup, images: pd.DataFrame) -> str:
     is_bank = isinstance(model, Bank)
+    only_good = not isinstance(model, Bank) and model.knows_only_good
     what = "a bank of grey structuring elements" if is_bank else "a morphological procedure"
     learnt_from = model.provenance.images if model.provenance else ()
     names = ", ".join(each.name for each in learnt_from[:5] if each.name)
@@ -59,8 +50,12 @@ def methods(model: Model, setup: Setup, images: pd.DataFrame) -> str:
     sentences = [
         f"Objects were found in {counted(int((images['status'] == 'ok').sum()), 'image')} with "
         f"napari-morphlearn {setup.release}, by {what}{origin}. The method is based on "
-        f"{_PAPERS[is_bank]}."
+        f"{_PAPERS[is_bank or only_good]}."
     ]
+    if only_good:
+        sentences.append("The example images were all good, and what they do not show is a defect.")
+    if setup.within:
+        sentences.append(f"Only the parts that {setup.within} found were searched.")
     if model.pixel_size:
         sentences.append(f"The model works at {model.pixel_size[1]:.4g} µm a pixel.")
     if not isinstance(model, Bank):
@@ -124,13 +119,6 @@ def _figure(row: dict[Any, Any], bad: bool) -> dict[str, Any]:
     }
 
 
-def _write(path: Path, **values: Any) -> None:
-    content = _template().render(**values).encode("utf-8", "backslashreplace")
-    if not path.exists() or path.read_bytes() != content:
-        with replacing(path, durable=False) as partial:
-            partial.write_bytes(content)
-
-
 def write_report(folder: Path, contents: Contents) -> None:
     """One page that holds its pictures; or, for many, pages that link to them."""
     images, bad = contents.images, needs_a_look(contents.images)
@@ -164,8 +152,9 @@ def write_report(folder: Path, contents: Contents) -> None:
     shared = {"summary": summary(images), "pages": len(pages)}
     (folder / REPORT_FILES).mkdir(exist_ok=True)
     for number, page in enumerate(pages[1:], 2):
-        _write(
+        write_page(
             folder / REPORT_FILES / f"page-{number}.html",
+            "report",
             pages=len(pages),
             page=number,
             figures=page,
@@ -177,4 +166,4 @@ def write_report(folder: Path, contents: Contents) -> None:
         "columns": list(totals),
     }
     overview |= {"totals": totals.to_numpy(object).tolist(), "files": f"{REPORT_FILES}/"}
-    _write(folder / "report.html", **shared, **overview, page=1, figures=pages[0])
+    write_page(folder / "report.html", "report", **shared, **overview, page=1, figures=pages[0])

@@ -25,6 +25,7 @@ from .analysis import PlaneResult, valid_area
 from .corrections import classes_in, corrected_planes, hit_planes, painted_by_class, plane_result
 from .editing import Objects
 from .inputs import Input
+from .parts import with_parts
 from .records import ImageRecord, Review, Setup
 from .task import prepared
 from .workspace import Place, Workspace, now
@@ -57,7 +58,9 @@ class ImageReview:
     ) -> None:
         self._workspace, self._place, self._setup, self._saved = workspace, place, setup, saved
         self.record, self.model, self.name = workspace.record(place), model, source.name
-        self.image = prepared(model, setup, source)
+        self.image, self._parts = with_parts(
+            workspace.folder, setup, prepared(model, setup, source)
+        )
         self.channel, self.angles = setup.settings.channel, setup.angles
         self.table = pd.DataFrame(self.record.table)
         self._planes = self._read_planes()
@@ -245,9 +248,11 @@ class ImageReview:
         model, place, image, results = self.model, self._place, self.image, list(planes.values())
         self._check_unchanged()
         review = replace(review, exact=not isinstance(model, Bank), hits=self._models_hits())
-        record = recording.with_objects(replace(self.record, review=review), image, results)
+        record = recording.with_objects(
+            replace(self.record, review=review), image, results, self._parts
+        )
         if isinstance(model, Bank):
-            self._store(record, partial(recording.draw, model, place, image, results))
+            self._store(record, partial(recording.draw, model, place, image, results, self._parts))
         else:
             if not self.record.review.edited:
                 recording.keep_the_models_labels(place)
@@ -261,7 +266,7 @@ class ImageReview:
                 )
             except recording.EditedMeanwhile:
                 self._check_unchanged()
-            recording.draw(model, place, image, results)
+            recording.draw(model, place, image, results, self._parts)
             self._saved()
         self._planes, self.table = planes, pd.DataFrame(self.record.table)
 

@@ -1,7 +1,7 @@
-"""An image's row of images.csv, from its objects and a rule."""
+"""An image's rows of images.csv and parts.csv, from its objects and a rule."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import pandas as pd
 from ..core.annotation import Label
 from .records import ImageRecord, Review
 from .settings import Rule
-from .verdicts import breaches
+from .verdicts import breaches, verdict_of
 
 _PERCENTILES = 10, 50, 90
 
@@ -20,7 +20,48 @@ def size_percentiles(diameters: Sequence[float]) -> dict[str, float | None]:
     return {f"d{share}": value for share, value in zip(_PERCENTILES, found)}
 
 
-def image_row(record: ImageRecord, classes: Iterable[Label], rule: Rule) -> dict[str, Any]:
+def _doubts(record: ImageRecord) -> list[str]:
+    """None are left once someone has looked at the image and accepted its result."""
+    return (
+        ["the image is unusual"] if record.facts["unusual"] and not record.review.accepted else []
+    )
+
+
+def part_rows(record: ImageRecord, classes: Collection[Label], rule: Rule) -> list[dict[str, Any]]:
+    """With `exclude_border`, the parts that the frame cuts have no row."""
+    if not record.parts:
+        return []
+    every, rows = pd.DataFrame(record.table), []
+    for part in cast(list[dict[str, Any]], pd.DataFrame(record.parts).to_dict("records")):
+        if rule.exclude_border and part["touches_border"]:
+            continue
+        own = every[(every["plane"] == part["plane"]) & (every["parent"] == part["part"])]
+        row = {"plane": part["plane"], **part, "objects": len(own)}
+        row |= {f"count_{name}": int((own["class"] == name).sum()) for name in classes}
+        row |= {"object_area": float(own["area"].sum())} if "area" in own else {}
+        if rule.gives_verdicts:
+            faults = breaches(rule, own, record.pixel_side, record.facts["unit"], part)
+            unseen = "the frame cuts it" if part["touches_border"] else ""
+            unseen = unseen if part["searched"] else "the margin covers it"
+            row |= verdict_of(_doubts(record) + ([unseen] if unseen and not faults else []), faults)
+        rows.append(row)
+    return rows
+
+
+def _verdict_by_parts(record: ImageRecord, parts: Sequence[dict[str, Any]]) -> dict[str, str]:
+    """One failed part fails the image, whatever is unknown of the others."""
+
+    def reasons(verdict: str) -> list[str]:
+        return [f"part {p['part']}: {p['reason']}" for p in parts if p["verdict"] == verdict]
+
+    if doubts := _doubts(record) + ([] if parts else ["no part was found"]):
+        return verdict_of(doubts, [])
+    return verdict_of([] if reasons("fail") else reasons("check"), reasons("fail"))
+
+
+def image_row(
+    record: ImageRecord, classes: Iterable[Label], rule: Rule, parts: Sequence[dict[str, Any]]
+) -> dict[str, Any]:
     """Objects that the frame cuts always count in the area fractions, which would else be low."""
     every = pd.DataFrame(record.table)
     counted = every[~every["touches_border"].astype(bool)] if rule.exclude_border else every
@@ -33,9 +74,12 @@ def image_row(record: ImageRecord, classes: Iterable[Label], rule: Rule) -> dict
         row["area_fraction"] = float(shares.sum())
         row |= {f"fraction_{name}": float(shares.get(name, 0)) for name in names}
         row |= size_percentiles(counted["diameter"].tolist())
-    if rule.gives_verdicts:
-        reasons = breaches(rule, counted, record.pixel_side, record.facts["unit"])
-        row |= {"verdict": "fail" if reasons else "pass", "reason": "; ".join(reasons)}
+    row |= {"parts": len(parts)} if record.parts else {}
+    if rule.gives_verdicts and record.parts:
+        row |= _verdict_by_parts(record, parts)
+    elif rule.gives_verdicts:
+        faults = breaches(rule, counted, record.pixel_side, record.facts["unit"])
+        row |= verdict_of(_doubts(record), faults)
     return row | _review_columns(record.review, row)
 
 

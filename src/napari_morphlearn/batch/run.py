@@ -12,6 +12,7 @@ import pandas as pd
 
 from ..core.annotation import Label
 from ..core.errors import MorphLearnError
+from ..core.margins import MARGIN, check_margin
 from ..core.records import FilePath
 from ..core.version import __version__
 from ..core.words import counted
@@ -20,6 +21,7 @@ from ..gse.match import Angles
 from ..io.fingerprints import fingerprint
 from ..io.masks import read_mask
 from ..models import Model
+from ..procedure.model import Procedure, as_part_finder
 from .executors import Cluster, run_here
 from .inputs import Found, Input, find_inputs
 from .records import ImageRecord, Setup
@@ -61,17 +63,20 @@ class Progress:
 
 
 def _setup(
-    model: Model, settings: InputSettings, rule: Rule, where: FilePath | None, angles: Angles | None
-) -> Setup:
+    model: Model, settings: InputSettings, rule: Rule, where: FilePath | None,
+    angles: Angles | None, within: Procedure | None, margin: float,
+) -> Setup:  # fmt: skip
     turns = as_angles(angles)
-    check_rule(rule, model)
+    check_rule(rule, model, within is not None)
+    check_margin(margin)
+    parts = (None, 0) if within is None else (model_name(as_part_finder(within)), float(margin))
     if turns and not isinstance(model, Bank):
         raise MorphLearnError("Angles are for a GSE bank, not for a procedure.")
     mask = None if where is None else Path(where).resolve()
     if mask is not None and not read_mask(mask).any():
         raise MorphLearnError(f"The region in {mask.name} is empty.")
     path, region = (None, None) if mask is None else (str(mask), fingerprint(mask))
-    return Setup(model_name(model), __version__, settings, rule, path, region, turns)
+    return Setup(model_name(model), __version__, settings, rule, path, region, turns, *parts)
 
 
 def _found(inputs: FilePath | Iterable[FilePath], workspace: Workspace, setup: Setup) -> Found:
@@ -115,11 +120,14 @@ def batch(
     *,
     where: FilePath | None = None,
     angles: Angles | None = None,
+    within: Procedure | None = None,
+    margin: float = MARGIN,
     scheduler: str | None = None,
     stopped: Callable[[], bool] = lambda: False,
 ) -> Iterator[Progress]:
     """Yield the progress after each image. See `apply_to_files`."""
-    setup, workspace = _setup(model, settings, rule, where, angles), Workspace(Path(output))
+    setup = _setup(model, settings, rule, where, angles, within, margin)
+    workspace, models = Workspace(Path(output)), [model, *filter(None, [within])]
     workspace.check()
     found = _found(inputs, workspace, setup)
     if not settings.pixel_size:
@@ -130,7 +138,7 @@ def batch(
     reused = 0
     with ExitStack() as stack:
         cluster = stack.enter_context(closing(Cluster(scheduler))) if scheduler else None
-        places = stack.enter_context(workspace.running(found.inputs, model, setup))
+        places = stack.enter_context(workspace.running(found.inputs, models, setup))
         tasks = list(map(Task, found.inputs, places))
         yield Progress(0, total, 0)
         try:
@@ -154,6 +162,9 @@ def apply_to_files(
     *,
     where: FilePath | None = None,
     angles: Angles | None = None,
+    within: Procedure | None = None,
+    margin: float = MARGIN,
+    tolerance: float = 1,
     scheduler: str | None = None,
     channel: int | str = _INPUTS.channel,
     pixel_size: float = _INPUTS.pixel_size,
@@ -163,6 +174,7 @@ def apply_to_files(
     max_objects: int = _RULE.max_objects,
     max_area: float | str = _RULE.max_area,
     max_length: float | str = _RULE.max_length,
+    max_chip: float | str = _RULE.max_chip,
 ) -> pd.DataFrame:
     """Run a model on files and folders, and write labels, tables and a report.
 
@@ -177,6 +189,12 @@ def apply_to_files(
         A mask file. Objects are reported only where it is not 0.
     angles : (low, high), optional
         For a GSE bank, in degrees.
+    within : Procedure, optional
+        One that finds parts. Objects are sought inside each, and each gets a row in ``parts.csv``.
+    margin : float
+        The pixels along each part's rim that are left out.
+    tolerance : float
+        Above 1, the model reports more.
     scheduler : str, optional
         The address of a dask.distributed scheduler.
     channel : int or str
@@ -193,7 +211,10 @@ def apply_to_files(
         An image fails if it holds more objects; -1 means no limit.
     max_area, max_length : str or float
         An image fails if an object is larger or longer, such as "0.5mm2" or "30px". A bare number
-        is in the table's unit, which all inputs must then share.
+        is in the table's unit, which all inputs must then share. Classes can have their own
+        limits: "crack=2mm, scratch=5mm".
+    max_chip : str or float
+        A part fails if a chip is deeper. Without this limit, a chip counts as an object.
 
     Returns
     -------
@@ -211,8 +232,18 @@ def apply_to_files(
     ['fail']
     """
     settings, rule = InputSettings.among(locals()), Rule.among(locals())
+    model = model.times_as_tolerant(tolerance)
     steps = batch(
-        model, inputs, output, settings, rule, where=where, angles=angles, scheduler=scheduler
+        model,
+        inputs,
+        output,
+        settings,
+        rule,
+        where=where,
+        angles=angles,
+        within=within,
+        margin=margin,
+        scheduler=scheduler,
     )
     last = deque(steps, maxlen=1)[0]
     assert last.images is not None

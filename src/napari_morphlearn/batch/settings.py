@@ -6,9 +6,9 @@ from typing import Any
 from pydantic import Field, ValidationInfo, field_validator
 
 from ..core.records import Record, optional
-from .limits import Limit
+from .limits import Limit, limits_by_class
 
-_POWERS = {"max_area": 2, "max_length": 1}
+_POWERS = {"max_area": 2, "max_length": 1, "max_chip": 1}
 
 
 class InputSettings(Record):
@@ -36,7 +36,12 @@ class Rule(Record):
     )
     max_objects: int = optional(-1, "no limit", "Fail if there are more objects.", le=10**9)
     max_area: str = Field("", description="Fail if an object is larger: 0.5mm2, 900px.")
-    max_length: str = Field("", description="Fail if an object is longer: 2mm, 30px.")
+    max_length: str = Field(
+        "", description="Fail if an object is longer: 2mm; or by class, crack=2mm, scratch=5mm."
+    )
+    max_chip: str = Field(
+        "", description="Parts: fail if a chip is deeper. Without this, a chip counts as an object."
+    )
 
     @field_validator("fail_classes", mode="before")
     @classmethod
@@ -48,10 +53,10 @@ class Rule(Record):
     @field_validator(*_POWERS, mode="before")
     @classmethod
     def _as_limit(cls, limit: Any, info: ValidationInfo) -> str:
-        """A bare 0 is no limit."""
         text = str(limit).strip()
-        parsed = Limit.parse(text or "0", _POWERS[str(info.field_name)])
-        return text if parsed.amount or parsed.unit else ""
+        if info.field_name == "max_chip" and "=" in text:
+            raise ValueError("chips have no classes")
+        return text if limits_by_class(text, _POWERS[str(info.field_name)]) else ""
 
     @property
     def classes(self) -> list[str]:
@@ -60,10 +65,12 @@ class Rule(Record):
         return [name.strip() for name in self.fail_classes.split(",") if name.strip()]
 
     @property
-    def limits(self) -> dict[str, Limit]:
-        """By the column that each limits."""
+    def limits(self) -> dict[str, dict[str, Limit]]:
+        """By what each limits, and then by class."""
         given = {name: text for name in _POWERS if (text := getattr(self, name))}
-        return {n.removeprefix("max_"): Limit.parse(text, _POWERS[n]) for n, text in given.items()}
+        return {
+            n.removeprefix("max_"): limits_by_class(text, _POWERS[n]) for n, text in given.items()
+        }
 
     @property
     def gives_verdicts(self) -> bool:

@@ -16,8 +16,12 @@ def summary(images: pd.DataFrame) -> str:
         counted(len(images) - failed, "image"),
         counted(int(images["objects"].sum()), "object"),
     ]
+    if "parts" in images:
+        parts.insert(1, counted(int(images["parts"].sum()), "part"))
     if "verdict" in images:
         parts += [f"{(images['verdict'] == word).sum()} {word}" for word in ("pass", "fail")]
+        if unsure := int((images["verdict"] == "check").sum()):
+            parts.append(f"{unsure} to check")
     if unusual := int(_is_unusual(images).sum()):
         parts.append(f"{unusual} unusual")
     if corrected := int(images.get("corrected", pd.Series()).sum()):
@@ -32,6 +36,7 @@ def summary(images: pd.DataFrame) -> str:
 
 
 def needs_a_look(images: pd.DataFrame) -> Array:
-    """Which images could not be run, failed the rule, or are unusual."""
-    failed = (images["status"] == "failed") | (images.get("verdict", "") == "fail")
+    """Which images could not be run, did not pass the rule, or are unusual."""
+    verdicts = images.get("verdict", pd.Series("", images.index))
+    failed = (images["status"] == "failed") | verdicts.isin(["fail", "check"])
     return (failed | _is_unusual(images)).to_numpy(bool)

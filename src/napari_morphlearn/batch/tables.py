@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ..io.tables import write_table
-from .names import CORRECTIONS
+from .names import CORRECTIONS, PARTS
 from .records import ImageRecord, Setup
 from .report import Contents, write_report
 from .rows import size_percentiles
@@ -38,7 +38,7 @@ def images_table(records: Sequence[ImageRecord], setups: Mapping[str, Setup]) ->
     whole = [
         name
         for name in own
-        if name in ("objects", "planes", "model_objects") or name.startswith("count_")
+        if name in ("objects", "planes", "parts", "model_objects") or name.startswith("count_")
     ]
     origins = pd.DataFrame([_origin(r, setups) | {"options": options[r.run]} for r in records])
     return pd.concat([own.astype(dict.fromkeys(whole, "Int64")), origins], axis=1)
@@ -67,7 +67,17 @@ def objects_table(records: Sequence[ImageRecord], setups: Mapping[str, Setup]) -
         for name in names
     }
     objects = pd.DataFrame(columns)
-    return objects.astype({"frame": "Int64"}) if "frame" in objects else objects
+    return objects.astype({name: "Int64" for name in ("frame", "parent") if name in objects})
+
+
+def parts_table(records: Sequence[ImageRecord], setups: Mapping[str, Setup]) -> pd.DataFrame:
+    rows = [
+        {"file": record.file, **row, **_origin(record, setups)}
+        for record in records
+        if not record.failure
+        for row in record.part_rows
+    ]
+    return pd.DataFrame(rows) if rows else pd.DataFrame(columns=["file", "plane", "part"])
 
 
 def summary_table(objects: pd.DataFrame) -> pd.DataFrame:
@@ -111,6 +121,8 @@ def write_tables(workspace: Workspace) -> pd.DataFrame:
         tables["runs.csv"] = runs_table(runs)
         if len(log := corrections_table(records)) or (folder / CORRECTIONS).exists():
             tables[CORRECTIONS] = log
+        if any(setup.within for setup in setups.values()):
+            tables[PARTS] = parts_table(records, setups)
         for name, table in tables.items():
             write_table(folder / name, table)
         used = {run: setup for run, setup in setups.items() if run in set(images.get("run", ()))}

@@ -18,6 +18,7 @@ from ..models import Model, load
 from .analysis import PlaneResult, analyse
 from .corrections import corrected_planes, hit_planes, reviewed_planes
 from .inputs import Input
+from .parts import Parts, with_parts
 from .recording import (
     EditedMeanwhile,
     commit,
@@ -106,10 +107,11 @@ def _recorded(
     model: Model,
     image: Image,
     planes: list[PlaneResult],
+    parts: Parts | None,
     base: ImageRecord,
 ) -> ImageRecord:
     setup = spec.setup
-    facts = facts_of(model, setup, task.place, image, planes)
+    facts = facts_of(model, setup, task.place, image, planes, parts)
     record = replace(
         base,
         file=str(task.image.path),
@@ -117,18 +119,18 @@ def _recorded(
         facts=facts,
         signature=setup.signature,
     )
-    draw(model, task.place, image, planes)
-    return judged(with_objects(record, image, planes), model, setup)
+    draw(model, task.place, image, planes, parts)
+    return judged(with_objects(record, image, planes, parts), model, setup)
 
 
 def _run_the_model(
     spec: BatchSpec, task: Task, base: ImageRecord, on_disk: str | None, stopped: Callable[[], bool]
 ) -> ImageRecord:
     model, setup = spec.model, spec.setup
-    image = prepared(model, setup, task.image)
+    image, parts = with_parts(spec.workspace.folder, setup, prepared(model, setup, task.image))
     analysis = analyse(model, image, setup.settings.channel, setup.angles, stopped)
     planes = _until_stopped(analysis, stopped)
-    record = _recorded(spec, task, model, image, planes, replace(base, replaced=on_disk))
+    record = _recorded(spec, task, model, image, planes, parts, replace(base, replaced=on_disk))
     if isinstance(model, Bank):
         record.save(task.place.record)
         return record
@@ -157,6 +159,7 @@ def _keep_what_people_said(
     if isinstance(model, Bank) != isinstance(spec.model, Bank):
         raise MorphLearnError("Its corrections are for another kind of model. Use another folder.")
     image, review = prepared(model, spec.setup, task.image), before.review
+    image, parts = with_parts(spec.workspace.folder, spec.setup, image)
     if isinstance(model, Bank):
         planes = list(hit_planes(pd.DataFrame(before.table), image))
     elif review.exact and on_disk in (before.labels, before.replaced):
@@ -171,7 +174,7 @@ def _keep_what_people_said(
             logged(before, name, "edited in another program"), edited=now(), exact=False
         )
     base = ImageRecord(source=source, labels=on_disk, review=review)
-    record = _recorded(spec, task, model, image, planes, base)
+    record = _recorded(spec, task, model, image, planes, parts, base)
     record.save(place.record)
     return record
 

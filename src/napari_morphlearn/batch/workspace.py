@@ -24,6 +24,7 @@ from .names import (
     LABELS,
     MODELS_LABELS,
     NAMES,
+    PARTS,
     REPORT_FILES,
     STATE,
     TABLES,
@@ -109,7 +110,7 @@ class Workspace:
     def check(self) -> None:
         if self.folder.exists() and not self.folder.is_dir():
             raise MorphLearnError(f"{self.folder} is a file. Give a folder for the results.")
-        found = [name for name in TABLES if (self.folder / name).exists()]
+        found = [name for name in (*TABLES, PARTS) if (self.folder / name).exists()]
         if found and not self.state.is_dir():
             raise MorphLearnError(
                 f"{self.folder} has a {found[0]} of its own. Choose another folder."
@@ -139,7 +140,9 @@ class Workspace:
         return {each["run"]: Setup.from_json(each) for each in self.runs()}
 
     @contextmanager
-    def running(self, inputs: Sequence[Input], model: Model, setup: Setup) -> Iterator[list[Place]]:
+    def running(
+        self, inputs: Sequence[Input], models: Sequence[Model], setup: Setup
+    ) -> Iterator[list[Place]]:
         """Record a run, and give each input a label image that is no other's and no user's file."""
         alive = FileLock(self.state / f"running-{secrets.token_hex(8)}", thread_local=False)
         try:
@@ -151,7 +154,8 @@ class Workspace:
                 alive.acquire()
                 self.follow_a_move()
                 places = self._give_names(inputs)
-                model.save(self.folder / setup.model)
+                for model in models:
+                    model.save(self.folder / model_name(model))
                 write_text(self.state / "runs.json", json.dumps(runs))
         except OSError as error:
             raise MorphLearnError(f"Cannot write to {self.folder}: {error.strerror}.") from None

@@ -11,6 +11,7 @@ import typer
 
 from ..batch.settings import InputSettings, Rule
 from ..core.errors import MorphLearnError
+from ..core.margins import MARGIN
 from ..core.records import Record
 from ..evolution.settings import SearchSettings
 from ..gse.settings import GseSettings
@@ -20,6 +21,13 @@ Where = Annotated[Path | None, typer.Option(metavar="MASK", help="Only where thi
 Angles = Annotated[
     tuple[float, float] | None,
     typer.Option(metavar="LOW HIGH", help="GSEs: the range of turns, in degrees [-25 25]."),
+]
+Within = Annotated[
+    Path | None,
+    typer.Option(metavar="MODEL", help="Only inside the parts that this procedure finds."),
+]
+Margin = Annotated[
+    float, typer.Option(help="With --within: the pixels along a part's rim to leave out.")
 ]
 
 app = typer.Typer(
@@ -138,6 +146,23 @@ def train(
 
 
 @command(InputSettings)
+def normal(
+    good_dir: Path, output: Output, within: Within = None, margin: Margin = MARGIN, **options: Any
+) -> None:
+    """Learn a sound surface from a folder of about ten good images."""
+    from ..batch.inputs import read_folder
+    from ..models import load_procedure
+    from ..normal.training import MAX_PLANES, training
+
+    _check_output(output, *filter(None, [within]))
+    inputs, parts = InputSettings.among(options), load_procedure(within) if within else None
+    images = read_folder(good_dir, inputs, MAX_PLANES)
+    *_, procedure = training(images, parts, margin, choice=inputs.channel)
+    assert procedure is not None
+    print(f"Learnt from {len(images)} good images.\nSaved {procedure.save(output)}")
+
+
+@command(InputSettings)
 def recognize(
     model: Path,
     patches: list[Path],
@@ -166,6 +191,9 @@ def apply(
     output: Output,
     where: Where = None,
     angles: Angles = None,
+    within: Within = None,
+    margin: Margin = MARGIN,
+    tolerance: Annotated[float, typer.Option(help="Above 1, the model reports more.")] = 1,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on a dask.distributed cluster.")
     ] = None,
@@ -176,12 +204,14 @@ def apply(
     from rich.progress import Progress
 
     from ..batch.run import batch
-    from ..models import load
+    from ..models import load, load_procedure
 
     settings, rule = InputSettings.among(options), Rule.among(options)
     steps = batch(
-        load(model), inputs, output, settings, rule, where=where, angles=angles, scheduler=scheduler
-    )
+        load(model).times_as_tolerant(tolerance), inputs, output, settings, rule, where=where,
+        angles=angles, within=load_procedure(within) if within else None, margin=margin,
+        scheduler=scheduler,
+    )  # fmt: skip
     with Progress(
         console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
     ) as bar:
@@ -192,6 +222,41 @@ def apply(
     print(state)
     print(f"See {output / 'report.html'}")
     _exit_on_failures(state.images)
+
+
+@command(InputSettings)
+def validate(
+    model: Path,
+    good_dir: Path,
+    bad_dir: Path,
+    output: Output,
+    pick: Annotated[
+        str,
+        typer.Option(
+            metavar="TOLERANCE|best", help="Save a copy of the model with this point of the curve."
+        ),
+    ] = "",
+    angles: Angles = None,
+    within: Within = None,
+    margin: Margin = MARGIN,
+    **options: Any,
+) -> None:
+    """Count a model's escapes and false rejects, at every tolerance."""
+    from ..batch.validation import TRAINING
+    from ..batch.validation import validate as run
+    from ..batch.validation_report import prepare
+    from ..models import load, load_procedure
+
+    loaded, parts = load(model), load_procedure(within) if within else None
+    chosen = None if pick in ("", "best") else loaded.changed(tolerance=pick).tolerance
+    prepare(output)
+    result = run(loaded, good_dir, bad_dir, angles=angles, within=parts, margin=margin, **options)
+    if pick:
+        result = result.picked(chosen or result.best_tolerance)
+        print(f"Saved {result.model.save(output / f'model-{result.model.identity}')}")
+    print(f"{result}\nSee {result.write(output)}")
+    unread = result.images[~result.images["left_out"].isin(["", TRAINING])]
+    _exit_on_failures(unread.assign(status="failed", message=unread["left_out"]))
 
 
 @command(InputSettings)

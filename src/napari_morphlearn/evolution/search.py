@@ -53,6 +53,7 @@ def search_samples(
 ) -> Iterator[Snapshot]:
     """Yield the best procedure so far, until the search stops gaining."""
     began, earlier = time.monotonic(), [start] if isinstance(start, Procedure) else start
+    earlier = [procedure for procedure in earlier if not procedure.knows_only_good]
     learning = Learning(samples, settings, earlier, priors)
     for generation, (procedure, fitness) in enumerate(learning.procedures(), 1):
         yield Snapshot(generation, procedure, fitness, learning.patches)

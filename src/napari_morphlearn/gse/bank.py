@@ -16,18 +16,20 @@ from ..core.annotation import Label
 from ..core.colour import brightness
 from ..core.errors import MorphLearnError
 from ..core.image import Image, ImageLike, as_image
+from ..core.margins import MARGIN
 from ..core.records import FilePath, PixelSize, PixelSizeLike, as_pixel_size
 from ..core.resampling import resampled, shape_for
 from ..core.tiles import values_at
 from ..core.words import counted
 from ..io.documents import Format, write_document
-from ..io.provenance import Learnt
+from ..io.provenance import Learnt, agreeing, check_tolerance
 from ..io.tables import stacked
 from ..measurement.unusual import Familiar, clipped_share, sharpness, why_unusual
 from ..morphology.exposure import sample_blocks
+from ..procedure.model import Procedure, inside
 from .entries import Gse
 from .formats import BANK
-from .hits import Scan, distinct, table_of
+from .hits import Scan, distinct, responses_of, table_of
 from .match import Angles, Match
 from .paper.matcher import PaperMatcher
 from .patches import MAX_PATCH, Picture, as_patch, centred
@@ -36,6 +38,7 @@ from .robust.matcher import RobustMatcher
 from .settings import GseSettings
 
 _SOFTER = 0.85  # a whole scan is less sharp than patches that are all edges
+_LOOSER_SCANS = 1.4, 2  # for a plane with no hit. A looser scan is slower, so the first may do.
 MAX_EXAMPLES = 2000
 MAX_PIXELS = 200_000_000  # in all the pictures of a bank
 
@@ -93,11 +96,12 @@ class Bank(Learnt):
 
     @cached_property
     def matcher(self) -> PaperMatcher | RobustMatcher:
-        return (
-            RobustMatcher(self.gses, self.band)
-            if self.band
-            else PaperMatcher(self.gses, self.settings)
-        )
+        gses = self._tolerant_gses
+        return RobustMatcher(gses, self.band) if self.band else PaperMatcher(gses, self.settings)
+
+    @cached_property
+    def _tolerant_gses(self) -> list[Gse]:
+        return [g.model_copy(update={"threshold": g.threshold * self.tolerance}) for g in self.gses]
 
     @property
     def classes(self) -> list[Label]:
@@ -122,9 +126,9 @@ class Bank(Learnt):
         """
         pixels = [gse.example.array() for gse in self.gses]
         rows = [
-            (number, gse.label, y, x, value, order, inside, float(pixels[number][y, x]))
+            (number, gse.label, y, x, value, order, foreground, float(pixels[number][y, x]))
             for number, gse in enumerate(self.gses)
-            for order, (y, x, value, inside) in enumerate(gse.entries)
+            for order, (y, x, value, foreground) in enumerate(gse.entries)
         ]
         columns = ["example", "label", "y", "x", "value", "order", "foreground", "grey"]
         return pd.DataFrame(rows, columns=columns)
@@ -139,9 +143,11 @@ class Bank(Learnt):
         return seen.renamed(self.channel_names or seen.channels)
 
     def _input(
-        self, image: ImageLike, channel_axis: int | None, pixel_size: PixelSizeLike | None
-    ) -> Image:
+        self, image: ImageLike, channel_axis: int | None, pixel_size: PixelSizeLike | None,
+        where: ImageLike | None = None, within: Procedure | None = None, margin: float = MARGIN,
+    ) -> Image:  # fmt: skip
         seen = as_image(image, channel_axis, pixel_size, "scan")
+        seen = inside(seen.within(where), within, margin)
         return self.channels_of(seen) if isinstance(image, Image) else seen
 
     def recognize(
@@ -208,6 +214,8 @@ class Bank(Learnt):
         where: ImageLike | None = None,
         tolerance: float = 1,
         pixel_size: PixelSizeLike | None = None,
+        within: Procedure | None = None,
+        margin: float = MARGIN,
     ) -> pd.DataFrame:
         """Find every object in an image, or in each plane of a stack.
 
@@ -225,6 +233,10 @@ class Bank(Learnt):
         pixel_size : float or (height, width), optional
             In micrometres, in place of the image's own. If it differs from the bank's, the image
             is rescaled to match; positions stay in its own pixels.
+        within : Procedure, optional
+            One that finds parts. Only hits whose centres lie inside those are kept.
+        margin : float
+            The pixels along each part's rim that are left out.
 
         Returns
         -------
@@ -240,7 +252,7 @@ class Bank(Learnt):
         >>> bank.find(np.hstack([bar, ring])).sort_values("x").label.tolist()
         ['bar', 'ring']
         """
-        image, tables = self._input(scan, channel_axis, pixel_size).within(where), []
+        image, tables = self._input(scan, channel_axis, pixel_size, where, within, margin), []
         for index in image.indices():
             table = self.scan(image.plane(index), angles, tolerance).table
             if index:
@@ -254,9 +266,9 @@ class Bank(Learnt):
     ) -> Scan:  # fmt: skip
         """For the docks and batches: `find` on one plane, with all that explains the hits."""
         plane, region = brightness(image.pixels), image.valid
-        if not 0 < tolerance <= 10:
-            raise MorphLearnError("The tolerance must be above 0 and at most 10.")
-        limits = [gse.threshold * tolerance for gse in self.gses]
+        check_tolerance(tolerance)
+        gses = self._tolerant_gses
+        limits = [gse.threshold * tolerance for gse in gses]
         scaled = image.shape_at(self.pixel_size)
         seen = Image(plane, valid=region)
         seen = seen.resampled(scaled) if scaled else seen
@@ -267,11 +279,50 @@ class Bank(Learnt):
             response = response and (response[0], response[1] * float(zoom.mean()))
         size = np.array(plane.shape) - 0.5
         found = [(n, f) for n, f in found if -0.5 <= f.y < size[0] and -0.5 <= f.x < size[1]]
-        found = distinct(found, self.gses)
+        found = distinct(found, gses)
         if region is not None and found:
             centres = np.rint([(fit.y, fit.x) for _, fit in found]).astype(int)
             found = list(compress(found, values_at(region, centres)))
-        return Scan(table_of(found, self.gses), [fit for _, fit in found], response)
+        return Scan(table_of(found, gses), [fit for _, fit in found], response)
+
+    def response(
+        self,
+        image: ImageLike,
+        *,
+        channel_axis: int | None = None,
+        angles: Angles | None = None,
+        where: ImageLike | None = None,
+        pixel_size: PixelSizeLike | None = None,
+        within: Procedure | None = None,
+        margin: float = MARGIN,
+    ) -> float:
+        """How well the best place of an image matches: its threshold over its distance.
+
+        The parameters are `find`'s.
+
+        Returns
+        -------
+        float
+            From 1 up, `find` reports a hit. It is at most 100, and 0 if it would be under 0.5.
+
+        Examples
+        --------
+        >>> ml.train_gse([np.eye(21)], ["line"]).response(np.zeros((99, 99)))
+        0.0
+        """
+        seen = self._input(image, channel_axis, pixel_size, where, within, margin)
+        planes = map(seen.plane, seen.indices())
+        return max(self.response_of(p, self.scan(p, angles).table, angles) for p in planes)
+
+    def response_of(
+        self, plane: Image, hits: pd.DataFrame, angles: Angles | None,
+        stopped: Callable[[], bool] = lambda: False,
+    ) -> float:  # fmt: skip
+        """For batches: a plane's response, given its hits."""
+        reported = len(hits) > 0
+        for tolerance in _LOOSER_SCANS:
+            hits = hits if len(hits) else self.scan(plane, angles, tolerance, None, stopped).table
+        return agreeing(responses_of(hits).max(initial=0), reported)
 
     def unusual(
         self,
@@ -294,7 +345,7 @@ class Bank(Learnt):
         >>> ml.train_gse([np.eye(21)], ["line"]).unusual(np.zeros((99, 99)))
         'blank: the image is flat'
         """
-        seen = self._input(image, channel_axis, pixel_size).within(where)
+        seen = self._input(image, channel_axis, pixel_size, where)
         return why_unusual(seen, self.pixel_size, self._familiar)
 
     @cached_property
@@ -364,4 +415,6 @@ class Bank(Learnt):
                 f"{sum(len(gse.entries) for gse in own)} entries, "
                 f"threshold {max(gse.threshold for gse in own):.3g}"
             )
+        if self.tolerance != 1:
+            lines.append(f"Tolerance: {self.tolerance:.4g}.")
         return "\n".join(lines)

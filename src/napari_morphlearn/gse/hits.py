@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from ..core.arrays import Array
 from ..core.threads import kernel
+from ..io.provenance import MAX_RESPONSE
 from .entries import Gse
 from .match import Fit
 
@@ -72,3 +73,8 @@ def table_of(found: list[tuple[int, Fit]], gses: Sequence[Gse]) -> pd.DataFrame:
     ]
     kinds = dict.fromkeys(COLUMNS, float) | {"label": object, "example": int}
     return pd.DataFrame(rows, columns=COLUMNS).astype(kinds)
+
+
+def responses_of(hits: pd.DataFrame) -> Array:
+    threshold, distance = (hits[name].to_numpy(float) for name in ("threshold", "distance"))
+    return threshold / np.maximum(distance, threshold / MAX_RESPONSE)

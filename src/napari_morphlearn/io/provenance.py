@@ -1,4 +1,4 @@
-"""What every saved model has: where it came from, and the channels that it was learnt on."""
+"""What every saved model has: where it came from, its channels, and its tolerance."""
 
 import hashlib
 from collections.abc import Iterable
@@ -8,12 +8,16 @@ from typing import Annotated, Self
 from pydantic import Field
 
 from ..core.arrays import MAX_CHANNELS
+from ..core.errors import MorphLearnError
 from ..core.image import Image
 from ..core.records import Record
 from ..core.version import __version__
 from .fingerprints import pixel_fingerprint
 
 _ID_LENGTH = 8
+_HISTORY = {"provenance", "tuned_on"}  # fields that change no result
+MIN_TOLERANCE, MAX_TOLERANCE = 0.01, 10
+MAX_RESPONSE = 1 / MIN_TOLERANCE  # such an object is reported at every tolerance
 Name = Annotated[str, Field(max_length=1000)]
 
 
@@ -42,13 +46,18 @@ class Provenance(Record):
 
 
 class Learnt(Record):
-    """Two models are equal if they do the same, wherever they came from."""
+    """Two models are equal if they do the same, wherever they came from.
+
+    `tuned_on` has the fingerprints of the images on which its `tolerance` was chosen.
+    """
 
     channel_names: tuple[Name, ...] = Field((), max_length=MAX_CHANNELS, repr=False)
     provenance: Provenance | None = Field(None, repr=False)
+    tolerance: float = Field(1, ge=MIN_TOLERANCE, le=MAX_TOLERANCE, repr=False)
+    tuned_on: tuple[Name, ...] = Field((), repr=False)
 
     def __eq__(self, other: object) -> bool:
-        names = set(type(self).model_fields) - {"provenance"}
+        names = set(type(self).model_fields) - _HISTORY
         return type(other) is type(self) and all(
             getattr(self, name) == getattr(other, name) for name in names
         )
@@ -59,9 +68,43 @@ class Learnt(Record):
     @cached_property
     def identity(self) -> str:
         """A short name that only equal models share."""
-        body = self.model_dump_json(exclude={"provenance"})
+        body = self.model_dump_json(exclude=_HISTORY)
         return hashlib.sha256(body.encode()).hexdigest()[:_ID_LENGTH]
 
     def learnt_from(self, image: Image) -> bool:
         known = {each.fingerprint for each in self.provenance.images} if self.provenance else ()
         return TrainingImage.of(image).fingerprint in known
+
+    def with_tolerance(self, tolerance: float) -> Self:
+        """Set how readily the model reports objects. The setting is saved with it.
+
+        Parameters
+        ----------
+        tolerance : float
+            From 0.01 to 10. It is 1 after learning, and above 1 the model reports more.
+
+        Returns
+        -------
+        Procedure or Bank
+            A copy.
+
+        Examples
+        --------
+        >>> ml.train_gse([np.eye(21)], ["line"]).with_tolerance(1.2).tolerance
+        1.2
+        """
+        return self if tolerance == self.tolerance else self.changed(tolerance=tolerance)
+
+    def times_as_tolerant(self, factor: float) -> Self:
+        check_tolerance(factor)
+        return self.with_tolerance(min(max(self.tolerance * factor, MIN_TOLERANCE), MAX_TOLERANCE))
+
+
+def check_tolerance(tolerance: float) -> None:
+    if not 0 < tolerance <= MAX_TOLERANCE:
+        raise MorphLearnError(f"The tolerance must be above 0 and at most {MAX_TOLERANCE}.")
+
+
+def agreeing(response: float, reported: bool) -> float:
+    """A response that is at least 1 exactly if the model has reported an object."""
+    return float(min(max(response, 1), MAX_RESPONSE) if reported else min(max(response, 0), 0.999))

@@ -45,3 +45,9 @@ def all_objects(labels: Array, apart: bool) -> Array:
         values = labels.astype(np.float64)
         mask &= cv2.dilate(values, None) == values
     return mask
+
+
+def seed_strong(mask: Array, *scores: Array, levels: tuple[int, ...]) -> Array:
+    """1 on the mask, and 2, a seed, where any score also reaches its level."""
+    strong = np.logical_or.reduce([score >= level for score, level in zip(scores, levels)])
+    return (mask > 0).view(np.uint8) << strong.view(np.uint8)

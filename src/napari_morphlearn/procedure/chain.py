@@ -11,13 +11,13 @@ from .steps import grey as g
 from .steps import mask as m
 from .steps.base import Step
 from .steps.objects import ClassifyObjects, Split, Watershed
-from .steps.rule import MAX_BRANCHES, AddUp, Branch, Compete
+from .steps.rule import MAX_BRANCHES, MAX_PROBES, AddUp, Arm, Branch, Compete, Probe, Strongest
 
 MAX_REACH = 2048
 MAX_READS = 60_000  # of a pixel's neighbours, over all of a chain's erosions and dilations
 
 AnyStep: TypeAlias = Annotated[
-    g.Filter | g.Threshold | Branch | AddUp | Compete
+    g.Filter | g.Threshold | Branch | AddUp | Compete | Probe | Strongest
     | f.Channel | f.Binarise | f.Normalise | f.Compress | f.Rescale
     | m.Erode | m.Dilate | m.Open | m.Close | m.KeepSeeded | m.KeepObjects | m.FillHoles
     | m.HitOrMiss | Watershed | Split | ClassifyObjects,
@@ -27,9 +27,10 @@ AnyStep: TypeAlias = Annotated[
 
 def _check_mask_steps(steps: Sequence[Step]) -> None:
     """That the steps lead from an image, perhaps by way of branches, to a mask."""
-    branches = [step for step in steps if isinstance(step, Branch)]
-    if list(steps[: len(branches)]) != branches or len(branches) > MAX_BRANCHES:
-        raise ValueError(f"branches must come first, and there can be up to {MAX_BRANCHES}")
+    branches = [step for step in steps if isinstance(step, Arm)]
+    most = MAX_PROBES if all(isinstance(step, Probe) for step in branches) else MAX_BRANCHES
+    if list(steps[: len(branches)]) != branches or len(branches) > most:
+        raise ValueError(f"branches must come first, and there can be up to {most}")
     state = "points" if branches else steps[0].takes
     if not branches and state not in ("channels", "pixels", "calibrated", "levels"):
         raise ValueError(f"the step '{steps[0].step}' takes {state}, so it cannot come first")
@@ -54,7 +55,7 @@ def is_calibrated(steps: Sequence[Step]) -> bool:
 
 def channels_used(steps: Sequence[Step]) -> set[int]:
     """Those that the steps pick out. A mean of the channels picks none."""
-    inner = [each for step in steps if isinstance(step, Branch) for each in step.filters]
+    inner = [each for step in steps if isinstance(step, Arm) for each in step.filters]
     picks = [step for step in (*steps, *inner) if isinstance(step, g.Mix | f.Channel)]
     return {index for step in picks for index in (step.index, step.minus) if index is not None}
 

@@ -9,7 +9,8 @@ from .steps import assembly
 from .steps.base import Step
 from .steps.calibration import DARK_FIELD, Calibrate
 from .steps.framewise import Channel
-from .steps.grey import Mix
+from .steps.grey import Mix, Threshold
+from .steps.mask import KeepSeeded
 from .steps.objects import Watershed
 from .steps.rule import Compete
 
@@ -66,8 +67,29 @@ class _Lowering:
         else:
             first = [] if isinstance(steps[0], Channel) else [Channel()]
             names = plan.add_steps([*first, *steps], self.pixels)
-        plan.stages += zip([part] * len(steps), steps, names[-len(steps) :])
+        plan.stages += zip([part] * len(steps), part.steps, names[-len(steps) :])
         return plan.add(assembly.Restrict(), names[-1], self.usable)
+
+    def class_mask(self, chain: Chain, rivals: Sequence[str], tolerance: float) -> str:
+        """A tolerance above 1 lowers the threshold."""
+        steps = [
+            step.loosened(tolerance) if isinstance(step, Threshold) and tolerance > 1 else step
+            for step in chain.steps
+        ]
+        mask = self.mask(chain, steps, rivals)
+        cuts = (node for node in self.plan.leading_to(mask) if isinstance(node.step, Threshold))
+        learnt = (step for step in chain.steps if isinstance(step, Threshold))
+        self.plan.scores += [(node.inputs[0], step) for node, step in zip(cuts, learnt)]
+        return mask
+
+    def only_strong(self, mask: str, tolerance: float) -> str:
+        """A tolerance under 1 drops the weak objects, and leaves the others' outlines alone."""
+        if tolerance >= 1 or not self.plan.scores:
+            return mask
+        names, thresholds = zip(*self.plan.scores)
+        levels = tuple(threshold.level_for(1 / tolerance) for threshold in thresholds)
+        seeded = self.plan.add(assembly.SeedStrong(levels=levels), mask, *names)
+        return self.plan.add(KeepSeeded(), seeded)
 
     def objects(self, splitting: Splitting, mask: str, scores: Sequence[str]) -> str:
         plan, watershed = self.plan, splitting.watershed
@@ -91,15 +113,17 @@ def lower(
     splitting: Splitting | None,
     channels: int,
     dtype: str,
+    tolerance: float = 1,
 ) -> Plan:
     parts: Sequence[Chain | Splitting] = [*chains, splitting] if splitting else chains
     lowering = _Lowering(calibration, channels, not any(channels_used(p.steps) for p in parts))
     plan = lowering.plan
     scores = {n: lowering.grey(c.steps)[-1] for n, c in enumerate(chains) if is_calibrated(c.steps)}
     masks = [
-        lowering.mask(chain, chain.steps, [score for n, score in scores.items() if n != number])
+        lowering.class_mask(chain, [s for n, s in scores.items() if n != number], tolerance)
         for number, chain in enumerate(chains)
     ]
+    masks = [lowering.only_strong(mask, tolerance) for mask in masks]
     values = tuple(chain.label for chain in chains)
     plan.result = plan.add(assembly.PaintClasses(values=values, dtype=dtype), *masks)
     if splitting is not None:

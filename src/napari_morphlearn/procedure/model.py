@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from math import prod
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -13,11 +14,14 @@ from ..core.arrays import MAX_CHANNELS, Array, Lazy, is_lazy
 from ..core.channels import COLOUR_NAMES, are_named
 from ..core.errors import MorphLearnError
 from ..core.image import Image, ImageLike, as_image
+from ..core.margins import MARGIN
 from ..core.records import FilePath, PixelSize, PixelSizeLike
 from ..core.resampling import resampled
+from ..core.tiles import CompressedPlane, Grid, read_window
 from ..io.atomic import write_text
 from ..io.documents import Format, write_document
-from ..io.provenance import Learnt
+from ..io.provenance import MAX_RESPONSE, Learnt, agreeing
+from ..measurement.parts import MAX_PIXELS, insides, whole_parts
 from ..measurement.unusual import Familiar, unlikeness, why_unusual
 from ..morphology.labelling import restrict, usable_pixels
 from ..morphology.objects import MAX_CLASSES, MEASURES
@@ -28,10 +32,12 @@ from .formats import PROCEDURE
 from .lowering import lower
 from .plan import Plan
 from .planes import run_on_planes
+from .response import Responses
 from .run import run_stages
 from .steps.base import Step
 from .steps.calibration import Calibrate
 from .steps.framewise import Binarise
+from .steps.rule import Probe
 
 
 class Procedure(Learnt):
@@ -51,6 +57,8 @@ class Procedure(Learnt):
         The `release` that learnt it, and the `name` and `fingerprint` of each of its `images`.
     pixel_size : (height, width) or None
         In micrometres, of the images that it was learnt on.
+    tolerance : float
+        How readily it reports objects. `with_tolerance` changes it.
     settings : dict
         The settings of the search that found it.
     """
@@ -95,6 +103,11 @@ class Procedure(Learnt):
     def instances(self) -> bool:
         """Whether `apply` numbers each object."""
         return self.splitting is not None
+
+    @property
+    def knows_only_good(self) -> bool:
+        """Whether `train_normal` learnt it."""
+        return isinstance(self.chains[0].steps[0], Probe)
 
     @property
     def parts(self) -> list[Chain | Splitting]:
@@ -143,7 +156,14 @@ class Procedure(Learnt):
 
     @cached_property
     def _plan(self) -> Plan:
-        return lower(self.calibration, self.chains, self.splitting, self.channels, self.dtype.name)
+        return lower(
+            self.calibration,
+            self.chains,
+            self.splitting,
+            self.channels,
+            self.dtype.name,
+            self.tolerance,
+        )
 
     def apply(
         self,
@@ -152,6 +172,9 @@ class Procedure(Learnt):
         channel_axis: int | None = None,
         where: ImageLike | None = None,
         pixel_size: PixelSizeLike | None = None,
+        tolerance: float = 1,
+        within: "Procedure | None" = None,
+        margin: float = MARGIN,
     ) -> Lazy:
         """Find the objects in an image, or in each plane of a stack.
 
@@ -165,6 +188,12 @@ class Procedure(Learnt):
         pixel_size : float or (height, width), optional
             In micrometres, in place of the image's own. If it differs from the procedure's, the
             image is rescaled to match, and the labels come back on the image's own grid.
+        tolerance : float
+            Above 1, it reports more: whatever has a `response` of at least 1 / tolerance.
+        within : Procedure, optional
+            One that finds parts. Objects are sought only inside those.
+        margin : float
+            The pixels along each part's rim that are left out.
 
         Returns
         -------
@@ -178,9 +207,8 @@ class Procedure(Learnt):
         >>> ml.score(procedure.apply(image), truth).dice > 0.95
         True
         """
-        return self.labels_of(
-            self.segment(self._input(image, channel_axis, pixel_size).within(where))
-        )
+        seen = self._input(image, channel_axis, pixel_size, where, within, margin)
+        return self.labels_of(self.times_as_tolerant(tolerance).segment(seen))
 
     def classify(
         self,
@@ -189,6 +217,9 @@ class Procedure(Learnt):
         channel_axis: int | None = None,
         where: ImageLike | None = None,
         pixel_size: PixelSizeLike | None = None,
+        tolerance: float = 1,
+        within: "Procedure | None" = None,
+        margin: float = MARGIN,
     ) -> Lazy:
         """As `apply`, with the same parameters, but objects get their class and not their number.
 
@@ -204,9 +235,73 @@ class Procedure(Learnt):
         >>> np.unique(procedure.classify(image)).tolist()
         [0, 1, 2]
         """
-        return self.classes_of(
-            self.segment(self._input(image, channel_axis, pixel_size).within(where))
-        )
+        seen = self._input(image, channel_axis, pixel_size, where, within, margin)
+        return self.classes_of(self.times_as_tolerant(tolerance).segment(seen))
+
+    def response(
+        self,
+        image: ImageLike,
+        *,
+        channel_axis: int | None = None,
+        where: ImageLike | None = None,
+        pixel_size: PixelSizeLike | None = None,
+        within: "Procedure | None" = None,
+        margin: float = MARGIN,
+    ) -> float:
+        """How much the most object-like place of an image is so. The parameters are `apply`'s.
+
+        Returns
+        -------
+        float
+            From 0 to 100. From 1 up, `apply` reports an object.
+
+        Examples
+        --------
+        >>> procedure = ml.evolve(*samples.pellet(pits=0), patience=8)
+        >>> [procedure.response(samples.pellet(1, cracks, 0)[0]) >= 1 for cracks in (0, 2)]
+        [False, True]
+        """
+        seen = self._input(image, channel_axis, pixel_size, where, within, margin)
+
+        def of_plane(plane: Image) -> float:
+            found = self.segment_plane(plane).mapped(lambda labels: (labels > 0).view(np.uint8))
+            count = int(any(found[window].any() for window in found.grid.windows))
+            return self.responses(plane, found, count)[0]
+
+        return max(of_plane(seen.plane(index)) for index in seen.indices())
+
+    def _responses_of(self, plane: Image) -> Responses:
+        scaled = plane.shape_at(self.pixel_size)
+        return Responses(self._as_learnt._plan, plane.resampled(scaled) if scaled else plane)
+
+    @cached_property
+    def _as_learnt(self) -> Self:
+        return self.with_tolerance(1)
+
+    def responses(self, plane: Image, objects: CompressedPlane, count: int) -> tuple[float, Array]:
+        """For batches: a plane's response, and those of its objects from 1 to `count`."""
+        responses = self._responses_of(plane)
+        if not count:
+            return agreeing(self.tolerance * responses.unreported(self.tolerance), False), np.zeros(
+                0
+            )
+        each = (self.tolerance * responses.of_objects(objects, count)).clip(1, MAX_RESPONSE)
+        return float(each.max()), each
+
+    def response_map(self, plane: Image) -> Array | None:
+        """For the docks: each pixel's response. A procedure for drawings has none."""
+        if not self._plan.scores:
+            return None
+        found = self.tolerance * self._responses_of(plane).map()
+        return np.asarray(resampled(found, 0, plane.label_shape, nearest=True))
+
+    def parts_in(self, image: Image) -> Array:
+        """For `within`: this procedure's objects as whole parts, numbered in each plane."""
+        if prod(image.label_shape) > MAX_PIXELS:
+            raise MorphLearnError(f"Parts can be found in images of up to {MAX_PIXELS:,} pixels.")
+        labels = np.asarray(self.apply(image))
+        planes = [whole_parts(labels[index], self.instances) for index in image.indices()]
+        return np.reshape(planes, labels.shape)
 
     def unusual(
         self,
@@ -231,7 +326,7 @@ class Procedure(Learnt):
         >>> procedure.unusual(samples.pellet(seed=1)[0]), procedure.unusual(0 * image)
         ('', 'blank: the image is flat')
         """
-        seen = self._input(image, channel_axis, pixel_size).within(where)
+        seen = self._input(image, channel_axis, pixel_size, where)
         if self.calibration is not None:
             return why_unusual(seen, self.pixel_size, self.calibration.familiar)
         drawing = any(isinstance(step, Binarise) for step in self.chains[0].steps)
@@ -269,10 +364,17 @@ class Procedure(Learnt):
         labels = restrict(labels, usable_pixels(seen.pixels, seen.region))
         return labels if is_lazy(seen.pixels) else np.asarray(labels)
 
+    def segment_plane(self, plane: Image) -> CompressedPlane:
+        labels = self.segment(plane)
+        grid = Grid(labels.shape)
+        read_window(labels, grid.windows[0])  # a large plane makes its passes now, on all cores
+        return CompressedPlane.of(lambda window: read_window(labels, window), grid)
+
     def _input(
-        self, image: ImageLike, channel_axis: int | None, pixel_size: PixelSizeLike | None = None
-    ) -> Image:
-        seen = as_image(image, channel_axis, pixel_size)
+        self, image: ImageLike, channel_axis: int | None, pixel_size: PixelSizeLike | None = None,
+        where: ImageLike | None = None, within: "Procedure | None" = None, margin: float = MARGIN,
+    ) -> Image:  # fmt: skip
+        seen = inside(as_image(image, channel_axis, pixel_size).within(where), within, margin)
         return self.channels_of(seen) if isinstance(image, Image) else seen
 
     def channels_of(self, image: Image, choice: str = "") -> Image:
@@ -366,4 +468,19 @@ class Procedure(Learnt):
         if are_named(self.channel_names) and self.channel_names != COLOUR_NAMES:
             named = (f"{number} is {name}" for number, name in enumerate(self.channel_names))
             lines.append(f"Channels: {', '.join(named)}.")
+        if self.tolerance != 1:
+            lines.append(f"Tolerance: {self.tolerance:.4g}.")
         return "\n".join(lines)
+
+
+def as_part_finder(within: object) -> Procedure:
+    if not isinstance(within, Procedure):
+        raise MorphLearnError("Parts are found by a procedure, since they need outlines.")
+    return within
+
+
+def inside(image: Image, within: Procedure | None, margin: float) -> Image:
+    """With only the insides of the parts valid, if there is a procedure that finds parts."""
+    if within is None:
+        return image
+    return image.within(insides(as_part_finder(within).parts_in(image), margin))

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 
 from .chain import Chain, Splitting
 from .steps.base import Step
-from .steps.grey import Mix
+from .steps.grey import Mix, Threshold
 from .steps.mask import Morph, MorphRun
-from .steps.rule import Branch
+from .steps.rule import Arm
 
 PIXELS, REGION = "pixels", "region"  # a plan's inputs: channel-last pixels, and a mask or None
 
@@ -30,11 +30,13 @@ class Plan:
     """Nodes in an order in which they can run, by their outputs' names.
 
     `result` names the labels. `stages` names the image after each of a procedure's own steps.
+    `scores` names the levels that each class's threshold gets, beside that threshold as learnt.
     """
 
     nodes: dict[str, Node] = field(default_factory=dict)
     result: str = PIXELS
     stages: list[tuple[Chain | Splitting, Step, str]] = field(default_factory=list)
+    scores: list[tuple[str, Threshold]] = field(default_factory=list)
     _names: dict[tuple[Step, tuple[str, ...]], str] = field(default_factory=dict)
 
     def add(self, step: Step, *inputs: str) -> str:
@@ -81,7 +83,7 @@ class Plan:
             mixed = bool(filters) and isinstance(filters[0], Mix)
             return self.add_steps(filters if mixed else [Mix(), *filters], levels)
 
-        branches = [step for step in steps if isinstance(step, Branch)]
+        branches = [step for step in steps if isinstance(step, Arm)]
         if not branches:
             return filtered(steps)[-len(steps) :]
         names = [self.add(branch, filtered(branch.filters)[-1]) for branch in branches]

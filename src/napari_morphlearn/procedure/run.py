@@ -9,7 +9,7 @@ from .chain import Chain, Splitting
 from .plan import PIXELS, REGION, Node, Plan
 from .steps.base import Step
 from .steps.grey import Mix
-from .steps.rule import Branch
+from .steps.rule import Arm
 
 _BRANCH = 0.02  # roughly, µs for one pixel of a few branches
 
@@ -34,10 +34,7 @@ def run_plan(plan: Plan, pixels: Array, region: Array | None = None) -> Array:
     """Nodes that do not depend on one another, such as those of two branches, run side by side."""
     values: dict[str, Any] = {PIXELS: pixels, REGION: region}
     nodes = plan.leading_to(plan.result)
-    if (
-        not any(isinstance(node.step, Branch) for node in nodes)
-        or shares(pixels.size * _BRANCH) < 2
-    ):
+    if not any(isinstance(node.step, Arm) for node in nodes) or shares(pixels.size * _BRANCH) < 2:
         execute(nodes, values)
         return values[plan.result]
     depths = dict.fromkeys(values, 0)

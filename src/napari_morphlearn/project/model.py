@@ -385,7 +385,12 @@ class Project:
             current = self.procedure_recipe()
         if self.chosen is None or self._has_news(current):
             return self.add_run(self.next_title(), self._follow(current), Origin.RUN, current).model
-        return self._follow(self.chosen.recipe) if self.chosen.recipe else self.chosen.model
+        kept = self.chosen.model
+        if self.chosen.recipe is None:
+            return kept
+        return self._follow(self.chosen.recipe).changed(
+            tolerance=kept.tolerance, tuned_on=kept.tuned_on
+        )
 
     def _has_news(self, current: ProcedureRecipe | BankRecipe) -> bool:
         def said(images: Sequence[ProjectImage]) -> dict[str, object]:

@@ -115,7 +115,7 @@ def read_patches(samples: Sequence[GoldSample]) -> list[Patch]:
         raise MorphLearnError("The gold has no background: leave or paint some beside the objects.")
     if all(map(_is_flat, patches)):
         raise MorphLearnError("The image is flat, so nothing tells objects from background.")
-    return _same_channels(patches)
+    return same_channels(patches)
 
 
 def _is_flat(patch: Patch) -> bool:
@@ -127,7 +127,7 @@ def classes_of(patches: list[Patch]) -> list[int]:
     return sorted({int(v) for patch in patches for v in np.unique(patch.gold[patch.gold > 0])})
 
 
-def _same_channels(patches: list[Patch]) -> list[Patch]:
+def same_channels(patches: list[Patch]) -> list[Patch]:
     counts = {patch.pixels.shape[-1] for patch in patches}
     if len(counts - {1}) > 1:
         raise MorphLearnError(f"The images have different numbers of channels: {sorted(counts)}.")

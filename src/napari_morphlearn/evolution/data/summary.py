@@ -26,7 +26,7 @@ def _with_brightness(channels: Array) -> list[Array]:
     return [channels[0]] if len(channels) == 1 else [channels.mean(axis=0), *channels]
 
 
-def _range_of(patch: Patch, plane: Array, blocks: Array, step: float) -> Reference:
+def _range_of(patch: Patch, plane: Array, blocks: Array, step: float, darker: float) -> Reference:
     """The range holds the painted objects, however rare they are."""
     parts = [plane[patch.known & where][::3] for where in (patch.gold > 0, patch.gold == 0)]
     parts = [part for part in (blocks[np.isfinite(blocks)][::7], *parts) if len(part)]
@@ -34,6 +34,8 @@ def _range_of(patch: Patch, plane: Array, blocks: Array, step: float) -> Referen
         [np.quantile(p, [_OUTLIERS, 0.5, 1 - _OUTLIERS], method="nearest") for p in parts]
     )
     low, span = float(ends.min()), float(np.ptp(ends) or np.ptp(plane[patch.known]) or 1)
+    room = min(darker * span, max(low, 0))
+    low, span = low - room, span + room
     background = round((float(ends[-1, 1]) - low) / span, 4)
     return Reference(low, span, step, background, _FLOORS[background < DARK_FIELD], (), (), ())
 
@@ -75,13 +77,16 @@ def _with_blocks(reference: Reference, blocks: Array, seen: Exposure) -> Referen
     return reference._replace(means=means, contrasts=contrasts, roughnesses=roughnesses)
 
 
-def summarise(patches: Sequence[Patch]) -> Calibrate:
-    """The first patch with objects sets the exposure, and the others are matched to it."""
+def summarise(patches: Sequence[Patch], darker: float = 0) -> Calibrate:
+    """The first patch with objects sets the exposure, and the others are matched to it.
+
+    The range reaches `darker` times itself further down, though not past black.
+    """
     first, *others = sorted(patches, key=lambda patch: not patch.gold.any())
     step = max(map(exposure.grey_step, first.blocks))
     planes = _with_brightness(np.moveaxis(first.pixels, -1, 0).astype(np.float64))
     references = tuple(
-        _with_blocks(_range_of(first, plane, blocks, step), blocks, Exposure(1, 1, 0))
+        _with_blocks(_range_of(first, plane, blocks, step, darker), blocks, Exposure(1, 1, 0))
         for plane, blocks in zip(planes, _with_brightness(first.blocks))
     )
     references = tuple(

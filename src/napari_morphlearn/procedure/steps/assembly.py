@@ -81,6 +81,14 @@ class Restrict(Step):
     takes, gives = "mask", "mask"
 
 
+class SeedStrong(Step):
+    step: Literal["strong"] = "strong"
+    levels: tuple[int, ...]
+    function = labelling.seed_strong
+    words = "Seed the places whose response is strong enough for the tolerance"
+    takes, gives = "mask", "mask"
+
+
 class PaintClasses(Step):
     step: Literal["classes"] = "classes"
     values: tuple[int, ...]

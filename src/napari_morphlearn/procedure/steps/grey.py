@@ -1,11 +1,13 @@
 """The steps from an image's levels to a first mask. All are local."""
 
-from typing import Annotated, Any, ClassVar, Literal, TypeAlias
+import math
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 
-from pydantic import Field
+import numpy as np
+from pydantic import Field, model_validator
 
 from ...core.arrays import MAX_CHANNELS, Array
-from ...morphology import contrast, grey
+from ...morphology import contrast, grey, novelty
 from .base import Step
 from .element import Element
 
@@ -13,6 +15,7 @@ Radius = Annotated[int, Field(ge=1, le=128)]
 Length = Annotated[int, Field(ge=3, le=129)]
 ChannelIndex = Annotated[int, Field(ge=0, lt=MAX_CHANNELS)]
 Level = Annotated[float, Field(ge=-15.9, le=15.9)]
+_LEAST_SCALE = 0.05  # a threshold nearer to 0 would hardly move with the tolerance
 
 
 def channel_words(index: int | None, minus: int | None) -> str:
@@ -188,12 +191,65 @@ class ByElement(Step):
         return f"Grey {'closing' if self.closing else 'opening'} by {self.element}"
 
 
+Entry = Annotated[int, Field(ge=-novelty.PIECE_LENGTH, le=novelty.PIECE_LENGTH)]
+Piece = Annotated[
+    tuple[Entry, ...], Field(min_length=novelty.PIECE_ENTRIES, max_length=novelty.PIECE_ENTRIES)
+]
+
+
+class Unexplained(Step):
+    """Small GSEs of a sound surface, each with its `usual` distance to the pieces nearest to it."""
+
+    step: Literal["unexplained"] = "unexplained"
+    spacing: int = Field(ge=1, le=32)
+    faint: int = Field(ge=1, le=10**6)
+    gses: tuple[Piece, ...] = Field(min_length=1, max_length=1024)
+    usual: tuple[Annotated[int, Field(ge=1, le=10**4)], ...]
+    function = novelty.unexplained
+
+    @model_validator(mode="after")
+    def _one_distance_each(self) -> Self:
+        if len(self.usual) != len(self.gses):
+            raise ValueError("each GSE needs its usual distance")
+        return self
+
+    @property
+    def reach(self) -> int:
+        return novelty.PIECE_RADIUS * self.spacing
+
+    def __str__(self) -> str:
+        width = 2 * self.reach + 1
+        return f"Take the distance to the nearest of {len(self.gses)} GSEs, {width} px wide"
+
+
 class Threshold(Step):
     step: Literal["threshold"] = "threshold"
     low: Level
     high: Level
     function = contrast.threshold
     gives = "mask"
+
+    def loosened(self, tolerance: float) -> Self:
+        """Both levels divided by the tolerance; or, if not clearly positive, lowered likewise."""
+        low, high = (
+            level - (1 - 1 / tolerance) * max(abs(level), _LEAST_SCALE)
+            for level in (self.low, self.high)
+        )
+        return self.model_copy(update={"low": low, "high": high})
+
+    def _seed_level_and_scale(self) -> tuple[int, float]:
+        level = round(max(self.low, self.high) * contrast.UNIT)
+        return level, max(abs(level), _LEAST_SCALE * contrast.UNIT)
+
+    def response_of(self, levels: Array) -> Array:
+        """1 where seeds start, and 2 at twice that level."""
+        level, scale = self._seed_level_and_scale()
+        return 1 + (np.asarray(levels, np.float64) - level) / scale
+
+    def level_for(self, response: float) -> int:
+        """The lowest that has this response."""
+        level, scale = self._seed_level_and_scale()
+        return math.ceil(level + (response - 1) * scale)
 
     def __str__(self) -> str:
         seeds = f", with seeds from {self.high:g}" if self.high > self.low else ""
@@ -203,5 +259,5 @@ class Threshold(Step):
 Filter: TypeAlias = (
     Mix | Logarithm | Invert | Smooth | Median | TopHat | LocalContrast | AboveMean | Gradient
     | AgainstTexture | OpenDisc | CloseDisc | TrimFlanks | ShareOfPeak | OpenLines | CloseLines
-    | AverageLines | Spots | Ridges | ByElement
+    | AverageLines | Spots | Ridges | ByElement | Unexplained
 )  # fmt: skip

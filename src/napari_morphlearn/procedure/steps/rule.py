@@ -1,22 +1,40 @@
-"""A rule: a few branches, whose points add up to a class's score."""
+"""Steps side by side: a rule's branches, whose points add up; or probes, of which one will do."""
 
 from itertools import pairwise
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from ...core.arrays import Array
-from ...morphology import points
+from ...morphology import novelty, points
 from .base import Step
 from .grey import Filter, Mix
 
-MAX_BRANCHES = 16
+MAX_BRANCHES, MAX_PROBES = 16, 40
 Knot = Annotated[int, Field(ge=-16383, le=16383)]
 Share = Annotated[float, Field(ge=-1, le=1)]
 
 
-class Branch(Step):
+class Arm(Step):
+    """A step that starts from the image, by way of its own `filters`. A later one joins arms."""
+
+    filters: tuple[Annotated[Filter, Field(discriminator="step")], ...] = Field(max_length=12)
+    gives: ClassVar[str] = "points"
+
+    @model_validator(mode="after")
+    def _channel_first(self) -> Self:
+        if any(isinstance(step, Mix) for step in self.filters[1:]):
+            raise ValueError("only a branch's first filter can choose a channel")
+        return self
+
+    @property
+    def sentence(self) -> str:
+        words = [str(step) for step in self.filters] or ["Take the image"]
+        return "; ".join([words[0], *(each[0].lower() + each[1:] for each in words[1:])])
+
+
+class Branch(Arm):
     """A few filters, and the points that a pixel gets for their result.
 
     The points are `weight` times `curve`, which has a value at each of the levels in `knots`.
@@ -24,18 +42,14 @@ class Branch(Step):
 
     step: Literal["branch"] = "branch"
     weight: float = Field(ge=0, le=points.MOST_POINTS, description="The most points, either way.")
-    filters: tuple[Annotated[Filter, Field(discriminator="step")], ...] = Field(max_length=12)
     knots: tuple[Knot, ...] = Field(min_length=2, max_length=16)
     curve: tuple[Share, ...]
     function = points.points
-    gives = "points"
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if len(self.curve) != len(self.knots) or any(a >= b for a, b in pairwise(self.knots)):
             raise ValueError("the knots must rise, and the curve needs a value for each")
-        if any(isinstance(step, Mix) for step in self.filters[1:]):
-            raise ValueError("only a branch's first filter can choose a channel")
         return self
 
     def arguments(self) -> dict[str, Any]:
@@ -56,9 +70,7 @@ class Branch(Step):
             trend = "middling"
         elif min(first, last) - min(self.curve) > abs(last - first):
             trend = "very low or very high"
-        words = [str(step) for step in self.filters] or ["Take the image"]
-        sentence = "; ".join([words[0], *(each[0].lower() + each[1:] for each in words[1:])])
-        return f"Branch of weight {self.weight:g}, for {trend} values: {sentence}"
+        return f"Branch of weight {self.weight:g}, for {trend} values: {self.sentence}"
 
 
 class AddUp(Step):
@@ -66,6 +78,33 @@ class AddUp(Step):
     bias: float = Field(ge=-100, le=100, description="Points for every pixel. More finds more.")
     function = points.add_up
     words = "Add up the branches' points, and {bias:g} more"
+    takes = "points"
+
+
+class Probe(Arm):
+    """One kind of flaw, and the `limit` that its filters' result keeps to in good images.
+
+    The response is the result over the limit. Under 1, it is raised to `power`, which is high
+    for a probe whose results vary little between good images.
+    """
+
+    step: Literal["probe"] = "probe"
+    flaw: str = Field(pattern="^[a-z0-9 ]{1,100}$")
+    limit: int = Field(ge=1, le=10**6, description="The level at which it responds.")
+    power: float = Field(ge=0.1, le=10)
+    function = novelty.excess
+
+    def arguments(self) -> dict[str, Any]:
+        return {"limit": self.limit, "power": self.power}
+
+    def __str__(self) -> str:
+        return f"Probe for {self.flaw}, from level {self.limit}: {self.sentence}"
+
+
+class Strongest(Step):
+    step: Literal["strongest"] = "strongest"
+    function = novelty.strongest
+    words = "Take the strongest probe's response"
     takes = "points"
 
 

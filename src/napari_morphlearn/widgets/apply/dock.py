@@ -14,7 +14,10 @@ from ...procedure.model import Procedure
 from ..common.controls import Column, allow, ask_to_save, choice, delayed, heading, row
 from ..common.dock import Dock
 from ..common.folder_panel import FolderPanel
+from ..common.parts_panel import PartsPanel
+from ..common.sensitivity import Sensitivity
 from ..common.steps_view import StepsView
+from ..common.validation_panel import ValidationPanel
 from ..viewer import layers, results
 from ..viewer.regions import region_of
 from ..viewer.workarounds import cyclic_colours, narrowed
@@ -22,8 +25,9 @@ from .worker import Applied, apply_to_layer, measure_again
 
 
 class Target(StrEnum):
-    LAYER = "An open image"
+    LAYER = "Open image"
     FOLDER = "A folder"
+    PROOF = "Validate"
 
 
 @dataclass(frozen=True)
@@ -55,16 +59,18 @@ class ApplyProcedure(Dock):
         self.inputs = Column(
             self.image_panel, row("Region", self.region), row("Gold", self.gold), self.table
         )
-        self.folder = FolderPanel(self, sizes=True)
+        self.sensitivity, self.parts = Sensitivity(self, self._sensitivity_set), PartsPanel(self)
+        self.folder = FolderPanel(self, self.parts, sizes=True)
+        self.validation = ValidationPanel(self.folder, self.sensitivity)
         self._measured: Any = None
         self._after_a_stroke = delayed(self.native, 500, self._strokes_settled)
         self.lay_out(
             self.project_panel,
             heading("1. Choose a procedure"),
-            row(self.models, self.load_button, self.export),
-            self.steps,
+            row(self.models, self.load_button, self.save_button, self.export),
+            *(self.steps, self.sensitivity),
             heading("2. Choose what to apply it to"),
-            *(self.target, self.inputs, self.folder),
+            *(self.target, self.parts, self.inputs, self.folder, self.validation),
         )
         self.target.changed.connect(lambda: self.refresh())
 
@@ -75,12 +81,20 @@ class ApplyProcedure(Dock):
     def model_changed(self) -> None:
         self.steps.show_procedure(self.model)
         self.steps.visible = self.model is not None
+        self.sensitivity.show_model()
+        self.validation.show_model()
+
+    def _sensitivity_set(self) -> None:
+        if self.target.value == Target.LAYER:
+            self.begin()
 
     def missing(self) -> str | None:
         if self.model is None:
             return "Load a procedure, or learn one in Gold Sample Optimizer."
         if self.target.value == Target.FOLDER:
             return self.folder.missing()
+        if self.target.value == Target.PROOF:
+            return self.validation.missing()
         if (image := self.image.value) is None:
             return "Open an image, or choose a folder."
         gold = self.gold.value
@@ -88,7 +102,9 @@ class ApplyProcedure(Dock):
 
     def refresh(self) -> None:
         super().refresh()
-        self.inputs.visible, self.folder.visible = (self.target.value == t for t in Target)
+        for panel, target in zip((self.inputs, self.folder, self.validation), Target):
+            panel.visible = self.target.value == target
+        self.main.text = "Validate" if self.target.value == Target.PROOF else "Apply"
         allow(self.export, None if self.model else "There is no procedure to export yet.")
         allow(
             self.table,
@@ -98,14 +114,15 @@ class ApplyProcedure(Dock):
         )
 
     def start(self) -> None:
-        if self.target.value == Target.FOLDER:
-            self.folder.start()
+        if self.target.value != Target.LAYER:
+            (self.folder if self.target.value == Target.FOLDER else self.validation).start()
             return
         self.show_image()
         procedure, source, image = self.model, self.source(), self.image.value
         gold = self.gold.value and layers.mask_of(self.gold.value, image).copy()
         region = region_of(self.region.value, image, self.viewer)
-        work = partial(apply_to_layer, procedure, source, region, gold)
+        parts = self.parts.within, self.parts.margin.value
+        work = partial(apply_to_layer, procedure, source, region, *parts, gold)
         self.run(work, partial(self._show, procedure, source), "Applying…")
 
     def stepped(self) -> None:
@@ -116,6 +133,10 @@ class ApplyProcedure(Dock):
     def _show(self, procedure: Procedure, source: layers.Source, item: Applied) -> Iterator[None]:
         if not self.still_open(source):
             return
+        if item.heat is None:
+            results.retire(self.viewer, source, "response")
+        else:
+            results.show_heat(self.viewer, source, item.heat)
         if item.table is not None and not procedure.instances:
             result = results.show_labels(
                 self.viewer, source, item.labels.copy(), class_palette(procedure)

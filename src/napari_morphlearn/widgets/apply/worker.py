@@ -19,7 +19,7 @@ from ...io.tables import stacked
 from ...measurement.features import compressed
 from ...measurement.numbering import numbered_pieces
 from ...measurement.scores import errors_of, overall, score
-from ...procedure.model import Procedure
+from ...procedure.model import Procedure, inside
 from ..common.job import Doing, Run
 from ..viewer import layers, results
 
@@ -35,6 +35,7 @@ class Applied:
     objects: Lazy = None
     table: pd.DataFrame | None = None
     unusual: str = ""
+    heat: Array | None = None  # the response in the plane in view
 
 
 def _compare(labels: Lazy, painting: Lazy, by_class: bool) -> tuple[Array, str]:
@@ -91,8 +92,10 @@ def _measured(
 
 
 def apply_to_layer(
-    procedure: Procedure, source: layers.Source, region: Lazy | None, gold: Lazy | None, run: Run
-) -> Iterator[str | Applied]:
+    procedure: Procedure, source: layers.Source, region: Lazy | None, within: Procedure | None,
+    margin: float, gold: Lazy | None, run: Run,
+) -> Iterator[str | Applied]:  # fmt: skip
+    region = inside(source.image.within(region), within, margin).valid
     image = source.seen_by(procedure).within(region)
     if is_lazy(image.pixels):
         report = "Done. Planes are computed as you view them; for tables, run on a folder."
@@ -105,6 +108,8 @@ def apply_to_layer(
         if isinstance(item, str):  # it was stopped
             return
         applied = item
+        if procedure.knows_only_good:
+            applied = replace(applied, heat=procedure.response_map(image.plane(source.plane)))
     report, errors = applied.report, None
     if image.shape_at(procedure.pixel_size) and image.pixel_size and procedure.pixel_size:
         factor = image.pixel_size[1] / procedure.pixel_size[1]
@@ -115,6 +120,8 @@ def apply_to_layer(
         errors, scores = _compare(found, without_background(gold, procedure), by_class)
         report += f" {scores}"
     unusual = procedure.unusual(image.plane(source.plane) if is_lazy(image.pixels) else image)
+    if within is not None and not np.any(region):
+        unusual = "no part was found"
     yield replace(applied, report=report, errors=errors, unusual=unusual)
 
 

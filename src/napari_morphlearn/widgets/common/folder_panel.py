@@ -20,28 +20,37 @@ from .dock import Dock
 from .forms import Form
 from .image_panel import ChannelChooser
 from .job import Run
+from .parts_panel import PartsPanel
 from .window import open_dock
 
 _LISTED = 500
 
 
-def _chosen(edit: w.FileEdit) -> Path | None:
+def chosen_path(edit: w.FileEdit) -> Path | None:
     """An empty box reads as the working folder, which is not what it means."""
     return Path(edit.value) if edit.line_edit.value.strip() else None
 
 
+def folder_box(dock: Dock, tooltip: str, mode: str = "d") -> w.FileEdit:
+    edit = w.FileEdit(mode=mode, tooltip=tooltip)
+    edit.choose_btn.text = "Choose…"
+    edit.line_edit.changed.connect(lambda: dock.refresh())
+    return edit
+
+
 class FolderPanel(Column):
     def __init__(
-        self, dock: Dock, sizes: bool, angles: Callable[[], Angles | None] = lambda: None
+        self,
+        dock: Dock,
+        parts: PartsPanel,
+        sizes: bool,
+        angles: Callable[[], Angles | None] = lambda: None,
     ) -> None:
         super().__init__()
-        self.dock, self.angles = dock, angles
-        self.inputs = w.FileEdit(mode="d", tooltip="The images, at any depth under this folder.")
-        self.output = w.FileEdit(mode="d", tooltip="Where the tables and the report go.")
-        self.mask = w.FileEdit(tooltip="Optional: report objects only where this file is not 0.")
-        for edit in self.inputs, self.output, self.mask:
-            edit.choose_btn.text = "Choose…"
-            edit.line_edit.changed.connect(lambda: dock.refresh())
+        self.dock, self.parts, self.angles = dock, parts, angles
+        self.inputs = folder_box(dock, "The images, at any depth under this folder.")
+        self.output = folder_box(dock, "Where the tables and the report go.")
+        self.mask = folder_box(dock, "Optional: report objects only where this file is not 0.", "r")
         self.output.line_edit.native.setPlaceholderText("beside the images")
         self.settings = Form(InputSettings(), leave_out=["channel"])
         self.channel = ChannelChooser("The model's")
@@ -78,27 +87,30 @@ class FolderPanel(Column):
         self._rows: list[tuple[str, str]] = []
 
     def _offer_channels(self) -> None:
-        folder = _chosen(self.inputs)
+        folder = chosen_path(self.inputs)
         names = channels_in(folder) if folder and folder.is_dir() else []
         self.channel.offer(names)
         self.channel_row.visible = len(names) > 1
 
     def missing(self) -> str | None:
-        return None if _chosen(self.inputs) else "Choose the folder of images."
+        return None if chosen_path(self.inputs) else "Choose the folder of images."
+
+    def input_settings(self) -> InputSettings:
+        return InputSettings.checked({**self.settings.asdict(), "channel": self.channel.choice})
 
     def start(self) -> None:
-        model, inputs = self.dock.model, _chosen(self.inputs)
+        model, inputs = self.dock.model, chosen_path(self.inputs)
         assert inputs is not None
-        output = _chosen(self.output) or inputs.with_name(f"{inputs.name} results")
-        settings = InputSettings.checked({**self.settings.asdict(), "channel": self.channel.choice})
+        output = chosen_path(self.output) or inputs.with_name(f"{inputs.name} results")
+        settings, within, margin = self.input_settings(), self.parts.within, self.parts.margin.value
         rule = Rule.checked({**self.rule.asdict(), "exclude_border": self.exclude_border.value})
-        where, angles = _chosen(self.mask), self.angles()
+        where, angles = chosen_path(self.mask), self.angles()
 
         def work(run: Run) -> Iterator[Progress]:
-            stopped = run.stopping.is_set
             return batch(
-                model, inputs, output, settings, rule, where=where, angles=angles, stopped=stopped
-            )
+                model, inputs, output, settings, rule, where=where, angles=angles,
+                within=within, margin=margin, stopped=run.stopping.is_set,
+            )  # fmt: skip
 
         self.dock.run(work, partial(self._show, output), "Listing the files…")
 
@@ -120,7 +132,9 @@ class FolderPanel(Column):
             file=[f"{Path(f).name} {s}".strip() for f, s in zip(rows["file"], rows["series"])]
         )
         rows = (
-            rows.filter(["file", "objects", "verdict", "unusual"]).astype("string").fillna("error")
+            rows.filter(["file", "parts", "objects", "verdict", "unusual"])
+            .astype("string")
+            .fillna("error")
         )
         if not rows.get("unusual", pd.Series()).isin(["", "error"]).all():
             rows["unusual"] = [reason.partition(":")[0] for reason in rows["unusual"]]

@@ -18,6 +18,9 @@ from ..common.controls import Column, Fold, Text, allow, heading, row, shrinkabl
 from ..common.dock import Dock
 from ..common.folder_panel import FolderPanel
 from ..common.marking import links_here, marks_layer, show_marks, take_the_tool
+from ..common.parts_panel import PartsPanel
+from ..common.sensitivity import Sensitivity
+from ..common.validation_panel import ValidationPanel
 from ..viewer import layers, results
 from ..viewer.geometry import shape_of
 from ..viewer.marks import KINDS, marks_of, marks_style
@@ -31,6 +34,7 @@ class Mode(StrEnum):
     WHOLE = "Whole image"
     MARKED = "Marked places"
     FOLDER = "Folder"
+    PROOF = "Validate"
 
 
 _PATCH = 1.25  # an image up to this many times the examples' size is taken for one patch
@@ -39,6 +43,7 @@ MEANINGS = {
     Mode.WHOLE: "The image, or each plane of a stack, is one patch with one object in its middle.",
     Mode.MARKED: "Name the object at each point, box or painted place.",
     Mode.FOLDER: "Scan every image in a folder, and write tables.",
+    Mode.PROOF: "Count the bad images that would pass, and the good ones that would fail.",
 }
 
 
@@ -64,7 +69,10 @@ class GseRecognition(Dock):
         ]
         self.angles_row = row("Angles", self.angles[0], "to", self.angles[1])
         self.shifts = w.CheckBox(text="Cyclic shifts", tooltip="Try a patch at every position.")
-        self.folder = FolderPanel(self, sizes=False, angles=self._turns)
+        self.sensitivity, self.parts = Sensitivity(self, self._sensitivity_set), PartsPanel(self)
+        self.folder = FolderPanel(self, self.parts, sizes=False, angles=self._turns)
+        self.validation = ValidationPanel(self.folder, self.sensitivity)
+        self._on_files = {Mode.FOLDER: self.folder, Mode.PROOF: self.validation}
         self.findings = FindingsView(self)
         self.wrong = self.action("Wrong", self._mark_wrong, "The selected boxes are background.")
         self.add = self.action("Missed", self._mark_missed, "Click the objects that were missed.")
@@ -86,9 +94,17 @@ class GseRecognition(Dock):
             self.project_panel,
             heading("1. Choose a bank"),
             row(self.models, self.save_button, self.load_button),
+            self.sensitivity,
             heading("2. Choose where to look"),
             *(row("Look at", self.mode), self.meaning),
-            *(self.image_row, self.region_row, self.places_row, self.folder),
+            *(
+                self.image_row,
+                self.region_row,
+                self.places_row,
+                self.folder,
+                self.validation,
+                self.parts,
+            ),
             Fold("Angles and shifts", self.angles_row, self.shifts),
             *(self.findings, self.corrections),
         )
@@ -113,12 +129,23 @@ class GseRecognition(Dock):
 
     def model_changed(self) -> None:
         self.missed_class.reset_choices()
+        self.sensitivity.show_model()
+        self.validation.show_model()
+
+    def _sensitivity_set(self) -> None:
+        found, bank = self.findings.current, self.model
+        if found is None or self.mode.value in self._on_files:
+            return
+        if bank.tolerance <= found.loosest and bank.with_tolerance(1) == found.bank:
+            self.findings.redraw(bank.tolerance)
+        else:
+            super().begin()
 
     def missing(self) -> str | None:
         if self.model is None:
             return "Load a bank, or train one in GSE Training."
-        if self.mode.value == Mode.FOLDER:
-            return self.folder.missing()
+        if self.mode.value in self._on_files:
+            return self._on_files[self.mode.value].missing()
         if self.image.value is None:
             return "Open an image, or choose Folder."
         if self.mode.value == Mode.MARKED and self.places.value is None:
@@ -134,9 +161,13 @@ class GseRecognition(Dock):
                 self.mode.value = Mode.WHOLE if is_a_patch else Mode.SCAN
         mode, found = self.mode.value, self.findings.current
         self.meaning.say(MEANINGS[mode])
-        self.image_row.visible, self.folder.visible = mode != Mode.FOLDER, mode == Mode.FOLDER
+        self.image_row.visible = on_a_layer = mode not in self._on_files
+        for own, panel in self._on_files.items():
+            panel.visible = mode == own
+        self.parts.visible = mode == Mode.SCAN or not on_a_layer
+        self.main.text = "Validate" if mode == Mode.PROOF else "Recognize"
         self.region_row.visible, self.places_row.visible = mode == Mode.SCAN, mode == Mode.MARKED
-        self.findings.visible = self.corrections.visible = found is not None and mode != Mode.FOLDER
+        self.findings.visible = self.corrections.visible = found is not None and on_a_layer
         self.angles_row.enabled = bool(self.model and self.model.band)
         allow(self.mark, None if self.image.value else "Open an image first.")
         allow(self.retrain, "Wait for the run to end." if self.job.busy else self.missing())
@@ -152,14 +183,15 @@ class GseRecognition(Dock):
         return (low, high) if self.model.band else None
 
     def start(self) -> None:
-        if self.mode.value == Mode.FOLDER:
-            self.folder.start()
+        if self.mode.value in self._on_files:
+            self._on_files[self.mode.value].start()
             return
         self.show_image()
         bank, source, image = self.model, self.source(), self.image.value
         if self.mode.value == Mode.SCAN:
             region = region_of(self.region.value, image, self.viewer)
-            work = partial(scan, bank, source, region, self._turns())
+            parts = self.parts.within, self.parts.margin.value
+            work = partial(scan, bank, source, region, *parts, self._turns())
         else:
             marked = self.mode.value == Mode.MARKED
             marks = marks_of(self.places.value, image, self.viewer) if marked else []

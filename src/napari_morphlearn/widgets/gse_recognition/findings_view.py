@@ -5,18 +5,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from magicgui import widgets as w
 from napari.layers import Image, Shapes
 
 from ...core.arrays import Array
 from ...core.overlays import COLOURS, turned_box
 from ...gse.match import Match
 from ..common import plots
-from ..common.controls import Column, Table, Text, delayed, heading, holding, row
+from ..common.controls import Column, Table, Text, heading, holding
 from ..common.dock import Dock
 from ..common.job import Run
 from ..viewer import results
-from .worker import LOOSEST, Findings
+from .worker import Findings
 
 _NAMES = {"string": "{class}", "color": "white", "size": 9, "anchor": "upper_left"}
 _MOST_NAMES = 60  # more would hide the image, and napari takes quadratic time to place them
@@ -26,10 +25,6 @@ class FindingsView(Column):
     def __init__(self, dock: Dock) -> None:
         super().__init__()
         self.dock, self.viewer = dock, dock.viewer
-        self.slider = w.FloatSlider(
-            value=1, min=0.1, max=LOOSEST, step=0.01,
-            tooltip="Scales every threshold. Lower is stricter; 1 is what training chose.",
-        )  # fmt: skip
         self.plot = plots.plot(84)
         self.plot.setToolTip(
             "Each result's distance against its threshold. Click one to select it."
@@ -40,18 +35,22 @@ class FindingsView(Column):
         self.extend(
             [
                 heading("3. Check the results"),
-                *(row("Threshold", self.slider), holding(self.plot), self.why, holding(table)),
+                *(holding(self.plot), self.why, holding(table)),
             ]
         )
         self.current: Findings | None = None
         self.rejected: set[int] = set()  # the table's rows that the user says are background
         self._drawn: list[int] = []  # the table's row for each box
         self.boxes: Any = None
-        self._redraw = delayed(self.native, 60, lambda: dock.attempt(self._draw))
-        self.slider.changed.connect(lambda: self._redraw.start())
+        self.tolerance = 1.0
+
+    def redraw(self, tolerance: float) -> None:
+        self.tolerance = tolerance
+        self._draw()
 
     def show_findings(self, findings: Findings) -> Iterator[None]:
         self.current, self.rejected, source = findings, set(), findings.source
+        self.tolerance = findings.tolerance
         if findings.response is None:
             results.retire(self.viewer, source, "response")
         else:
@@ -77,7 +76,7 @@ class FindingsView(Column):
     def accepted(self) -> pd.Series:
         assert self.current is not None
         table = self.current.table
-        return (table.distance <= table.threshold * self.slider.value) & ~table.index.isin(
+        return (table.distance <= table.threshold * self.tolerance) & ~table.index.isin(
             self.rejected
         )
 
@@ -97,12 +96,13 @@ class FindingsView(Column):
             return
         findings, accepted = self.current, self.accepted()
         table, bank = findings.table, findings.bank
-        plots.plot_distances(self.plot, [*table.distance], [*table.threshold * self.slider.value])
+        plots.plot_distances(self.plot, [*table.distance], [*table.threshold * self.tolerance])
         shown = table[accepted] if findings.scanned else table
         self._drawn = shown.index.tolist()
         names = shown.label.astype(str).where(accepted, "unknown")
         features = shown.drop(columns="label").assign(id=shown.index)
         features.insert(0, "class", names)
+        features["threshold"] *= self.tolerance
         if findings.source.plane:
             features["plane"] = [",".join(map(str, findings.planes[row])) for row in self._drawn]
         classes = bank.classes
@@ -151,7 +151,7 @@ class FindingsView(Column):
                 "class": ranked.label.tolist(),
                 "example": ranked.example.tolist(),
                 "distance": [f"{value:.3g}" for value in ranked.distance],
-                "threshold": [f"{value * self.slider.value:.3g}" for value in ranked.threshold],
+                "threshold": [f"{value * self.tolerance:.3g}" for value in ranked.threshold],
             }
         )
         verdict = (

@@ -15,18 +15,20 @@ from ...gse.hits import COLUMNS
 from ...gse.match import Match
 from ...gse.patches import corner_of, cut
 from ...io.tables import stacked
+from ...procedure.model import Procedure, inside
 from ...project.banks import WRONG_MARGIN
 from ..common.job import Doing, Run
 from ..viewer.layers import Source
 
-LOOSEST = 1.3  # the threshold slider's upper end, as a multiple of the bank's thresholds
+_LOOSE = 1.3  # the tolerance of a scan, unless the bank's own is higher
 
 
 @dataclass(frozen=True)
 class Findings:
     """A row of `table` for each query or hit, with the class of its nearest GSE.
 
-    `explain` gives a row's match, and the source's pixel at that match's origin.
+    `explain` gives a row's match, and the source's pixel at that match's origin. `bank` has the
+    tolerance 1, the user's is `tolerance`, and the table has all that `loosest` would report.
     """
 
     bank: Bank
@@ -34,6 +36,8 @@ class Findings:
     table: pd.DataFrame
     planes: list[tuple[int, ...]]
     explain: Callable[[int], tuple[Match, Array]]
+    tolerance: float
+    loosest: float = np.inf
     scanned: bool = False
     response: tuple[Array, float] | None = None  # for the plane in view, and its pixels' size
     extent: str = ""  # words for how much was scanned, if not all
@@ -58,7 +62,7 @@ def recognise(
 ) -> Iterator[str | Findings]:
     """Recognise each mark or, without marks, each whole plane."""
     planes = [mark.plane for mark in marks] if marks else list(np.ndindex(source.shape[:-2]))
-    answers, rows = [], []
+    answers, rows, tolerance, bank = [], [], bank.tolerance, bank.with_tolerance(1)
     for number, plane in enumerate(run.until_stopped(planes)):
         if marks:
             match, corner = _query(bank, source, marks[number], options)
@@ -72,18 +76,22 @@ def recognise(
         facts = match.angle, match.distance, match.threshold, match.example, match.scale
         rows.append((*place, label, *facts))
         yield Doing(f"Query {number + 1} of {len(planes)}…")
-    yield Findings(bank, source, pd.DataFrame(rows, columns=COLUMNS), planes, answers.__getitem__)
+    yield Findings(
+        bank, source, pd.DataFrame(rows, columns=COLUMNS), planes, answers.__getitem__, tolerance
+    )
 
 
 def scan(
-    bank: Bank, source: Source, region: Lazy | None, angles: Any, run: Run
-) -> Iterator[str | Findings]:
+    bank: Bank, source: Source, region: Lazy | None, within: Procedure | None, margin: float,
+    angles: Any, run: Run,
+) -> Iterator[str | Findings]:  # fmt: skip
     """Scan loosely, so that the threshold can then be moved either way without scanning again."""
     scans, planes, response = [], list[tuple[int, ...]](), None
-    image = source.seen_by(bank).within(region)
+    image = source.seen_by(bank).within(inside(source.image.within(region), within, margin).valid)
+    tolerance, loosest, bank = bank.tolerance, max(bank.tolerance, _LOOSE), bank.with_tolerance(1)
     total = int(np.prod(source.shape[:-2]))
     for number, plane in enumerate(np.ndindex(source.shape[:-2]), 1):
-        found = bank.scan(image.plane(plane), angles, LOOSEST, stopped=run.stopping.is_set)
+        found = bank.scan(image.plane(plane), angles, loosest, stopped=run.stopping.is_set)
         if run.stopping.is_set():
             break
         scans.append(replace(found, response=None))
@@ -105,8 +113,9 @@ def scan(
         return Match.of_fit(bank.gses, int(hit.example), fit, distances), np.zeros(2)
 
     extent = f" in the first {len(scans)} of {total} planes" if len(scans) < total else ""
+    unusual = "no part was found" if within and not np.any(image.valid) else bank.unusual(image)
     yield Findings(
-        bank, source, table, planes, explain, True, response, extent, bank.unusual(image)
+        bank, source, table, planes, explain, tolerance, loosest, True, response, extent, unusual
     )
 
 

@@ -25,6 +25,7 @@ from ..common.job import Run
 from ..common.window import open_dock
 from ..viewer import results
 from .examples_panel import ExamplesPanel
+from .good_parts import GoodParts
 
 
 def _confusions(pairs: pd.DataFrame) -> str:
@@ -55,10 +56,12 @@ class GseTraining(Dock):
             "Scan this image, in GSE Recognition.",
         )
         self.results = Column(holding(self.stems), self.notes, self.onward)
+        self.good_parts = GoodParts(self)
         self.lay_out(
             self.project_panel,
             heading("1. Mark examples, on one image or several"),
             self.panel,
+            self.good_parts,
             heading("2. Train"),
             self.clean,
             Fold("Training settings", self.settings),

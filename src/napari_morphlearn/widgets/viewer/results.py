@@ -150,6 +150,20 @@ def show_step(viewer: Any, source: Source, image: Array, corner: Any) -> Layer:
     return show(viewer, source, "step", Image, image, corner, rgb=False, contrast_limits=limits)
 
 
+def show_heat(viewer: Any, source: Source, response: Array) -> Layer:
+    """Of the plane in view. It glows from half of the response at which objects are reported."""
+    style: dict[str, Any] = {
+        "colormap": "magma",
+        "blending": "additive",
+        "opacity": 0.7,
+        "rgb": False,
+    }
+    lifted, corner = response[(None,) * len(source.plane)], (*source.plane, 0, 0)
+    return show(
+        viewer, source, "response", Image, lifted, corner, contrast_limits=(0.5, 1.5), **style
+    )
+
+
 def show_entries(
     viewer: Any, source: Source, role: str, points: Array, colours: Any, **style: Any
 ) -> Layer:
