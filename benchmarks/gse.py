@@ -179,9 +179,11 @@ def nuclei(args):
     data, rows = DataSet(args.data, "nuclei"), []
     if args.first:
         data.use_development_split()
+    spare = [name for name in data.files if name not in data.gold + data.test]
+    golds = (data.gold + spare)[:10]
     for method in args.methods:
         scores = []
-        for gold in data.gold:
+        for gold in golds:
             objects = data.labels("instances", gold)
             areas = np.bincount(objects.ravel())[1:]
             median = np.median(areas[areas > 0])
@@ -199,7 +201,7 @@ def nuclei(args):
                 right = len({truth[y, x] for y, x in places} - {0})
                 scores.append((right, len(places), len(np.unique(truth)) - 1))
         right, hits, wanted = np.transpose(scores)
-        f1 = (2 * right / (hits + wanted)).reshape(len(data.gold), -1).mean(axis=1)
+        f1 = (2 * right / (hits + wanted)).reshape(len(golds), -1).mean(axis=1)
         shares = right.sum() / max(hits.sum(), 1), right.sum() / wanted.sum()
         rows.append(
             [

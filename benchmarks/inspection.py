@@ -1,7 +1,11 @@
-"""Inspection: defects from good parts alone, and how much a verdict depends on luck."""
+"""Inspection: new members of a kind, defects from good parts alone, and the part of luck."""
+
+from collections import defaultdict
 
 import numpy as np
-from common import DataSet, options, print_table, read_image, timed
+from common import DataSet, options, print_table, read_grey, read_image, timed
+from gse import faces
+from scipy import ndimage
 
 import napari_morphlearn as ml
 
@@ -39,6 +43,74 @@ def normal(args):
     )
 
 
+def kinds(args):
+    """One patch from each of five faces a kind, at most half of them. All others are queries."""
+    free, rows = DataSet(args.data, "tile_free"), defaultdict(list)
+    folders = sorted(path for path in (args.data / "tile_kinds").iterdir() if path.is_dir())
+    for draw in range(args.draws):
+        rng, examples, queries = np.random.default_rng(draw + 1000 * args.development), [], {}
+        for folder in folders:
+            by_face = defaultdict(list)
+            for path in sorted(folder.glob("*.png")):
+                by_face[path.name.partition("_")[0]].append(read_grey(path))
+            own = [by_face[face] for face in rng.permutation([*by_face])]
+            taught = min(5, len(own) // 2)
+            examples += [(face[rng.integers(len(face))], folder.name) for face in own[:taught]]
+            queries[folder.name] = [patch for face in own[taught:] for patch in face]
+        clean = [free.image(name) for name in rng.permutation([*free.files])]
+        crops = [
+            crop(image, examples[rng.integers(len(examples))][0].shape, rng)
+            for image in clean[10:] * 2
+        ]
+        for name, background in ("No background", None), ("Ten clean tiles", clean[:10]):
+            bank = ml.train_gse(*zip(*examples), background=background)
+            recalls = [
+                np.mean([bank.recognize(q).label == k for q in own]) for k, own in queries.items()
+            ]
+            rows[name].append(
+                (np.mean(recalls), np.mean([bank.recognize(c).label is None for c in crops]))
+            )
+    table = [
+        [name, *np.round([*np.mean(own, 0), *np.min(own, 0)], 3)] for name, own in rows.items()
+    ]
+    print_table(["Kinds", "Recall", "Clean unknown", "Worst recall", "Worst unknown"], table)
+
+
+def crop(image, shape, rng):
+    height, width = np.minimum(shape, image.shape)
+    y, x = rng.integers(0, np.subtract(image.shape, (height, width)) + 1)
+    return image[y : y + height, x : x + width]
+
+
+def boxed(data, name):
+    """The largest defect, with a margin of 12 pixels."""
+    pieces, _ = ndimage.label(data.mask(name), np.ones((3, 3)))
+    box = ndimage.find_objects(pieces)[np.bincount(pieces.ravel())[1:].argmax()]
+    return data.image(name)[tuple(slice(max(0, s.start - 12), s.stop + 12) for s in box)]
+
+
+def scanning(args):
+    """Five cracks, five blowholes and ten clean tiles. One image of every other face is scanned."""
+    free, runs = DataSet(args.data, "tile_free"), []
+    for draw in range(args.draws):
+        rng, examples, scans = np.random.default_rng(draw + 1000 * args.development), [], []
+        for data in (DataSet(args.data, name) for name in ("tile_crack", "tile_blowhole")):
+            names = [str(rng.choice(face)) for face in faces(data)]
+            names = [name for name in rng.permutation(names) if data.mask(name).any()]
+            examples += [(boxed(data, name), data.name) for name in names[:5]]
+            scans += [(data, name) for name in names[5:]]
+        clean = [free.image(name) for name in rng.permutation([*free.files])]
+        bank, found = ml.train_gse(*zip(*examples), background=clean[:10]), []
+        for data, name in scans:
+            hits, near = bank.find(data.image(name)), ndimage.maximum_filter(data.mask(name), 13)
+            labels = hits.label[near[tuple(hits[["y", "x"]].to_numpy().round().astype(int).T)]]
+            found.append((len(labels) > 0, data.name in set(labels)))
+        runs.append((*np.mean(found, axis=0), np.mean([len(bank.find(i)) > 0 for i in clean[10:]])))
+    worst = [*np.min(runs, axis=0)[:2], np.max(runs, axis=0)[2]]
+    rows = [["Mean", *np.mean(runs, axis=0).round(3)], ["Worst draw", *np.round(worst, 3)]]
+    print_table(["Scanning new faces", "Found", "And named rightly", "Clean tiles flagged"], rows)
+
+
 def cracked(args):
     """Each gold crack with six pairs of clean tiles."""
     cracks, free = (DataSet(args.data, name) for name in ("tile_crack", "tile_free"))
@@ -57,8 +129,8 @@ def cracked(args):
 
 
 def main():
-    parts = {"normal": normal, "cracked": cracked}
-    args = options(__doc__, parts=list(parts), development=False)
+    parts = {"kinds": kinds, "scanning": scanning, "normal": normal, "cracked": cracked}
+    args = options(__doc__, parts=list(parts), draws=5, development=False)
     for part in args.parts:
         parts[part](args)
 

@@ -13,6 +13,7 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from ..core.annotation import Label
+from ..core.arrays import Array
 from ..core.colour import brightness
 from ..core.errors import MorphLearnError
 from ..core.image import Image, ImageLike, as_image
@@ -30,6 +31,8 @@ from ..procedure.model import Procedure, inside
 from .entries import Gse
 from .formats import BANK
 from .hits import Scan, distinct, responses_of, table_of
+from .kinds.matcher import KindMatcher
+from .kinds.stored import Kinds
 from .match import Angles, Match
 from .paper.matcher import PaperMatcher
 from .patches import MAX_PATCH, Picture, as_patch, centred
@@ -74,6 +77,7 @@ class Bank(Learnt):
     pixel_size: PixelSize | None = None
     band: Band | None = None
     gses: tuple[Gse, ...] = Field(min_length=1, max_length=MAX_EXAMPLES, repr=False)
+    kinds: Kinds | None = Field(None, repr=False)
     background: tuple[Picture, ...] = Field((), max_length=4 * MAX_EXAMPLES, repr=False)
 
     @model_validator(mode="before")
@@ -92,12 +96,20 @@ class Bank(Learnt):
             raise ValueError("the paper method needs examples of one shape")
         if (self.settings.method == "paper") != (self.band is None):
             raise ValueError("a robust bank has a band, and a paper bank has none")
+        if self.kinds and (self.band is None or max(self.kinds.members) >= len(self.gses)):
+            raise ValueError("its pieces belong to GSEs that it does not have")
         return self
 
     @cached_property
     def matcher(self) -> PaperMatcher | RobustMatcher:
         gses = self._tolerant_gses
         return RobustMatcher(gses, self.band) if self.band else PaperMatcher(gses, self.settings)
+
+    @cached_property
+    def _by_kind(self) -> KindMatcher | None:
+        if self.kinds is None or not isinstance(self.matcher, RobustMatcher):
+            return None
+        return KindMatcher(self.gses, self.kinds, self.matcher, self.tolerance)
 
     @cached_property
     def _tolerant_gses(self) -> list[Gse]:
@@ -164,7 +176,8 @@ class Bank(Learnt):
         Parameters
         ----------
         patch : Image or array
-            About as large as the examples.
+            About as large as the examples; or, if the bank knows its classes by their pieces, a box
+            around the object like theirs.
         channel_axis : int, optional
             The axis of an array that holds colours, which become brightness.
         shifts : bool
@@ -195,15 +208,19 @@ class Bank(Learnt):
             query.shape, as_pixel_size(pixel_size), self.pixel_size
         )
         if not scaled:
-            return self.matcher.recognize(query, shifts, as_angles(angles))
+            return (self._by_kind or self.matcher).recognize(query, shifts, as_angles(angles))
         if max(scaled) > 2 * MAX_PATCH:
             raise MorphLearnError("At the bank's pixel size, the query is too large for a patch.")
-        fitted = centred(resampled(query, 0, scaled), self.query_shape)
+        fitted = self._as_query(resampled(query, 0, scaled))
         match = self.recognize(fitted, shifts=shifts, angles=angles)
         zoom = np.divide(query.shape, scaled)
         return match.moved(
             zoom, (np.subtract(query.shape, 1) - zoom * np.subtract(fitted.shape, 1)) / 2
         )
+
+    def _as_query(self, patch: Array) -> Array:
+        """Pieces take in a patch of any size."""
+        return np.asarray(patch) if self.kinds else centred(patch, self.query_shape)
 
     def find(
         self,
@@ -273,13 +290,15 @@ class Bank(Learnt):
         seen = Image(plane, valid=region)
         seen = seen.resampled(scaled) if scaled else seen
         found, response = self.matcher.fits_in(seen, as_angles(angles), limits, side, stopped)
+        size = np.array(seen.label_shape) - 0.5
+        found = [(n, f) for n, f in found if -0.5 <= f.y < size[0] and -0.5 <= f.x < size[1]]
+        found = distinct(found, gses)
+        if self._by_kind:
+            found = self._by_kind.with_members(found, seen, tolerance, side, stopped)
         if scaled:
             zoom = np.divide(plane.shape, scaled)
             found = [(number, fit.zoomed(zoom)) for number, fit in found]
             response = response and (response[0], response[1] * float(zoom.mean()))
-        size = np.array(plane.shape) - 0.5
-        found = [(n, f) for n, f in found if -0.5 <= f.y < size[0] and -0.5 <= f.x < size[1]]
-        found = distinct(found, gses)
         if region is not None and found:
             centres = np.rint([(fit.y, fit.x) for _, fit in found]).astype(int)
             found = list(compress(found, values_at(region, centres)))
@@ -380,7 +399,7 @@ class Bank(Learnt):
         for gse in self.gses if len(self.classes) > 1 else ():
             if stopped():
                 break
-            example = centred(gse.example.array(), self.query_shape)
+            example = self._as_query(gse.example.array())
             near = self.recognize(example).responding
             rows += [(a, gse.label, d) for a, d in zip(near.label, near.distance) if a != gse.label]
         table = pd.DataFrame(rows, columns=["label", "other", "distance"]).sort_values("distance")
@@ -415,6 +434,10 @@ class Bank(Learnt):
                 f"{sum(len(gse.entries) for gse in own)} entries, "
                 f"threshold {max(gse.threshold for gse in own):.3g}"
             )
+        if self.kinds:
+            sought = self.kinds.clean and self.kinds.clean.limits
+            how = "named and sought" if sought else "named (but not sought)"
+            lines.append(f"New members of a class are {how} by their pieces.")
         if self.tolerance != 1:
             lines.append(f"Tolerance: {self.tolerance:.4g}.")
         return "\n".join(lines)

@@ -18,7 +18,10 @@ Angles: TypeAlias = tuple[float, float]
 
 @dataclass(frozen=True)
 class Fit:
-    """Where a GSE came to rest: `places` and `errors` are its entries'."""
+    """Where a GSE came to rest: `places` and `errors` are its entries'.
+
+    A fit by pieces has a place and an error for each piece, and `pieces` has their middle values.
+    """
 
     distance: float
     y: float
@@ -27,6 +30,7 @@ class Fit:
     scale: float
     places: Array
     errors: Array
+    pieces: Array | None = None
 
     def zoomed(self, zoom: Array) -> "Fit":
         """On a grid with `zoom` times as many pixels along each axis."""
@@ -64,6 +68,7 @@ class Match:
     _gses: Sequence[Gse] = field(repr=False, compare=False)
     _all_distances: Callable[[], Array] = field(repr=False, compare=False)
     _fit: Callable[[], tuple[Array, Array]] = field(repr=False, compare=False)
+    _pieces: Array | None = field(default=None, repr=False, compare=False)
 
     @classmethod
     def of(
@@ -84,7 +89,7 @@ class Match:
     def of_fit(cls, gses: Sequence[Gse], number: int, fit: Fit, distances: Array) -> "Match":
         pose = fit.y, fit.x, fit.angle, fit.scale
         details = lambda: distances, lambda: (fit.places, np.abs(fit.errors))
-        return cls.of(gses, number, fit.distance, pose, *details)
+        return replace(cls.of(gses, number, fit.distance, pose, *details), _pieces=fit.pieces)
 
     def moved(self, zoom: Array, offset: Array) -> "Match":
         """In other coordinates: each place times `zoom`, plus `offset`."""
@@ -117,13 +122,14 @@ class Match:
 
     @cached_property
     def entries(self) -> pd.DataFrame:
-        """The nearest GSE's entries where they landed. A `mismatch` of 1 is the threshold."""
+        """The nearest GSE's entries where they landed; or, for a query that was named by its
+        pieces, those. A `mismatch` of 1 is the threshold."""
         places, differences = self._fit()
         return pd.DataFrame(
             {
                 "y": places[:, 0],
                 "x": places[:, 1],
-                "value": self._gses[self.example].values,
+                "value": self._gses[self.example].values if self._pieces is None else self._pieces,
                 "mismatch": differences / self.threshold,
             }
         )

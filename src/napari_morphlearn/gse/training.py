@@ -12,6 +12,8 @@ from ..core.image import Image, ImageLike, as_image, common_pixel_size, learnt_n
 from ..core.records import PixelSizeLike, as_pixel_size
 from ..io.provenance import Provenance
 from .bank import MAX_EXAMPLES, MAX_PIXELS, Bank
+from .entries import Gse
+from .kinds.training import beside, learn_kinds
 from .paper import training as paper_training
 from .patches import Picture, as_patch, as_plane
 from .robust import training as robust_training
@@ -86,15 +88,25 @@ def training(
     )
     band = None if settings.method == "paper" else robust_training.choose_band(examples)
     if band is None:
-        learning = paper_training.train(examples, labels, images, settings)
+        learning: Iterator[tuple[Gse, list[Array], bool]] = (
+            (*each, True) for each in paper_training.train(examples, labels, images, settings)
+        )
     else:
         learning = robust_training.train(examples, labels, images, band, settings)
-    gses, windows = [], dict[Picture, None]()
-    for gse, nearest in learning:
+    gses, windows, matched = [], dict[Picture, None](), []
+    for gse, nearest, fits_a_sibling in learning:
+        matched.append(fits_a_sibling)
         gses.append(gse)
         windows |= dict.fromkeys(map(Picture.of, nearest))
         yield None
-    parts = {"pixel_size": size, "band": band, "gses": gses, "background": list(windows)}
+    parts: dict[str, Any] = {
+        "pixel_size": size,
+        "band": band,
+        "gses": gses,
+        "background": list(windows),
+    }
+    kinds = learn_kinds(gses, matched, images, settings.seed)
+    parts |= {"kinds": kinds, "gses": beside(kinds, gses)}
     given = sources if sources or earlier else _as_images(patches, background, channel_axis)
     yield Bank.checked({"settings": settings, **parts, **_origin(given, earlier)})
 

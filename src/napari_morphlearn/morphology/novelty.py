@@ -59,15 +59,17 @@ def unexplained(
 
 
 @lru_cache(128)
-def excess_table(limit: int, power: float) -> Array:
+def excess_table(limit: int, power: float, rise: float) -> Array:
     levels = np.arange(2**16, dtype=np.uint16).view(np.int16)
     shares = levels.clip(0) / limit
-    return np.rint(UNIT * np.where(shares < 1, shares**power, shares)).clip(0, LIMIT).astype(np.int16)
+    return (
+        np.rint(UNIT * shares ** np.where(shares < 1, power, rise)).clip(0, LIMIT).astype(np.int16)
+    )
 
 
-def excess(levels: Array, limit: int, power: float) -> Array:
+def excess(levels: Array, limit: int, power: float, rise: float) -> Array:
     """One unit at the level `limit`."""
-    return look_up(excess_table(limit, power), levels)
+    return look_up(excess_table(limit, power, rise), levels)
 
 
 def strongest(*levels: Array) -> Array:

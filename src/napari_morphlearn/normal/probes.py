@@ -13,6 +13,7 @@ from ..procedure.steps.rule import Probe
 
 _BLURS = 2, 4, 8, 16  # each serves flaws up to about four times as wide
 _COLOUR_BLURS = 4, 16
+_LINES_RISE, PATTERNS_RISE = 0.4, 0.2  # these smear a flaw, so the other probes should outline it
 _SOFTNESS = 0.1  # of the logarithm, so that the darkest places' noise is not blown up
 _LEAST_SPREAD = 0.05, 0.2  # of a peak's logarithm: always, and more if there is one image, or few
 _LEAST_MARGIN = 2.5  # spreads between good images' mean peak and the limit
@@ -21,9 +22,9 @@ _LOWEST = -16383  # of all levels
 _FAINTEST = NOISE / 8  # levels. A drawing's peaks are 0, and its limits must not be.
 
 
-def probe(flaw: str, *filters: Step) -> Probe:
+def probe(flaw: str, *filters: Step, rise: float = 1) -> Probe:
     """One that has no limit yet."""
-    return Probe.checked({"flaw": flaw, "filters": filters, "limit": 1, "power": 1})
+    return Probe.checked({"flaw": flaw, "filters": filters, "limit": 1, "power": 1, "rise": rise})
 
 
 def in_relative_light(calibration: Calibrate) -> g.Logarithm:
@@ -41,7 +42,12 @@ def shape_probes(calibration: Calibrate, channels: int) -> Iterator[Probe]:
             yield probe(f"{shade} spots", *first, g.Spots(length=length))
             yield probe(f"{shade} marks", *first, g.TopHat(radius=2 * blur))
             if blur < _BLURS[-1]:  # or the ground beside a strong flaw would pass for a line
-                yield probe(f"{shade} lines", *first, g.Ridges(length=length, width=blur + 1))
+                yield probe(
+                    f"{shade} lines",
+                    *first,
+                    g.Ridges(length=length, width=blur + 1),
+                    rise=_LINES_RISE,
+                )
     for index in range(min(channels - 1, 3)):
         for mix in g.Mix(index=index, minus=index + 1), g.Mix(index=index + 1, minus=index):
             for blur in _COLOUR_BLURS:

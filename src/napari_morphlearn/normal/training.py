@@ -28,14 +28,14 @@ from ..procedure.steps.calibration import Calibrate
 from ..procedure.steps.mask import KeepSeeded
 from ..procedure.steps.rule import Probe, Strongest
 from .pieces import PLACES, learn_gses, sampled
-from .probes import in_relative_light, probe, shape_probes, with_limits
+from .probes import PATTERNS_RISE, in_relative_light, probe, shape_probes, with_limits
 
 MAX_PLANES, MAX_PLANE, MAX_PIXELS = 200, 30_000_000, 500_000_000
 MIN_SIDE = 32
 _DARKER = 10  # times a sound surface's own range of levels. A flaw can be far darker than it.
 _SPACINGS = 2, 5  # of the GSEs' entries, in pixels
 _OUTLINE = 0.75  # the response down to which a faint flaw extends
-_FLANKS = g.TrimFlanks(radius=32, share=0.5)  # or a strong flaw would get a wide halo
+_FLANKS = g.TrimFlanks(radius=32, share=0.375)  # or a strong flaw would get a wide halo
 
 
 def _chain(probes: Sequence[Probe]) -> Chain:
@@ -104,7 +104,7 @@ def _pattern_probes(calibration: Calibrate, patches: Sequence[Patch], seed: int)
 
         samples = spread(_looking(calibration, [probe("pieces", light, blur)], sample), patches)
         if gses := learn_gses([each[0] for each in samples], spacing, seed):
-            probes.append(probe("unknown patterns", light, blur, gses, blur))
+            probes.append(probe("unknown patterns", light, blur, gses, blur, rise=PATTERNS_RISE))
     return probes
 
 

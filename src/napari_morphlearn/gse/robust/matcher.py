@@ -23,9 +23,16 @@ class RobustMatcher:
         shapes = np.array([template.shape for template in self.templates])
         self.smallest, self.largest = shapes.min(axis=0), shapes.max(axis=0)
 
+    def takes(self, query: Array, shifts: bool) -> bool:
+        """Whether it is about as large as some example."""
+        shape = np.array(query.shape)
+        return bool(
+            (shape >= 0.7 * self.smallest).all() and (shifts or (shape <= 2 * self.largest).all())
+        )
+
     def recognize(self, query: Array, shifts: bool, angles: Angles | None) -> Match:
         shape = np.array(query.shape)
-        if (shape < 0.7 * self.smallest).any() or ((shape > 2 * self.largest).any() and not shifts):
+        if not self.takes(query, shifts):
             raise MorphLearnError(
                 f"The query has the shape {query.shape}, far from the examples' "
                 f"{tuple(self.largest.tolist())}. To search a larger image, use find."

@@ -117,13 +117,16 @@ def nearest_background(
 def train(
     patches: Sequence[Array], labels: Sequence[Label], background: Sequence[Lazy], band: Band,
     settings: GseSettings,
-) -> Iterator[tuple[Gse, list[Array]]]:  # fmt: skip
-    """One GSE an example. Examples of one class are never each other's rivals."""
+) -> Iterator[tuple[Gse, list[Array], bool]]:  # fmt: skip
+    """One GSE an example. Examples of one class are never each other's rivals.
+
+    Each comes with the nearest windows of background, and whether it names a sibling rightly.
+    """
     bands = [Bands.of(patch, band) for patch in patches]
     thumbnails = np.array([_thumbnail(each.coarse) for each in bands])
     count = settings.entries or _ENTRIES
 
-    def one(number: int) -> tuple[Gse, list[Array]]:
+    def one(number: int) -> tuple[Gse, list[Array], bool]:
         patch, label, own = patches[number], labels[number], bands[number].fine.astype(np.float32)
         everyone = [i for i in range(len(patches)) if i != number]
         siblings = _most_alike(number, [i for i in everyone if labels[i] == label], thumbnails)
@@ -148,7 +151,7 @@ def train(
         clear = windows[0][0] if windows else 0.7 if background else np.inf
         threshold = threshold_for(sorted(varied)[-2], sibling, mirror, rival, clear)
         gse = gse.changed(threshold=threshold, varied=sibling < ALIKE)
-        return gse, [window for _, window in windows]
+        return gse, [window for _, window in windows], bool(sibling < min(rival, threshold))
 
     for first in range(0, len(patches), 2):
         yield from spread(one, range(first, min(first + 2, len(patches))))

@@ -85,17 +85,19 @@ class Probe(Arm):
     """One kind of flaw, and the `limit` that its filters' result keeps to in good images.
 
     The response is the result over the limit. Under 1, it is raised to `power`, which is high
-    for a probe whose results vary little between good images.
+    for a probe whose results vary little between good images. Over 1, it is raised to `rise`, which
+    is low for a probe that outlines a flaw badly.
     """
 
     step: Literal["probe"] = "probe"
     flaw: str = Field(pattern="^[a-z0-9 ]{1,100}$")
     limit: int = Field(ge=1, le=10**6, description="The level at which it responds.")
     power: float = Field(ge=0.1, le=10)
+    rise: float = Field(1, ge=0.1, le=1)
     function = novelty.excess
 
     def arguments(self) -> dict[str, Any]:
-        return {"limit": self.limit, "power": self.power}
+        return {"limit": self.limit, "power": self.power, "rise": self.rise}
 
     def __str__(self) -> str:
         return f"Probe for {self.flaw}, from level {self.limit}: {self.sentence}"

@@ -52,6 +52,9 @@ def _shape_on(source: Source, bank: Bank, shape: tuple[int, ...]) -> tuple[int, 
 
 def _query(bank: Bank, source: Source, mark: Mark, options: dict[str, Any]) -> tuple[Match, Array]:
     shape = _shape_on(source, bank, bank.query_shape)
+    if bank.kinds:  # its examples differ in size, which is a sign of their class
+        usual = np.median([gse.example.shape for gse in bank.gses], axis=0).astype(int).tolist()
+        shape = mark.shape or _shape_on(source, bank, tuple(usual))
     patch = cut(source.seen_by(bank).pixels[mark.plane], mark.centre, shape)
     match = bank.recognize(patch, pixel_size=source.image.pixel_size, **options)
     return match, corner_of(mark.centre, shape)

@@ -1,0 +1,1 @@
+"""Classes whose members differ in shape, and are known by their pieces."""

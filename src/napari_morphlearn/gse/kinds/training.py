@@ -1,0 +1,148 @@
+"""Learning the pieces of classes whose examples do not match one another whole."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
+
+import numpy as np
+
+from ...core.arrays import Array, Lazy
+from ...core.threads import spread
+from ..entries import Gse
+from .marks import FILTERS, log_peaks
+from .naming import Namer, clues
+from .pieces import black_and_level, pieces_of, relative_light
+from .seeking import light_of
+from .stored import MAX_MEMBERS, SAME_OBJECT, Clean, Kinds, packed
+
+_WHOLE_WILL_DO = 0.6  # the share of examples that a sibling's whole GSE names rightly, by class
+_PAST_THE_WORST = 1.5  # times the misfit of the oddest example: five examples show few extremes
+_MOST_IMAGES, _SIDE = 20, 1200  # of the background, and the middle of each that is used
+_CROPS, _PIECES = 100, 10  # patches cut from the background, and the pieces kept of each
+_FOLDS = 5
+_CLEAN = 0.96  # the share of those patches that are to be unknown
+_SHRINKAGE = 0.1  # of the peaks' covariance, which so few patches give only roughly
+_LEAST_AREA = 100**2  # of a background image that can say how strong a clean image's marks get
+_LEAST_SPREAD = 0.05, 0.2  # of a peak's logarithm: always, and more if there is one image, or few
+_MARGIN = 2.2  # spreads between the background's mean peak and an object's
+_PER_CLASS = 2  # filters by which a class is sought. Each further one brings false alarms.
+
+
+def _members(gses: Sequence[Gse], matched: Sequence[bool]) -> list[int]:
+    labels = [label for label, count in Counter(gse.label for gse in gses).items() if count > 1]
+    classes = [[n for n, gse in enumerate(gses) if gse.label == label] for label in labels]
+    each = MAX_MEMBERS // max(1, len(classes))
+    if (
+        not classes
+        or each < 2
+        or np.mean([np.mean([matched[n] for n in own]) for own in classes]) >= _WHOLE_WILL_DO
+    ):
+        return []
+    return sorted(n for own in classes for n in own[:: -(-len(own) // each)])
+
+
+def _lights(background: Sequence[Lazy]) -> list[tuple[Array, Array]]:
+    """Each image's light, and where it is known. Large images come first."""
+    found = []
+    for image in sorted(background, key=lambda each: -each.size)[: 5 * _MOST_IMAGES]:
+        starts = [max(0, (side - _SIDE) // 2) for side in image.shape]
+        pixels = np.asarray(image[tuple(slice(at, at + _SIDE) for at in starts)])
+        if (usable := np.isfinite(pixels)).mean() > 0.25:
+            found.append((light_of(pixels, usable, black_and_level(pixels)), usable))
+    return found
+
+
+def _crops(
+    lights: Sequence[tuple[Array, Array]], shapes: Sequence[tuple[int, ...]], seed: int
+) -> list[Array]:
+    """As large as the examples. Those of one image follow one another."""
+    rng, crops = np.random.default_rng(seed), []
+    for number in range(_CROPS):
+        light, usable = lights[number * len(lights) // _CROPS]
+        shape = np.minimum(shapes[number % len(shapes)], light.shape)
+        corners = rng.integers(0, np.subtract(light.shape, shape) + 1, (8, 2))
+        windows = [np.s_[y : y + shape[0], x : x + shape[1]] for y, x in corners]
+        crops.append(light[max(windows, key=lambda window: usable[window].mean())])
+    return crops
+
+
+def _limits(
+    lights: Sequence[tuple[Array, Array]], classes: Sequence[Array]
+) -> list[tuple[int, float]]:
+    """For each class, the filters in which its examples' `log_peaks` stand out most."""
+    large = list(islice((each for each in lights if each[1].sum() >= _LEAST_AREA), _MOST_IMAGES))
+    if not large:
+        return []
+    peaks = np.array(spread(lambda each: log_peaks(*each), large))
+    mean, deviation = (
+        peaks.mean(axis=0),
+        peaks.std(axis=0) + _LEAST_SPREAD[0] + _LEAST_SPREAD[1] / len(peaks) ** 2,
+    )
+    rest = spread(lambda each: log_peaks(*each), lights[len(large) :])
+    limits = np.max([mean + _MARGIN * deviation, *(np.vstack([peaks, *rest]) + 0.02)], axis=0)
+    chosen = set()
+    for own in classes:
+        best = np.argsort(-((own - mean) / deviation).mean(axis=0))[:_PER_CLASS]
+        chosen |= {int(n) for n in best if own[:, n].max() > limits[n]}
+    return [(number, round(float(np.exp(limits[number])), 1)) for number in sorted(chosen)]
+
+
+def _clean(
+    namer: Namer, examples: dict[int, Array], background: Sequence[Lazy], seed: int
+) -> Clean | None:
+    if not (lights := _lights(background)):
+        return None
+    crops = _crops(lights, [light.shape for light in examples.values()], seed)
+    pieces = np.array([pieces_of(crop, _PIECES)[1] for crop in crops])
+    folds = np.arange(_CROPS) * _FOLDS // _CROPS
+
+    def left_out(number: int) -> Array:
+        others = np.concatenate(pieces[folds != folds[number]])
+        return clues(crops[number], namer.name(crops[number]), others)
+
+    clean = np.array(spread(left_out, range(_CROPS)))
+    peaks = dict(zip(examples, spread(log_peaks, list(examples.values()))))
+    # Fisher's direction for the peaks, which then counts as much as the pieces' lead does.
+    covariance = np.cov(clean[:, 1:].T)
+    covariance += _SHRINKAGE * np.diag(covariance.diagonal()) + 1e-3 * np.eye(len(FILTERS))
+    direction = np.linalg.solve(
+        covariance, np.mean([*peaks.values()], axis=0) - clean[:, 1:].mean(axis=0)
+    )
+    weights = np.append(
+        1 / (clean[:, 0].std() + 0.01), direction / ((clean[:, 1:] @ direction).std() + 0.1)
+    )
+    classes = [
+        np.array([p for n, p in peaks.items() if namer.gses[n].label == label])
+        for label in namer.classes
+    ]
+    return Clean(
+        pieces=packed(np.concatenate(pieces)),
+        weights=tuple(weights.round(4).tolist()),
+        bias=round(-float(np.quantile(clean @ weights, _CLEAN)) - 0.01, 4),
+        limits=tuple(_limits(lights, classes)),
+    )
+
+
+def learn_kinds(
+    gses: Sequence[Gse], matched: Sequence[bool], background: Sequence[Lazy], seed: int
+) -> Kinds | None:
+    """`matched` says of each GSE whether it fits a sibling, and that better than any rival."""
+    if not (members := _members(gses, matched)):
+        return None
+    examples = {n: relative_light(gses[n].example.array()) for n in members}
+    pieces = tuple(packed(pieces_of(light)[1]) for light in examples.values())
+    namer = Namer(gses, Kinds(members=tuple(members), pieces=pieces, limit=1))
+    worst = max(spread(lambda n: float(namer.name(examples[n], n).misfits.min()), members))
+    limit = round(max(_PAST_THE_WORST * worst, 0.01), 4)
+    return namer.kinds.changed(limit=limit, clean=_clean(namer, examples, background, seed))
+
+
+def beside(kinds: Kinds | None, gses: Sequence[Gse]) -> list[Gse]:
+    """Where a scan seeks new members by their pieces, tolerant whole GSEs only add false alarms."""
+    sought = kinds.members if kinds and kinds.clean and kinds.clean.limits else ()
+    return [
+        gse.changed(threshold=min(gse.threshold, SAME_OBJECT), varied=False)
+        if number in sought
+        else gse
+        for number, gse in enumerate(gses)
+    ]
