@@ -125,6 +125,15 @@ class Bank(Learnt):
         return {label: label for label in self.classes}
 
     @property
+    def reach(self) -> str:
+        """Words for what it can do beyond matching its examples whole."""
+        if self.kinds is None:
+            return ""
+        if self.kinds.clean and self.kinds.clean.limits:
+            return "New shapes are named and sought by their pieces."
+        return "New shapes are named by their pieces, but not sought: a scan needs clean images."
+
+    @property
     def query_shape(self) -> tuple[int, int]:
         """The patch to cut around a place that is to be recognised."""
         heights, widths = zip(*(gse.example.shape for gse in self.gses))
@@ -434,10 +443,7 @@ class Bank(Learnt):
                 f"{sum(len(gse.entries) for gse in own)} entries, "
                 f"threshold {max(gse.threshold for gse in own):.3g}"
             )
-        if self.kinds:
-            sought = self.kinds.clean and self.kinds.clean.limits
-            how = "named and sought" if sought else "named (but not sought)"
-            lines.append(f"New members of a class are {how} by their pieces.")
+        lines += filter(None, [self.reach])
         if self.tolerance != 1:
             lines.append(f"Tolerance: {self.tolerance:.4g}.")
         return "\n".join(lines)

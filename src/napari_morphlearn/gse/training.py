@@ -102,10 +102,9 @@ def training(
     parts: dict[str, Any] = {
         "pixel_size": size,
         "band": band,
-        "gses": gses,
         "background": list(windows),
     }
-    kinds = learn_kinds(gses, matched, images, settings.seed)
+    kinds = learn_kinds(gses, matched, images, settings.seed, earlier.kinds if earlier else None)
     parts |= {"kinds": kinds, "gses": beside(kinds, gses)}
     given = sources if sources or earlier else _as_images(patches, background, channel_axis)
     yield Bank.checked({"settings": settings, **parts, **_origin(given, earlier)})

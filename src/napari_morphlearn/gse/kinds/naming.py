@@ -15,7 +15,6 @@ from .stored import Kinds, unpacked
 _BACKWARDS = 0.4  # the weight of how well the query explains the examples' pieces
 _SIZE = 0.12  # that of the difference in size, as a logarithm
 _FAINTER = 0.95  # of the faintest example's pieces' length. Without background, less is no object.
-_IN_A_SCAN = 1.5  # more evidence is asked there, since a scan picks the strongest of many places
 _PER_EVIDENCE = 0.1  # the logarithm of the response grows by this much
 
 
@@ -72,17 +71,17 @@ class Namer:
             np.array(scores), fits, int(self._members[nearest]), places, pieces, errors[best]
         )
 
-    def _response(self, light: Array, naming: Naming, asked: float) -> float:
+    def _response(self, light: Array, naming: Naming) -> float:
         """As far as the patch's being no background goes."""
         if (clean := self.kinds.clean) is None or self._background is None:
             return float(_length(naming.pieces)) / self._faintest
         evidence = clues(light, naming, self._background) @ clean.weights + clean.bias
-        return float(np.exp(np.clip(_PER_EVIDENCE * (evidence - asked), -5, 5)))
+        return float(np.exp(np.clip(_PER_EVIDENCE * evidence, -5, 5)))
 
     def fit(self, light: Array, mark: float | None = None) -> tuple[int, Fit, Naming]:
         """The nearest example, and its fit. A scan gives the response of its `mark`."""
         naming = self.name(light)
-        response = self._response(light, naming, 0 if mark is None else _IN_A_SCAN)
+        response = self._response(light, naming)
         response = response if mark is None else min(response, mark)
         gse, limit = self.gses[naming.example], self.kinds.limit
         distance = gse.threshold * max(naming.misfit / limit, 1 / max(response, 0.01))

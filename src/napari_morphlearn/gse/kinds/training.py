@@ -25,6 +25,7 @@ _SHRINKAGE = 0.1  # of the peaks' covariance, which so few patches give only rou
 _LEAST_AREA = 100**2  # of a background image that can say how strong a clean image's marks get
 _LEAST_SPREAD = 0.05, 0.2  # of a peak's logarithm: always, and more if there is one image, or few
 _MARGIN = 2.2  # spreads between the background's mean peak and an object's
+_PAST_CLEAN = 0.02  # of the logarithm, so that nothing in the background itself is found
 _PER_CLASS = 2  # filters by which a class is sought. Each further one brings false alarms.
 
 
@@ -67,19 +68,27 @@ def _crops(
 
 
 def _limits(
-    lights: Sequence[tuple[Array, Array]], classes: Sequence[Array]
+    lights: Sequence[tuple[Array, Array]],
+    classes: Sequence[Array],
+    before: Sequence[tuple[int, float]],
 ) -> list[tuple[int, float]]:
     """For each class, the filters in which its examples' `log_peaks` stand out most."""
     large = list(islice((each for each in lights if each[1].sum() >= _LEAST_AREA), _MOST_IMAGES))
-    if not large:
-        return []
+    if not large:  # as when a saved bank is trained again: it has kept only a few small windows
+        small = spread(lambda each: log_peaks(*each), lights) if before else []
+        return [
+            (n, max([level, *(float(np.exp(own[n] + _PAST_CLEAN)) for own in small)]))
+            for n, level in before
+        ]
     peaks = np.array(spread(lambda each: log_peaks(*each), large))
     mean, deviation = (
         peaks.mean(axis=0),
         peaks.std(axis=0) + _LEAST_SPREAD[0] + _LEAST_SPREAD[1] / len(peaks) ** 2,
     )
     rest = spread(lambda each: log_peaks(*each), lights[len(large) :])
-    limits = np.max([mean + _MARGIN * deviation, *(np.vstack([peaks, *rest]) + 0.02)], axis=0)
+    limits = np.max(
+        [mean + _MARGIN * deviation, *(np.vstack([peaks, *rest]) + _PAST_CLEAN)], axis=0
+    )
     chosen = set()
     for own in classes:
         best = np.argsort(-((own - mean) / deviation).mean(axis=0))[:_PER_CLASS]
@@ -88,10 +97,14 @@ def _limits(
 
 
 def _clean(
-    namer: Namer, examples: dict[int, Array], background: Sequence[Lazy], seed: int
+    namer: Namer,
+    examples: dict[int, Array],
+    background: Sequence[Lazy],
+    seed: int,
+    before: Clean | None,
 ) -> Clean | None:
     if not (lights := _lights(background)):
-        return None
+        return before
     crops = _crops(lights, [light.shape for light in examples.values()], seed)
     pieces = np.array([pieces_of(crop, _PIECES)[1] for crop in crops])
     folds = np.arange(_CROPS) * _FOLDS // _CROPS
@@ -119,12 +132,16 @@ def _clean(
         pieces=packed(np.concatenate(pieces)),
         weights=tuple(weights.round(4).tolist()),
         bias=round(-float(np.quantile(clean @ weights, _CLEAN)) - 0.01, 4),
-        limits=tuple(_limits(lights, classes)),
+        limits=tuple(_limits(lights, classes, before.limits if before else ())),
     )
 
 
 def learn_kinds(
-    gses: Sequence[Gse], matched: Sequence[bool], background: Sequence[Lazy], seed: int
+    gses: Sequence[Gse],
+    matched: Sequence[bool],
+    background: Sequence[Lazy],
+    seed: int,
+    earlier: Kinds | None = None,
 ) -> Kinds | None:
     """`matched` says of each GSE whether it fits a sibling, and that better than any rival."""
     if not (members := _members(gses, matched)):
@@ -134,7 +151,10 @@ def learn_kinds(
     namer = Namer(gses, Kinds(members=tuple(members), pieces=pieces, limit=1))
     worst = max(spread(lambda n: float(namer.name(examples[n], n).misfits.min()), members))
     limit = round(max(_PAST_THE_WORST * worst, 0.01), 4)
-    return namer.kinds.changed(limit=limit, clean=_clean(namer, examples, background, seed))
+    return namer.kinds.changed(
+        limit=limit,
+        clean=_clean(namer, examples, background, seed, earlier.clean if earlier else None),
+    )
 
 
 def beside(kinds: Kinds | None, gses: Sequence[Gse]) -> list[Gse]:

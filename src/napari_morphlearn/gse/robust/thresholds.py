@@ -14,6 +14,14 @@ from .scanning import DEFAULT_ANGLES
 from .template import Template
 
 ALIKE = 0.7  # examples of a class that are further apart say nothing of how it varies
+_LOST = 0.4  # a variation that fits worse than this has lost the object
+_ONE_EXAMPLE, _SEVERAL = (0.3, 0.5), (0.42, 0.58)  # the ranges of thresholds; texture fits from 0.6
+_PAST_OWN = 0.05  # room for a little more change than the variations have
+_TOWARDS_OTHERS = 0.55  # of the way from its variations to what must not respond
+_PAST_SIBLING = 1.3, 0.1  # a factor and a term: new members lie further than the nearest known one
+_SMALL_SIDES, _SMALL_MOST = (31, 43), 0.45  # a small example, tried at half size, fits by chance
+_CLEARANCE, _LEAST_CLEARANCE = 0.08, 0.02  # from the nearest background: the usual, and at worst
+_LOWEST = 0.1  # under this, an example's own noise would silence it
 
 
 def variations(patch: Array, rng: np.random.Generator) -> Iterator[Array]:
@@ -47,18 +55,21 @@ def fit_to_patch(template: Template, bands: Bands, tries: int = 2) -> Fit:
 
 
 def threshold_for(
-    own: float, sibling: float, mirror: float, rival: float, background: float
+    own: float, sibling: float, mirror: float, rival: float, background: float, side: int
 ) -> float:
     """Past the example's own variations and its class, and short of what must not respond.
 
     The arguments are distances: of its variations, of the nearest other example of its class, of
     its nearest mirror image, of the nearest example of another class, and of the nearest window
-    of background.
+    of background. `side` is the example's, in pixels.
     """
-    own = min(own, 0.4)  # a variation that fits worse than this has lost the object
-    wanted = max(0.3, own + 0.05, min(0.5, own + 0.55 * (min(mirror, rival) - own)))
+    own = min(own, _LOST)
+    towards_others = min(_ONE_EXAMPLE[1], own + _TOWARDS_OTHERS * (min(mirror, rival) - own))
+    wanted = max(_ONE_EXAMPLE[0], own + _PAST_OWN, towards_others)
     if sibling < ALIKE:
-        wanted = max(wanted, 0.42, min(1.3 * sibling + 0.1, 0.58))
+        most = float(np.interp(side, _SMALL_SIDES, (_SMALL_MOST, _SEVERAL[1])))
+        wanted = max(wanted, _SEVERAL[0], min(_PAST_SIBLING[0] * sibling + _PAST_SIBLING[1], most))
     if background < np.inf:
-        wanted = max(wanted, min(background - 0.08, rival - 0.08, 0.58))
-    return round(float(max(min(wanted, background - 0.02, 0.7), min(0.1, background / 2), 0.01)), 4)
+        wanted = max(wanted, min(background - _CLEARANCE, rival - _CLEARANCE, _SEVERAL[1]))
+    highest, lowest = min(background - _LEAST_CLEARANCE, ALIKE), min(_LOWEST, background / 2)
+    return round(float(max(min(wanted, highest), lowest, _LOWEST / 10)), 4)

@@ -149,7 +149,9 @@ def train(
         mirror = min(fit_to_patch(template, Bands.of(patch[f], band)).distance for f in _FLIPS)
         rival = min((fit_to_patch(template, bands[i]).distance for i in others[:3]), default=np.inf)
         clear = windows[0][0] if windows else 0.7 if background else np.inf
-        threshold = threshold_for(sorted(varied)[-2], sibling, mirror, rival, clear)
+        threshold = threshold_for(
+            sorted(varied)[-2], sibling, mirror, rival, clear, max(patch.shape)
+        )
         gse = gse.changed(threshold=threshold, varied=sibling < ALIKE)
         return gse, [window for _, window in windows], bool(sibling < min(rival, threshold))
 

@@ -116,7 +116,7 @@ class GseTraining(Dock):
         self.session.add_run(f"Bank of {len(bank.gses)}", bank, Origin.RUN, recipe)
         yield
         self.stepped()
-        self.status.say(f"Trained {counted(len(bank.gses), 'GSE')}.")
+        self.status.say(f"Trained {counted(len(bank.gses), 'GSE')}. {bank.reach}".strip())
         if len(bank.classes) > 1:
             self.notes.say("Comparing the classes…")
             self.aside.start(compare, self.notes.say)
