@@ -7,7 +7,7 @@ from pathlib import Path
 
 import napari
 import numpy as np
-from qtpy.QtWidgets import QApplication
+from qtpy.QtWidgets import QApplication, QLineEdit
 from scipy import ndimage
 
 import napari_morphlearn as ml
@@ -42,6 +42,28 @@ def shoot(viewer, dock, name):
     viewer.window.screenshot(IMAGES / f"{name}.png", flash=False)
 
 
+def shoot_a_validation(viewer, folder):
+    """Of a model from ten good pellets, on others whose pits range from faint to plain."""
+    sound = [samples.pellet(seed, 0, 0)[0] for seed in range(34)]
+    for name in "good", "bad":
+        (folder / name).mkdir()
+    for number in range(12):
+        pits = ndimage.gaussian_filter(samples.pellet(number, 0, 2)[1] / 2, 1)
+        flawed = (sound[22 + number] * (1 - 0.025 * (number + 1) * pits)).astype(np.uint8)
+        np.save(folder / "good" / f"{number}", sound[10 + number])
+        np.save(folder / "bad" / f"{number}", flawed)
+    viewer.add_image(flawed, name="pellet (synthetic)")
+    dock = open_alone(viewer, "Apply Procedure")
+    dock.load(ml.train_normal(sound[:10]).save(folder / "good parts"))
+    dock.main.native.click()
+    settle(dock)
+    dock.target.value = "Validate"
+    dock.validation.good.value, dock.validation.bad.value = folder / "good", folder / "bad"
+    for box in dock.validation.good, dock.validation.bad:
+        box.line_edit.native.setEchoMode(QLineEdit.EchoMode.NoEcho)  # it is a temporary folder
+    run_and_shoot(viewer, dock, "validation")
+
+
 def main():
     IMAGES.mkdir(exist_ok=True)
     viewer = napari.Viewer()
@@ -61,6 +83,9 @@ def main():
     settle(dock)
     dock.objects.table.view.selectRow(0)
     shoot(viewer, dock, "review")
+
+    viewer.layers.clear()
+    shoot_a_validation(viewer, folder)
 
     viewer.layers.clear()
     session.open(None)

@@ -35,7 +35,7 @@ def test_a_bad_file_fails_alone_and_names_never_clash(folder, blob_procedure):
     images, objects = (pd.read_csv(out / name) for name in ("images.csv", "objects.csv"))
     assert images.status.tolist() == ["ok", "failed", "ok", "ok"]
     assert images.objects.fillna(-1).tolist() == [3, -1, 0, 5]
-    assert images.verdict.fillna("").tolist() == ["pass", "", "pass", "fail"]
+    assert images.verdict.fillna("").tolist() == ["pass", "", "check", "fail"]  # the third is blank
     assert "Cannot read broken.tif" in images.message[1]
     assert images.labels.dropna().tolist() == ["a.labels.tif", "empty.labels.tif", "a-2.labels.tif"]
     assert objects.area.to_numpy() == pytest.approx(np.pi * 4.5**2, rel=0.1) and {

@@ -50,7 +50,7 @@ def test_new_shapes_are_named_and_found_once(bank, kind):
         assert hits.label.tolist() == [kind] and bank.response(image) >= 1
         assert image[round(hits.y[0]), round(hits.x[0])] < 0.8 * np.median(image)
         places = match.entries[["y", "x"]].to_numpy()
-        assert (places >= 0).all() and (places < image[box].shape).all()
+        assert np.abs(places.mean(axis=0) / image[box].shape - 0.5).max() < 0.25
 
 
 def test_clean_surface_is_unknown(bank):

@@ -148,6 +148,7 @@ def test_files_of_format_version_1_open_whole_and_still_work(tmp_path):
             new |= {"version": 1, "instances": splitting is not None}
             assert new.pop("calibration") is None
         assert (new.pop("channel_names"), new.pop("provenance")) == ([], None)
+        assert (new.pop("tolerance"), new.pop("tuned_on"), new.pop("kinds", None)) == (1, [], None)
         assert new | {"version": 1} == old
     assert ml.load(saved["v1-cells.morph.json"]).apply(blobs(1)[0]).max() == 12
     for bank in ml.load(saved["v1-robust.gse.json"]), ml.load(saved["v1-paper.gse.json"]):

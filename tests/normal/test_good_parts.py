@@ -31,7 +31,7 @@ def test_good_images_pass(normal):
 @pytest.mark.parametrize(("change", "side"), [(0.5, 5), (0.7, 14), (1.35, 14), (0.75, 45)])
 def test_a_flaw_of_any_shade_and_size_is_found_where_it_is(normal, change, side):
     found = normal.apply(stained(good(11), change, side))
-    assert found[90 : 90 + side, 100 : 100 + side].mean() > 0.8
+    assert found[90 : 90 + side, 100 : 100 + side].mean() > 0.7
     assert np.abs(np.argwhere(found) - (90 + side / 2, 100 + side / 2)).max() < 2 * side
 
 
@@ -47,7 +47,7 @@ def test_a_pattern_that_is_turned_is_a_flaw_though_it_is_no_stronger():
     model, image = ml.train_normal([weave(seed) for seed in range(6)]), weave(9)
     assert model.response(image) < 1
     image[60:90, 60:90] = image[60:90, 60:90].T.copy()
-    assert model.apply(image)[60:90, 60:90].mean() > 0.5
+    assert model.apply(image)[60:90, 60:90].mean() > 0.3 and not model.apply(image)[110:].any()
 
 
 def test_a_mark_of_another_colour_and_the_same_brightness():

@@ -15,7 +15,7 @@ from .pieces import black_and_level, pieces_of, relative_light
 from .seeking import light_of
 from .stored import MAX_MEMBERS, SAME_OBJECT, Clean, Kinds, packed
 
-_WHOLE_WILL_DO = 0.6  # the share of examples that a sibling's whole GSE names rightly, by class
+_IRREGULAR = 0.5  # a class is so if no more than this share of its examples fit a sibling whole
 _PAST_THE_WORST = 1.5  # times the misfit of the oddest example: five examples show few extremes
 _MOST_IMAGES, _SIDE = 20, 1200  # of the background, and the middle of each that is used
 _CROPS, _PIECES = 100, 10  # patches cut from the background, and the pieces kept of each
@@ -29,17 +29,13 @@ _PAST_CLEAN = 0.02  # of the logarithm, so that nothing in the background itself
 _PER_CLASS = 2  # filters by which a class is sought. Each further one brings false alarms.
 
 
-def _members(gses: Sequence[Gse], matched: Sequence[bool]) -> list[int]:
+def _classes(gses: Sequence[Gse]) -> list[list[int]]:
+    """The numbers of the GSEs of each class that has several; of many, an even choice."""
     labels = [label for label, count in Counter(gse.label for gse in gses).items() if count > 1]
-    classes = [[n for n, gse in enumerate(gses) if gse.label == label] for label in labels]
-    each = MAX_MEMBERS // max(1, len(classes))
-    if (
-        not classes
-        or each < 2
-        or np.mean([np.mean([matched[n] for n in own]) for own in classes]) >= _WHOLE_WILL_DO
-    ):
+    if not 0 < 2 * len(labels) <= MAX_MEMBERS:
         return []
-    return sorted(n for own in classes for n in own[:: -(-len(own) // each)])
+    classes = ([n for n, gse in enumerate(gses) if gse.label == label] for label in labels)
+    return [own[:: -(-len(own) // (MAX_MEMBERS // len(labels)))] for own in classes]
 
 
 def _lights(background: Sequence[Lazy]) -> list[tuple[Array, Array]]:
@@ -143,13 +139,22 @@ def learn_kinds(
     seed: int,
     earlier: Kinds | None = None,
 ) -> Kinds | None:
-    """`matched` says of each GSE whether it fits a sibling, and that better than any rival."""
-    if not (members := _members(gses, matched)):
+    """None, unless a class is irregular and pieces name more of the examples than siblings do.
+
+    `matched` says of each GSE whether it fits a sibling closely, and better than any rival.
+    """
+    classes = _classes(gses)
+    if not any(np.mean([matched[n] for n in own]) <= _IRREGULAR for own in classes):
         return None
+    members = sorted(n for own in classes for n in own)
     examples = {n: relative_light(gses[n].example.array()) for n in members}
     pieces = tuple(packed(pieces_of(light)[1]) for light in examples.values())
     namer = Namer(gses, Kinds(members=tuple(members), pieces=pieces, limit=1))
-    worst = max(spread(lambda n: float(namer.name(examples[n], n).misfits.min()), members))
+    left_out = spread(lambda n: namer.name(examples[n], n), members)
+    named = [gses[each.example].label == gses[n].label for n, each in zip(members, left_out)]
+    if sum(named) < sum(matched[n] for n in members):
+        return None
+    worst = max(float(each.misfits.min()) for each in left_out)
     limit = round(max(_PAST_THE_WORST * worst, 0.01), 4)
     return namer.kinds.changed(
         limit=limit,

@@ -24,6 +24,7 @@ from .thresholds import ALIKE, fit_to_patch, threshold_for, variations
 
 _ENTRIES = 224
 _FLIPS = np.s_[::-1], np.s_[:, ::-1]  # a mirror image has the same texture, but is not the object
+_CLOSE = 0.45  # further off, a sibling fits as any blob or line would
 _RIVALS = 12  # the most alike examples that a GSE is fitted to
 
 
@@ -120,7 +121,7 @@ def train(
 ) -> Iterator[tuple[Gse, list[Array], bool]]:  # fmt: skip
     """One GSE an example. Examples of one class are never each other's rivals.
 
-    Each comes with the nearest windows of background, and whether it names a sibling rightly.
+    Each comes with the nearest windows of background, and whether it fits a sibling closely.
     """
     bands = [Bands.of(patch, band) for patch in patches]
     thumbnails = np.array([_thumbnail(each.coarse) for each in bands])
@@ -153,7 +154,7 @@ def train(
             sorted(varied)[-2], sibling, mirror, rival, clear, max(patch.shape)
         )
         gse = gse.changed(threshold=threshold, varied=sibling < ALIKE)
-        return gse, [window for _, window in windows], bool(sibling < min(rival, threshold))
+        return gse, [window for _, window in windows], bool(sibling < min(rival, _CLOSE))
 
     for first in range(0, len(patches), 2):
         yield from spread(one, range(first, min(first + 2, len(patches))))
