@@ -146,20 +146,6 @@ class Protocols:
         ]
         print_table(["`nuclei` from half an image", "From ten strokes"], [np.round(means, 3)])
 
-    def clean(self):
-        """Each gold crack with four pairs of clean tiles."""
-        cracks, free = (DataSet(self.args.data, name) for name in ("tile_crack", "tile_free"))
-        rng, runs = np.random.default_rng(self.args.seed), []
-        for name in cracks.gold * 4:
-            first, second, *others = map(free.read, rng.permutation([*free.files]))
-            golds = [cracks.mask(name), np.zeros(first.shape), np.zeros(second.shape)]
-            apply = self.evolve([cracks.read(name), first, second], golds).apply
-            empty = np.mean([not apply(other).any() for other in others])
-            flagged = np.mean([apply(cracks.read(test)).any() for test in cracks.test])
-            runs.append((empty, flagged, dice_on(apply, cracks, cracks.test)))
-        header = ["Clean tiles left empty", "Cracked tiles flagged", "Dice on those"]
-        print_table(header, [np.mean(runs, axis=0).round(3)])
-
 
 def dice_on(apply, data, names):
     return np.mean([ml.score(apply(data.read(name)), data.mask(name)).dice for name in names])
@@ -207,7 +193,7 @@ def ten_strokes(mask, rng):
 
 
 def main():
-    parts = ["dice", "strokes", "classes", "instances", "partial", "clean"]
+    parts = ["dice", "strokes", "classes", "instances", "partial"]
     args = options(__doc__, seed=0, parts=parts, sets=DEVELOPMENT + SET_ASIDE, priors=[])
     protocols = Protocols(args)
     for part in args.parts:

@@ -61,7 +61,7 @@ def test_the_unit_laziness_and_saving_change_nothing(normal, tmp_path):
     image = stained(good(12), 0.6)
     found, loaded = normal.apply(image), ml.load(normal.save(tmp_path / "m"))
     assert loaded == normal and loaded.learnt_from(ml.Image(good(3)))
-    assert np.array_equal(loaded.apply(da.from_array(image, 64)), found)
+    assert np.array_equal(loaded.apply(da.from_array(image, 64)).compute(), found)
     assert ml.score(normal.apply(image / 255), found).dice > 0.98
 
 
