@@ -15,19 +15,34 @@ _STRAIGHT = 0.5  # the cosine of the sharpest turn from one piece into the next
 _ASIDE = 6  # pixels that one end may lie beside or behind the other, as where a crack steps over
 
 
-def _ends(objects: CompressedPlane, numbers: Array) -> Array:
-    """Two rows for each object: its outermost pixels along its long axis."""
+def _outermost(tile: Array, numbers: Array) -> Array:
+    """Rows of (number, row, column): these objects' outermost pixels in eight directions."""
+    y, x = np.nonzero(np.isin(tile, numbers))
+    present, own = np.unique(tile[y, x], return_inverse=True)
     found = []
-    for rows, columns in objects.grid.windows:
-        y, x = np.nonzero(np.isin(tile := objects[rows, columns], numbers))
-        found.append(np.column_stack([tile[y, x], y + rows.start, x + columns.start]))
-    pixels = np.concatenate(found)
+    for along in y, x, y + x, y - x:
+        for extreme in np.minimum, np.maximum:
+            keys, best = along * len(y) + np.arange(len(y)), np.empty(len(present), np.int64)
+            best[own] = keys
+            extreme.at(best, own, keys)
+            at = best % max(1, len(y))
+            found.append(np.column_stack([present, y[at], x[at]]))
+    return np.concatenate(found)
+
+
+def _ends(objects: CompressedPlane, numbers: Array) -> Array:
+    """Two rows for each object: its outermost pixels that lie furthest apart."""
+    pixels = np.concatenate(
+        [
+            _outermost(objects[rows, columns], numbers) + np.array([0, rows.start, columns.start])
+            for rows, columns in objects.grid.windows
+        ]
+    )
     pixels, ends = pixels[np.argsort(pixels[:, 0], kind="stable")], []
     for first, last in zip(*(np.searchsorted(pixels[:, 0], numbers, s) for s in ("left", "right"))):
         own = pixels[first:last, 1:]
-        centred = own - own.mean(axis=0)
-        along = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]
-        ends += [own[along.argmin()], own[along.argmax()]]
+        apart = ((own[:, None] - own) ** 2).sum(axis=2)
+        ends += list(own[list(divmod(apart.argmax(), len(own)))])
     return np.array(ends, float)
 
 
