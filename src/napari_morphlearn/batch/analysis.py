@@ -7,9 +7,10 @@ from math import prod
 import numpy as np
 import pandas as pd
 
+from ..core.errors import MorphLearnError
 from ..core.image import Image
 from ..core.tiles import CompressedPlane, Grid, read_window
-from ..gse.bank import Bank
+from ..gse.bank import Bank, as_angles
 from ..gse.hits import responses_of
 from ..gse.match import Angles
 from ..measurement.features import in_plane, measure_plane, positions, scale_of
@@ -29,6 +30,16 @@ class PlaneResult:
     labels: CompressedPlane | None = None
     objects: CompressedPlane | None = None
     response: float | None = None  # a result that someone has corrected has none
+
+
+def angles_for(model: Model, angles: Angles | None) -> Angles | None:
+    if (turns := as_angles(angles)) and not isinstance(model, Bank):
+        raise MorphLearnError("Angles are for a GSE bank, not for a procedure.")
+    return turns
+
+
+def response_to(model: Model, seen: Image, angles: Angles | None) -> float:
+    return model.response(seen, angles=angles) if isinstance(model, Bank) else model.response(seen)
 
 
 def _hits(

@@ -17,7 +17,7 @@ from ..io.tables import stacked
 from ..measurement.features import scale_of
 from ..models import Model
 from ..procedure.model import Procedure
-from .analysis import RESPONSE_DIGITS, PlaneResult
+from .analysis import RESPONSE_DIGITS, PlaneResult, response_to
 from .parts import Parts
 from .pictures import overlay, with_rims, write_overlay
 from .records import ImageRecord, Review, Setup
@@ -50,11 +50,10 @@ def facts_of(
     scaled, unusual = seen.shape_at(model.pixel_size) and model.pixel_size, model.unusual(seen)
     unusual = unusual or (parts.unusual if parts else "")
     responses = [plane.response for plane in planes if plane.response is not None]
-    angles = {"angles": setup.angles} if setup.angles else dict[str, Any]()
     facts = {
         "planes": len(planes),
         "response": round(
-            max(responses) if responses else model.response(seen, **angles), RESPONSE_DIGITS
+            max(responses) if responses else response_to(model, seen, setup.angles), RESPONSE_DIGITS
         ),
         "unusual": unusual,
         "doubt": round(_doubt(model, seen, planes) + (1 if unusual else 0), 4),

@@ -16,12 +16,12 @@ from ..core.margins import MARGIN, check_margin
 from ..core.records import FilePath
 from ..core.version import __version__
 from ..core.words import counted
-from ..gse.bank import Bank, as_angles
 from ..gse.match import Angles
 from ..io.fingerprints import fingerprint
 from ..io.masks import read_mask
 from ..models import Model
 from ..procedure.model import Procedure, as_part_finder
+from .analysis import angles_for
 from .executors import Cluster, run_here
 from .inputs import Found, Input, find_inputs
 from .records import ImageRecord, Setup
@@ -66,12 +66,10 @@ def _setup(
     model: Model, settings: InputSettings, rule: Rule, where: FilePath | None,
     angles: Angles | None, within: Procedure | None, margin: float,
 ) -> Setup:  # fmt: skip
-    turns = as_angles(angles)
+    turns = angles_for(model, angles)
     check_rule(rule, model, within is not None)
     check_margin(margin)
     parts = (None, 0) if within is None else (model_name(as_part_finder(within)), float(margin))
-    if turns and not isinstance(model, Bank):
-        raise MorphLearnError("Angles are for a GSE bank, not for a procedure.")
     mask = None if where is None else Path(where).resolve()
     if mask is not None and not read_mask(mask).any():
         raise MorphLearnError(f"The region in {mask.name} is empty.")

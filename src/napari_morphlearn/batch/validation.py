@@ -17,12 +17,11 @@ from ..core.margins import MARGIN, check_margin
 from ..core.records import FilePath
 from ..core.threads import spread, thread_count
 from ..core.words import counted
-from ..gse.bank import Bank, as_angles
 from ..gse.match import Angles
 from ..io.provenance import MAX_TOLERANCE, MIN_TOLERANCE, TrainingImage
 from ..models import Model
 from ..procedure.model import Procedure, as_part_finder, inside
-from .analysis import analyse
+from .analysis import analyse, angles_for, response_to
 from .inputs import Input, find_inputs
 from .pictures import overlay
 from .settings import InputSettings
@@ -56,8 +55,7 @@ class Viewing:
         check_margin(self.margin)
         if self.within is not None:
             as_part_finder(self.within)
-        if as_angles(self.angles) and not isinstance(model, Bank):
-            raise MorphLearnError("Angles are for a GSE bank, not for a procedure.")
+        angles_for(model, self.angles)
 
     def image(self, source: Input) -> Image:
         return inside(source.read(self.settings), self.within, self.margin)
@@ -193,7 +191,6 @@ def _row(model: Model, viewing: Viewing, item: tuple[str, Input]) -> dict[str, A
     truth, source = item
     row = {"file": str(source.path), "series": source.series, "truth": truth}
     row |= {"unusual": "", "left_out": "", "fingerprint": ""}
-    angles = {"angles": viewing.angles} if viewing.angles else dict[str, Any]()
     try:
         image = viewing.image(source)
         seen = model.channels_of(image, viewing.settings.channel)
@@ -202,7 +199,7 @@ def _row(model: Model, viewing: Viewing, item: tuple[str, Input]) -> dict[str, A
             return row | {"left_out": TRAINING, "response": np.nan}
         unseen = viewing.within is not None and not np.any(image.valid)
         row["unusual"] = "no part was found" if unseen else model.unusual(seen)
-        return row | {"response": model.response(seen, **angles)}
+        return row | {"response": response_to(model, seen, viewing.angles)}
     except MorphLearnError as error:
         return row | {"left_out": str(error), "response": np.nan}
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ..core.arrays import Array
+from ..measurement.peaks import mean_and_spread
 from ..morphology.intensity import NOISE
 from ..procedure.steps import grey as g
 from ..procedure.steps.base import Step
@@ -15,7 +16,6 @@ _BLURS = 2, 4, 8, 16  # each serves flaws up to about four times as wide
 _COLOUR_BLURS = 4, 16
 _LINES_RISE, PATTERNS_RISE = 0.4, 0.2  # these smear a flaw, so the other probes should outline it
 _SOFTNESS = 0.1  # of the logarithm, so that the darkest places' noise is not blown up
-_LEAST_SPREAD = 0.05, 0.2  # of a peak's logarithm: always, and more if there is one image, or few
 _LEAST_MARGIN = 2.5  # spreads between good images' mean peak and the limit
 _PER_SPREAD = 0.2  # the logarithm of the response grows by this much, whichever probe responds
 _LOWEST = -16383  # of all levels
@@ -54,12 +54,6 @@ def shape_probes(calibration: Calibrate, channels: int) -> Iterator[Probe]:
                 yield probe("coloured marks", mix, g.Smooth(radius=blur), g.TopHat(radius=2 * blur))
 
 
-def _mean_and_spread(logs: Array) -> tuple[Array, Array]:
-    return logs.mean(axis=0), logs.std(axis=0) + _LEAST_SPREAD[0] + _LEAST_SPREAD[1] / len(
-        logs
-    ) ** 2
-
-
 def with_limits(probes: Sequence[Probe], peaks: Array) -> list[Probe]:
     """`peaks` has a row for each good image, and a column for each probe.
 
@@ -69,12 +63,12 @@ def with_limits(probes: Sequence[Probe], peaks: Array) -> list[Probe]:
     logs = np.log(np.maximum(peaks, _FAINTEST))
 
     def needed(own: Array, others: Array) -> float:
-        mean, spread = _mean_and_spread(others)
+        mean, spread = mean_and_spread(others)
         return float(((own - mean) / spread).max())
 
     left_out = [needed(own, np.delete(logs, n, 0)) for n, own in enumerate(logs) if len(logs) > 1]
     margin = max(_LEAST_MARGIN, float(np.median(left_out or 0)) + 1, needed(logs, logs) + 0.2)
-    mean, spread = _mean_and_spread(logs)
+    mean, spread = mean_and_spread(logs)
     limits = np.ceil(np.exp(mean + margin * spread)).clip(max=10**6)
     return [
         each.changed(limit=int(limit), power=round(max(_PER_SPREAD / float(own), 0.1), 2))

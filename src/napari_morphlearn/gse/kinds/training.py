@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.arrays import Array, Lazy
 from ...core.threads import spread
+from ...measurement.peaks import mean_and_spread
 from ..entries import Gse
 from .marks import FILTERS, log_peaks
 from .naming import Namer, clues
@@ -23,7 +24,6 @@ _FOLDS = 5
 _CLEAN = 0.96  # the share of those patches that are to be unknown
 _SHRINKAGE = 0.1  # of the peaks' covariance, which so few patches give only roughly
 _LEAST_AREA = 100**2  # of a background image that can say how strong a clean image's marks get
-_LEAST_SPREAD = 0.05, 0.2  # of a peak's logarithm: always, and more if there is one image, or few
 _MARGIN = 2.2  # spreads between the background's mean peak and an object's
 _PAST_CLEAN = 0.02  # of the logarithm, so that nothing in the background itself is found
 _PER_CLASS = 2  # filters by which a class is sought. Each further one brings false alarms.
@@ -77,10 +77,7 @@ def _limits(
             for n, level in before
         ]
     peaks = np.array(spread(lambda each: log_peaks(*each), large))
-    mean, deviation = (
-        peaks.mean(axis=0),
-        peaks.std(axis=0) + _LEAST_SPREAD[0] + _LEAST_SPREAD[1] / len(peaks) ** 2,
-    )
+    mean, deviation = mean_and_spread(peaks)
     rest = spread(lambda each: log_peaks(*each), lights[len(large) :])
     limits = np.max(
         [mean + _MARGIN * deviation, *(np.vstack([peaks, *rest]) + _PAST_CLEAN)], axis=0
