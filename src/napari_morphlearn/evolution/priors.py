@@ -40,6 +40,12 @@ class Priors:
     """Thinner objects are also shown thickened, or their mask would have the filter's width."""
     thickenings: tuple[float, ...] = (3, 2)
     """Times, in one variation each: enough to tell a filter that follows the width."""
+    bent_radius: float = 6
+    """Thinner objects are also shown bent."""
+    bend: float = 4
+    """Pixels by which they wander. A filter for straight lines would miss the next crack."""
+    bend_length: int = 12
+    """Pixels between two bends."""
     crops: int = 10
     """Small crops, in which a filter that depends on the frame goes wrong."""
     crop_side: int = 64
@@ -52,7 +58,9 @@ class Priors:
     """Of a field that is all one label. So low, it only decides between equal branches."""
     extremes_share: float = 0.02
     """Rarer objects are defects, which never fill a field."""
-    clean_weight: float = 0.5
+    clean_sizes: tuple[float, ...] = (1,)
+    """Other clean images have coarser or finer marks."""
+    clean_weight: float = 1.5
     """Of a clean sample in other light. Without it, a third of other clean images raise alarms."""
 
     # A single chain
@@ -77,6 +85,12 @@ class Priors:
     """Prices for damping then: it would make the answer depend on how full the field is."""
     bright_logarithm: float = 3
     """Prices for a logarithm on bright objects, where it blows up the glow around them."""
+    line_elongation: float = 2.5
+    """Objects so many times as long as wide are lines, whose length is a matter of luck."""
+    length_limit: float = 6
+    """Prices, on lines, for a filter that drops longer ones, or those under `short_line`."""
+    short_line: int = 17
+    """Pixels."""
     screening: float = 0.1
     """A candidate with this share more error than the leader, on one view, is dropped."""
 

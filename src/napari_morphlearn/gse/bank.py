@@ -180,13 +180,13 @@ class Bank(Learnt):
         angles: Angles | None = None,
         pixel_size: PixelSizeLike | None = None,
     ) -> Match:
-        """Name the object in the middle of a patch.
+        """Name the object in a patch.
 
         Parameters
         ----------
         patch : Image or array
-            About as large as the examples; or, if the bank knows its classes by their pieces, a box
-            around the object like theirs.
+            Of any size, though a box around the object like the examples' is named best. The
+            paper method needs the examples' shape.
         channel_axis : int, optional
             The axis of an array that holds colours, which become brightness.
         shifts : bool
@@ -221,15 +221,15 @@ class Bank(Learnt):
         if max(scaled) > 2 * MAX_PATCH:
             raise MorphLearnError("At the bank's pixel size, the query is too large for a patch.")
         fitted = self._as_query(resampled(query, 0, scaled))
-        match = self.recognize(fitted, shifts=shifts, angles=angles)
+        match = self.recognize(fitted, shifts=shifts, angles=angles).within(query.shape)
         zoom = np.divide(query.shape, scaled)
         return match.moved(
             zoom, (np.subtract(query.shape, 1) - zoom * np.subtract(fitted.shape, 1)) / 2
         )
 
     def _as_query(self, patch: Array) -> Array:
-        """Pieces take in a patch of any size."""
-        return np.asarray(patch) if self.kinds else centred(patch, self.query_shape)
+        """The paper's method needs the examples' shape."""
+        return np.asarray(patch) if self.band else centred(patch, self.query_shape)
 
     def find(
         self,

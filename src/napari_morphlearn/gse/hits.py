@@ -14,6 +14,9 @@ from .entries import Gse
 from .match import Fit
 
 COLUMNS = ["y", "x", "label", "angle", "distance", "threshold", "example", "scale"]
+_SAME_PLACE = 0.08  # of an example's side. Hits whose centres are nearer are one.
+_TOUCHING = 1.5, 0.05  # entries meet within so many pixels, or this share of the side if it is more
+_MOST_SHARED = 0.3  # of their entries. Two objects that cross or touch share fewer.
 
 
 @dataclass(frozen=True)
@@ -59,10 +62,9 @@ def distinct(found: list[tuple[int, Fit]], gses: Sequence[Gse]) -> list[tuple[in
         for j in tree.query_ball_point(centres[i], (sides[i] + sides.max()) / 2):
             if j > i and alive[j]:
                 side = max(sides[i], sides[j])
-                same_place = np.hypot(*(centres[i] - centres[j])) < 0.08 * side
-                alive[j] = (
-                    not same_place and _shared(bodies[i], bodies[j], max(1.5, side / 20)) < 0.3
-                )
+                same_place = np.hypot(*(centres[i] - centres[j])) < _SAME_PLACE * side
+                reach = max(_TOUCHING[0], _TOUCHING[1] * side)
+                alive[j] = not same_place and _shared(bodies[i], bodies[j], reach) < _MOST_SHARED
     return [item for item, kept in zip(found, alive) if kept]
 
 

@@ -16,6 +16,10 @@ Angles: TypeAlias = tuple[float, float]
 """The least and the greatest turn, in degrees, anticlockwise as displayed."""
 
 
+def on_the_image(places: Array, shape: tuple[float, ...]) -> Array:
+    return np.asarray(((places >= 0) & (places <= np.subtract(shape, 1))).all(axis=1))
+
+
 @dataclass(frozen=True)
 class Fit:
     """Where a GSE came to rest: `places` and `errors` are its entries'.
@@ -69,6 +73,7 @@ class Match:
     _all_distances: Callable[[], Array] = field(repr=False, compare=False)
     _fit: Callable[[], tuple[Array, Array]] = field(repr=False, compare=False)
     _pieces: Array | None = field(default=None, repr=False, compare=False)
+    _shape: tuple[float, ...] = field(default=(np.inf, np.inf), repr=False, compare=False)
 
     @classmethod
     def of(
@@ -90,6 +95,10 @@ class Match:
         pose = fit.y, fit.x, fit.angle, fit.scale
         details = lambda: distances, lambda: (fit.places, np.abs(fit.errors))
         return replace(cls.of(gses, number, fit.distance, pose, *details), _pieces=fit.pieces)
+
+    def within(self, shape: tuple[float, ...]) -> "Match":
+        """Without the `entries` that lie outside a query of this shape."""
+        return replace(self, _shape=shape)
 
     def moved(self, zoom: Array, offset: Array) -> "Match":
         """In other coordinates: each place times `zoom`, plus `offset`."""
@@ -122,10 +131,10 @@ class Match:
 
     @cached_property
     def entries(self) -> pd.DataFrame:
-        """The nearest GSE's entries where they landed; or, for a query that was named by its
+        """The nearest GSE's entries that landed on the query; or, for a query that was named by its
         pieces, those. A `mismatch` of 1 is the threshold."""
         places, differences = self._fit()
-        return pd.DataFrame(
+        table = pd.DataFrame(
             {
                 "y": places[:, 0],
                 "x": places[:, 1],
@@ -133,3 +142,4 @@ class Match:
                 "mismatch": differences / self.threshold,
             }
         )
+        return table[on_the_image(places, self._shape)]

@@ -60,13 +60,35 @@ def _thickened(view: View, times: float, radius: float) -> View:
     distance, nearest = ndimage.distance_transform_edt(~lines, return_indices=True)
     edge = times * (radius + 1)
     zoom = np.interp(distance, [edge, 4 * edge], [1 / times, 1])
-    y, x = (nearest + (np.indices(lines.shape) - nearest) * zoom).astype(np.float32)
+    return _warped(view, *(nearest + (np.indices(lines.shape) - nearest) * zoom))
+
+
+def _warped(view: View, rows: Array, columns: Array) -> View:
+    """Each pixel is taken from the place that `rows` and `columns` give."""
+    y, x = rows.astype(np.float32), columns.astype(np.float32)
 
     def moved(image: Array, method: int = cv2.INTER_NEAREST) -> Array:
         return cv2.remap(image, x, y, method, None, cv2.BORDER_REFLECT)
 
     planes = [moved(plane.copy(), cv2.INTER_LINEAR) for plane in np.moveaxis(view.pixels, -1, 0)]
     return view.moved(np.dstack(planes), moved)
+
+
+def _bent(view: View, rng: np.random.Generator, priors: Priors) -> View:
+    """Thin objects made to wander, so that no filter relies on one example's being straight."""
+    shape = view.truth.shape
+    knots = [2 + side // priors.bend_length for side in shape]
+    depth = cv2.distanceTransform((view.truth != OBJECT).view(np.uint8), cv2.DIST_L2, 3)
+    fading = np.interp(depth, [priors.bend_length, 3 * priors.bend_length], [1, 0])
+    y, x = (
+        own
+        + fading
+        * cv2.resize(
+            priors.bend * rng.standard_normal(knots), shape[::-1], None, 0, 0, cv2.INTER_CUBIC
+        )
+        for own in np.indices(shape)
+    )
+    return _warped(view, y, x)
 
 
 def _crowded(view: View, share: float, rng: np.random.Generator) -> View:
@@ -188,9 +210,11 @@ def _variation(source: View, number: int, rng: np.random.Generator, priors: Prio
         crop_of_objects(source, round(priors.variation_side / scale), rng, number), scale
     )
     times = dict(zip((2, 5), priors.thickenings)).get(number)
-    if times and not view.empty and (radius := object_radius(view)) < priors.thin_radius:
-        return _thickened(view, times, radius)
-    return view
+    if view.empty or (radius := object_radius(view)) >= priors.bent_radius:
+        return view
+    if times and radius < priors.thin_radius:
+        view = _thickened(view, times, radius)
+    return _bent(view, rng, priors) if priors.bend else view
 
 
 def grey_variations(
@@ -210,7 +234,8 @@ def grey_variations(
             add(_crowded(resized(view, 0.7), priors.crowding, rng) if crowd else view, number, 1)
     for view in painted:
         if view.empty and (view.truth == BACKGROUND).any():
-            add(view, 0, priors.clean_weight)
+            for scale in priors.clean_sizes:
+                add(resized(view, scale), 0, priors.clean_weight)
     if priors.extremes_weight and (sources[0].truth == OBJECT).mean() > priors.extremes_share:
         for view in _extremes(sources[0]):
             add(view, 0, priors.extremes_weight)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ...morphology.objects import label, shape_measure, tabulate
 from ...procedure.steps import grey as g
 from ...procedure.steps.base import Step
 from ...procedure.steps.calibration import Calibrate
@@ -25,6 +26,19 @@ from .genes import (
 from .thresholds import ThresholdFinder
 
 
+def _elongation(view: View) -> float:
+    """Of the object that a typical object pixel belongs to."""
+    mask = view.truth == OBJECT
+    count, pieces = label(mask)
+    table = tabulate(mask, pieces, count, moments=True)
+    return float(np.median(shape_measure(table, "elongation")[pieces[mask]]))
+
+
+def _limits_length(step: Step, priors: Priors) -> bool:
+    too_long = isinstance(step, g.OpenLines) and step.length > priors.short_line
+    return too_long or isinstance(step, g.Spots)
+
+
 class ChainSearch:
     def __init__(
         self, views: list[View], calibration: Calibrate, cache: ResultCache, priors: Priors
@@ -39,6 +53,11 @@ class ChainSearch:
             int(np.count_nonzero(view.worth >= FULL_WORTH)) for view in views if view.painted
         )
         self.sparse = (self.first.truth == OBJECT).mean() < priors.damping_share
+        self.lines = (
+            self.sparse
+            and self.first.trust is None
+            and _elongation(self.first) > priors.line_elongation
+        )
         # 1 where little is painted. Where much is, a rule will do better, so patience is short.
         self.scarcity = min(1.0, float(np.sqrt(priors.luck_area / max(1, self.painted))))
 
@@ -54,6 +73,8 @@ class ChainSearch:
             g.Logarithm: priors.adaptive_step if genome.invert else priors.bright_logarithm,
         }
         count = sum(shares.get(type(step), 1) for step in genome.steps)
+        if self.lines:
+            count += priors.length_limit * sum(_limits_length(s, priors) for s in genome.steps)
         if not self.sparse:
             count += priors.wide_chain * far_looks(genome, self.first, priors)
         cost = count * (priors.step_price + priors.luck_price * luck)

@@ -26,7 +26,7 @@ class KindMatcher:
     def recognize(self, query: Array, shifts: bool, angles: Angles | None) -> Match:
         whole = (
             self._whole.recognize(query, shifts, angles)
-            if self._whole.takes(query, shifts)
+            if self._whole.suits(query, shifts)
             else None
         )
         if (

@@ -104,7 +104,7 @@ def _clean(
 
     def left_out(number: int) -> Array:
         others = np.concatenate(pieces[folds != folds[number]])
-        return clues(crops[number], namer.name(crops[number]), others)
+        return clues(namer.name(crops[number]), others)
 
     clean = np.array(spread(left_out, range(_CROPS)))
     peaks = dict(zip(examples, spread(log_peaks, list(examples.values()))))

@@ -12,12 +12,16 @@ from ...morphology.grey import smooth
 from ...morphology.intensity import normalise
 from ...morphology.statistics import statistics_of
 
+MAX_BROAD = 256
+_LAST_BLUR = 2  # coarse pixels: it hides a probe's rounding to the grid
+_BROAD_BLURS = 5, 63  # the least that leaves a band above that, and the most that stays quick
+
 
 class Band(Record):
     """Detail between two blur radii is compared. Scans first look at every `step`-th pixel."""
 
     fine: int = Field(ge=1, le=64)
-    broad: int = Field(ge=2, le=256)
+    broad: int = Field(ge=2, le=MAX_BROAD)
     step: int = Field(ge=1, le=64)
 
     @model_validator(mode="after")
@@ -29,11 +33,11 @@ class Band(Record):
     @property
     def coarse_radii(self) -> tuple[int, int]:
         """On the coarse grid: a last light blur, and the blur that is subtracted."""
-        return 2, max(5, min(63, self.broad // self.step))
+        return _LAST_BLUR, int(np.clip(self.broad // self.step, *_BROAD_BLURS))
 
     @property
     def reach(self) -> int:
-        return max(self.broad, self.step * (self.coarse_radii[1] + 2))
+        return max(self.broad, self.step * (self.coarse_radii[1] + _LAST_BLUR))
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,27 @@ from ..selection import median, trimmed_mean
 
 AFFINE, ELASTIC = 3, 12  # rows of the basis
 KEPT = 0.75  # the paper's share of entries that count
+_KNOT_SPACING, _BUMP_WIDTH = 0.7, 0.4  # in radii: nine bumps that overlap and cover the patch
+
+# Values are in spreads of the GSE's own, and so are the errors.
+_OUTLIER = 1.5, 2  # a level is suspect from this times the entry's own, plus this
+_OUTLIER_POWER = 6  # and its weight then falls steeply
+_LEAST_MEDIAN = 0.1  # of a GSE's values, most of which may be ground
+_ERROR_WIDTH = 3.5, 0.05  # an error loses its weight from this times the usual one, plus this
+_LAST_REWEIGHTINGS = 3  # once the pose is settled. One a step is enough on the way.
+_WORST_SQUARE = 4  # a larger error is no worse: that piece is simply missing
+_LEAST_INSIDE, _FEWEST_INSIDE = 0.4, 4  # the share and number of entries that the frame must show
+_NO_FIT = 2.0  # the distance then, past any threshold
+_BLANK_FLOORS = 0.25, 0.1, 0.4  # keep a GSE that is mostly ground from dividing by nearly nothing
+_UNTRIMMED = 0.2  # the share of the distance that all entries give, so that whole objects win
+_OUTSIDE = 0.6  # the price of the share outside the frame, squared
+_CHECKED_ROUNDS, _STILL_TO_GAIN = (1, 3), 0.3  # when to give up; and the gain left after one round
 
 
 def basis_of(offsets: Array, radius: float) -> Array:
     units = offsets / radius
-    knots = 0.7 * (np.argwhere(np.ones((3, 3))) - 1)
-    bumps = np.exp(-((units[None] - knots[:, None]) ** 2).sum(axis=2) / (2 * 0.4**2))
+    knots = _KNOT_SPACING * (np.argwhere(np.ones((3, 3))) - 1)
+    bumps = np.exp(-((units[None] - knots[:, None]) ** 2).sum(axis=2) / (2 * _BUMP_WIDTH**2))
     return np.ascontiguousarray(np.vstack([np.ones(len(units)), units.T, bumps]), np.float32)
 
 
@@ -60,9 +75,10 @@ def _doubt_outliers(values: Array, seen: Array, weights: Array) -> None:
     middle = np.float32(median(sizes))
     for i in range(len(values)):
         sizes[i], spare[i] = abs(seen[0, i] - middle), abs(values[i])
-    usual = median(sizes.copy()) / (median(spare) + 0.1) + 1
+    usual = median(sizes.copy()) / (median(spare) + _LEAST_MEDIAN) + 1
     for i in range(len(values)):
-        weights[i] = 1 / (1 + (sizes[i] / usual / (1.5 * abs(values[i]) + 2)) ** 6)
+        suspect = _OUTLIER[0] * abs(values[i]) + _OUTLIER[1]
+        weights[i] = 1 / (1 + (sizes[i] / usual / suspect) ** _OUTLIER_POWER)
 
 
 @fast_kernel
@@ -147,17 +163,19 @@ def _distance(values: Array, errors: Array, seen: Array) -> float:
     squares, blank = np.empty(len(values), np.float32), np.empty(len(values), np.float32)
     for i in range(len(values)):
         if seen[3, i]:
-            squares[count], blank[count] = min(errors[i] ** 2, 4), values[i] ** 2
+            squares[count], blank[count] = min(errors[i] ** 2, _WORST_SQUARE), values[i] ** 2
             errors_sum, blank_sum = errors_sum + squares[count], blank_sum + blank[count]
             count += 1
     inside = count / len(values)
-    if inside < 0.4 or count < 4:
-        return 2.0
+    if inside < _LEAST_INSIDE or count < _FEWEST_INSIDE:
+        return _NO_FIT
     kept = int(KEPT * count)
     trimmed = trimmed_mean(squares[:count], kept)
-    usual = max(trimmed_mean(blank[:count], kept), 0.25 * blank_sum / count, 0.1)
-    whole = errors_sum / max(blank_sum, 0.4 * count)
-    return float(0.8 * np.sqrt(trimmed / usual) + 0.2 * np.sqrt(whole) + 0.6 * (1 - inside) ** 2)
+    of_the_mean, trimmed_floor, whole_floor = _BLANK_FLOORS
+    usual = max(trimmed_mean(blank[:count], kept), of_the_mean * blank_sum / count, trimmed_floor)
+    whole = errors_sum / max(blank_sum, whole_floor * count)
+    misfit = (1 - _UNTRIMMED) * np.sqrt(trimmed / usual) + _UNTRIMMED * np.sqrt(whole)
+    return float(misfit + _OUTSIDE * (1 - inside) ** 2)
 
 
 @fast_kernel
@@ -177,16 +195,19 @@ def fit(
         if turn == 0:
             _doubt_outliers(values, seen, weights)
         gain = _residuals(values, seen, weights, faint, errors)
-        for _ in range(1 if turn < rounds else 3):  # large errors are a missing piece
+        for _ in range(
+            1 if turn < rounds else _LAST_REWEIGHTINGS
+        ):  # large errors are a missing piece
             roots = np.float32(0)
             for i in range(count):
                 roots += np.sqrt(abs(errors[i]))
-            scale = np.float32(1 / (3.5 * (roots / count) ** 2 + 0.05))
+            scale = np.float32(1 / (_ERROR_WIDTH[0] * (roots / count) ** 2 + _ERROR_WIDTH[1]))
             for i in range(count):
                 weights[i] = np.float32(1) / (np.float32(1) + (errors[i] * scale) ** 2) ** 2
             gain = _residuals(values, seen, weights, faint, errors)
         if turn == rounds or (
-            turn in (1, 3) and _distance(values, errors, seen) > hopeless + 0.3 / turn
+            turn in _CHECKED_ROUNDS
+            and _distance(values, errors, seen) > hopeless + _STILL_TO_GAIN / turn
         ):
             break
         _step(basis, seen, errors, weights, gain, pose, rest, stiffness, largest)

@@ -6,14 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.arrays import Array
-from ...core.errors import MorphLearnError
 from ...core.image import Image
 from ...core.threads import spread
 from ..entries import Gse
 from ..match import Angles, Fit, Match
 from .bands import Band, Bands
 from .scanning import DEFAULT_ANGLES, fits_in
-from .template import Template
+from .template import OFF_CENTRE, Template
+
+_SMALLEST, _LARGEST = 0.7, 2  # times an example's sides: the box around an object like it
 
 
 class RobustMatcher:
@@ -23,20 +24,16 @@ class RobustMatcher:
         shapes = np.array([template.shape for template in self.templates])
         self.smallest, self.largest = shapes.min(axis=0), shapes.max(axis=0)
 
-    def takes(self, query: Array, shifts: bool) -> bool:
+    def suits(self, query: Array, shifts: bool) -> bool:
         """Whether it is about as large as some example."""
         shape = np.array(query.shape)
         return bool(
-            (shape >= 0.7 * self.smallest).all() and (shifts or (shape <= 2 * self.largest).all())
+            (shape >= _SMALLEST * self.smallest).all()
+            and (shifts or (shape <= _LARGEST * self.largest).all())
         )
 
     def recognize(self, query: Array, shifts: bool, angles: Angles | None) -> Match:
         shape = np.array(query.shape)
-        if not self.takes(query, shifts):
-            raise MorphLearnError(
-                f"The query has the shape {query.shape}, far from the examples' "
-                f"{tuple(self.largest.tolist())}. To search a larger image, use find."
-            )
         centre = (shape - 1) / 2
         if shifts:  # wrapped round, so that an object that straddles the border is whole again
             margin = np.minimum(self.largest // 2 + 1, shape)
@@ -44,7 +41,12 @@ class RobustMatcher:
         bands, offset = Bands.of(query, self.band), margin if shifts else 0
 
         def settle(template: Template) -> Fit:
-            shift = shape / 2 if shifts else np.maximum(template.shape, shape) / 12
+            spare = (shape - template.shape) / 2  # it may lie anywhere in a larger query
+            shift = (
+                shape / 2
+                if shifts
+                else np.maximum(OFF_CENTRE * np.maximum(template.shape, shape), spare)
+            )
             return template.best_near(bands, centre + offset, shift, angles or DEFAULT_ANGLES)
 
         fits = spread(settle, self.templates)
@@ -54,7 +56,7 @@ class RobustMatcher:
         if shifts:
             y, x = ((np.array([fit.y, fit.x]) - offset) % shape).tolist()
             fit = replace(fit, y=y, x=x, places=(fit.places - offset) % shape)
-        return Match.of_fit(self.gses, number, fit, distances)
+        return Match.of_fit(self.gses, number, fit, distances).within(tuple(shape))
 
     def fits_in(
         self, plane: Image, angles: Angles | None, limits: list[float], side: int | None,

@@ -15,16 +15,22 @@ from .levels import Levels
 from .template import Template
 
 DEFAULT_ANGLES: Angles = (-25.0, 25.0)
-_RESPONSE_SIDE = 4096
+_RESPONSE_SIDE = 4096  # of the map for the viewer
+# The probes' correlation from which a fit can end under its limit: lower for a looser limit.
+_GATE, _GATE_PER_LIMIT, _GATE_RANGE = 0.88, 0.6, (0.3, 0.8)
+_AT_THE_FRAME = 0.6  # of the gate: the least that is asked where the frame hides probes
+_PEAK_RADIUS = 2  # coarse pixels. A fit moves further than that by itself.
+_MARGIN = 4  # pixels for rounding to the coarse grid
+_AT_ONCE = 16  # templates, whose responses are then held in memory
 
 
 def _peaks(
     response: Array, template: Template, limit: float, room: Callable[[Array], Array]
 ) -> Array:
     """Local maxima that could end under `limit`. Less is asked where the frame hides probes."""
-    gate = np.clip(0.88 - 0.6 * limit, 0.3, 0.8)
-    top = cv2.dilate(response, np.ones((5, 5), np.uint8))
-    peaks = np.argwhere((response == top) & (response > 0.6 * gate))
+    gate = np.clip(_GATE - _GATE_PER_LIMIT * limit, *_GATE_RANGE)
+    top = cv2.dilate(response, np.ones((2 * _PEAK_RADIUS + 1,) * 2, np.uint8))
+    peaks = np.argwhere((response == top) & (response > _AT_THE_FRAME * gate))
     return peaks[response[tuple(peaks.T)] > gate * np.sqrt(room(peaks))]
 
 
@@ -41,7 +47,9 @@ def fits_in(
     thin = -(-max(shape) // (step * _RESPONSE_SIDE))
     cell = step * thin
     grid = Grid(shape, -(-(side or SIDE) // cell) * cell)
-    margin = -(-(max(template.reach for template in templates) + band.reach + 4) // step) * step
+    margin = (
+        -(-(max(template.reach for template in templates) + band.reach + _MARGIN) // step) * step
+    )
     levels = Levels(plane, grid, any(template.black_is_background for template in templates))
     overview = np.zeros([-(-n // cell) for n in shape], np.float32)
 
@@ -52,7 +60,7 @@ def fits_in(
         corner = np.array([outer[0].start, outer[1].start])
         bands = Bands.of_levels(levels.read(outer), band)
         rows, columns = (slice(s.start // step, -(-s.stop // step)) for s in inner)
-        around, core = grown((rows, columns), 2, bands.coarse.shape)
+        around, core = grown((rows, columns), _PEAK_RADIUS, bands.coarse.shape)
         first = np.array([around[0].start, around[1].start])
 
         def look(number: int) -> tuple[list[tuple[int, Fit]], Array]:
@@ -77,8 +85,8 @@ def fits_in(
 
         found = []
         part = overview[tuple(slice(s.start // cell, -(-s.stop // cell)) for s in window)]
-        for start in range(0, len(templates), 16):
-            for fits, response in spread(look, range(start, min(start + 16, len(templates)))):
+        for start in range(0, len(templates), _AT_ONCE):
+            for fits, response in spread(look, range(start, min(start + _AT_ONCE, len(templates)))):
                 found += fits
                 if response.ndim == 2:
                     pooled = cv2.dilate(response, np.ones((thin, thin), np.uint8), anchor=(0, 0))

@@ -17,13 +17,31 @@ from .bands import Band, Bands
 from .levels import black_is_background
 from .probing import correlate
 
-_PROBES = 48
+OFF_CENTRE = 1 / 12  # of a patch's side: how far from its middle a click leaves an object
+_PROBES = 48  # with fewer, texture passes the first look too often
+_FAINT = (
+    0.2,
+    1.2 * NOISE,
+)  # of the example's contrast, and in levels: the lower is too faint to match
+_SLACKS = [10, *[1.0] * 2, *[0.7] * 9]  # in radii: of the shift, the affine part and the bumps
+_HALF_TURNS, _WIDEST_HALF_TURN = (4, 5, 6, 8, 10, 13, 17, 25), 30  # degrees that one pose may serve
+_STILL_ALIKE = 0.86  # the probes' correlation at the end of that range; the gate of a scan is lower
+_SIZES, _SIZE_BLIND = [1, 0.87, 1.15], 0.7  # one size will do if the last correlates this well
+_VARIED_SIZES = [1, 0.8, 1.25, 0.64, 1.56, 0.5, 1.95]
+_REACHES = {False: 1.5 * 1.5, True: 1.5 * 2.4}  # in radii: a corner's, times the most that it grows
+_COARSE_ROUNDS, _FINE_ROUNDS = 4, 8  # Gauss-Newton steps
+_COARSE_EXCESS = 0.15  # of distance that the fine stage may still remove
+_LONGEST_STEP = 1.5, 0.7  # in pixels, or of the fine blur if that is more: slopes hold no further
+_FREE_TURN, _TURN_PRICE = 5, 0.02  # degrees past the allowed range, and the price of each further
+_STRETCH_PRICE = 0.5  # this and the next two are distances for a change of 1, squared
+_SIZE_PRICES = {False: 0.8, True: 0.12}  # by whether the GSE is `varied`
+_BEND_PRICES = {False: 40, True: 5}
 
 
 def _standard(values: Array) -> tuple[Array, float]:
     """Values with mean 0 and spread 1, and the level under which a match counts as too faint."""
     size = max(float(values.std()), 1e-6)
-    return ((values - values.mean()) / size).astype(np.float32), min(0.2 * size, 1.2 * NOISE)
+    return ((values - values.mean()) / size).astype(np.float32), min(_FAINT[0] * size, _FAINT[1])
 
 
 def _turn_and_size(matrix: Array) -> tuple[float, float]:
@@ -49,7 +67,7 @@ class Template:
         self.probes = spread_entries(self.coarse, _PROBES) * band.step - self.centre
         self.probe_basis = fitting.basis_of(self.probes, self.radius)[: fitting.AFFINE].copy()
         self.probe_values, self.probe_faint = _standard(self._coarse_at(self.probes))
-        slack = self.radius * np.array([10, *[1.0] * 2, *[0.7] * 9])
+        slack = self.radius * np.array(_SLACKS)
         self.stiffness = slack**-2.0
         self._to_affine = np.linalg.pinv(self.basis[: fitting.AFFINE].T.astype(np.float64))
         self.poses = lru_cache(8)(self._poses)
@@ -67,13 +85,13 @@ class Template:
     def _poses(self, angles: Angles) -> tuple[list[tuple[float, float]], Array, Array]:
         """Angles and sizes so close that a probe set fits all between; and their probes."""
         half = next(
-            (a for a in (4, 5, 6, 8, 10, 13, 17, 25) if self._likeness(a + 1, 1) < 0.86), 30
+            (a for a in _HALF_TURNS if self._likeness(a + 1, 1) < _STILL_ALIKE), _WIDEST_HALF_TURN
         )
         count = max(1, int(np.ceil((angles[1] - angles[0]) / (2 * half))))
         turns = angles[0] + (np.arange(count) + 0.5) * (angles[1] - angles[0]) / count
-        scales = [1.0] if self._likeness(0, 1.15) > 0.7 else [1, 0.87, 1.15]
+        scales = [1.0] if self._likeness(0, _SIZES[-1]) > _SIZE_BLIND else _SIZES
         if self.varied:
-            scales = [1, 0.8, 1.25, 0.64, 1.56, 0.5, 1.95]
+            scales = _VARIED_SIZES
         poses = [(float(turn), scale) for scale in scales for turn in turns]
         probes = np.resize(self.probes, (-(-len(self.probes) // 4) * 4, 2))
         offsets, values = [], []
@@ -87,7 +105,7 @@ class Template:
     @property
     def reach(self) -> int:
         """How far from a hit's centre its pixels can lie."""
-        return int(1.5 * self.radius * (2.4 if self.varied else 1.5)) + 8 * self.band.step
+        return int(_REACHES[self.varied] * self.radius) + 2 * _COARSE_ROUNDS * self.band.step
 
     def response(
         self, coarse: Array, angles: Angles, window: tuple[slice, slice]
@@ -122,16 +140,17 @@ class Template:
         if not placed:
             distance = fitting.fit(
                 bands.coarse, top, left, self.probe_basis, self.probe_values, rough, rough.copy(),
-                stiffness * step**2, self.probe_faint, 4, 1.0, hopeless,
+                stiffness * step**2, self.probe_faint, _COARSE_ROUNDS, 1.0, hopeless,
             )[0]  # fmt: skip
-            if distance > hopeless + 0.15:
+            if distance > hopeless + _COARSE_EXCESS:
                 return None
         moved = np.zeros_like(rest)
         moved[: fitting.AFFINE] = rough * step
         rest = fitting.pose_of(_turn_and_size(moved[1:3])[0], pose[1], self.radius)
+        longest_step = max(_LONGEST_STEP[0], _LONGEST_STEP[1] * self.band.fine)
         distance, errors, seen = fitting.fit(
             bands.fine, top * step, left * step, self.basis, self.values, moved, rest, stiffness,
-            self.faint, 8, max(1.5, 0.7 * self.band.fine), hopeless,
+            self.faint, _FINE_ROUNDS, longest_step, hopeless,
         )  # fmt: skip
         if distance > hopeless:
             return None
@@ -145,10 +164,10 @@ class Template:
             allowed = angle = angles[0] + (angle - angles[0]) % 360
         else:
             allowed = min(max(angle, angles[0]), angles[1])
-        distance += 0.02 * max(0, abs(angle - allowed) - 5)
-        distance += np.log(scale) ** 2 * (0.12 if self.varied else 0.8) + 0.5 * stretch**2
+        distance += _TURN_PRICE * max(0, abs(angle - allowed) - _FREE_TURN)
+        distance += np.log(scale) ** 2 * _SIZE_PRICES[self.varied] + _STRETCH_PRICE * stretch**2
         bend = 2 * np.mean((places - self.basis[: fitting.AFFINE].T @ plane) ** 2)
-        distance += bend / (scale * self.radius) ** 2 * (5 if self.varied else 40)
+        distance += bend / (scale * self.radius) ** 2 * _BEND_PRICES[self.varied]
         corner = np.array([top, left]) * step + origin
         y, x = (plane[0] + corner).tolist()
         return Fit(float(distance), y, x, float(allowed), scale, places + corner, errors)

@@ -11,7 +11,7 @@ from ...morphology.statistics import statistics_of
 from ..match import Fit
 from .bands import Bands
 from .scanning import DEFAULT_ANGLES
-from .template import Template
+from .template import OFF_CENTRE, Template
 
 ALIKE = 0.7  # examples of a class that are further apart say nothing of how it varies
 _LOST = 0.4  # a variation that fits worse than this has lost the object
@@ -23,35 +23,44 @@ _SMALL_SIDES, _SMALL_MOST = (31, 43), 0.45  # a small example, tried at half siz
 _CLEARANCE, _LEAST_CLEARANCE = 0.08, 0.02  # from the nearest background: the usual, and at worst
 _LOWEST = 0.1  # under this, an example's own noise would silence it
 
+# The variations: as much change as one object shows from image to image.
+_VARIATIONS = 6
+_TURN, _RESIZE = 22, (0.93, 1.07)  # degrees, a little inside the default angles; and sizes
+_BEND, _BEND_KNOTS = 0.022, (5, 5)  # of the side
+_FRESH_NOISE = 0.6 * NOISE, 0.03  # in levels, or of the range if that is more
+_GAP_CORNER, _GAP_PARTS = (0.25, 0.55), 5  # where a missing piece starts; its side is a fifth
+
 
 def variations(patch: Array, rng: np.random.Generator) -> Iterator[Array]:
     """The example turned, resized and bent, with fresh noise; every other one lacks a piece."""
     levels = normalise(patch, statistics_of(patch)).astype(np.float32)
     (height, width), side = patch.shape, max(patch.shape)
     y, x = np.indices(patch.shape, np.float32)
-    noise = max(0.6 * NOISE, 0.03 * float(np.ptp(levels)))
-    for number in range(6):
+    noise = max(_FRESH_NOISE[0], _FRESH_NOISE[1] * float(np.ptp(levels)))
+    for number in range(_VARIATIONS):
         turn = cv2.getRotationMatrix2D(
-            ((width - 1) / 2, (height - 1) / 2), rng.uniform(-22, 22), rng.uniform(0.93, 1.07)
+            ((width - 1) / 2, (height - 1) / 2), rng.uniform(-_TURN, _TURN), rng.uniform(*_RESIZE)
         )
         bends = [
-            cv2.resize(rng.uniform(-1, 1, (5, 5)), (width, height), interpolation=cv2.INTER_CUBIC)
+            cv2.resize(
+                rng.uniform(-1, 1, _BEND_KNOTS), (width, height), interpolation=cv2.INTER_CUBIC
+            )
             for _ in "xy"
         ]
         maps = [
-            (a * x + b * y + c + 0.022 * side * bend).astype(np.float32)
+            (a * x + b * y + c + _BEND * side * bend).astype(np.float32)
             for (a, b, c), bend in zip(turn, bends)
         ]
         varied = cv2.remap(levels, *maps, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
         if number % 2:
-            top, left = (rng.uniform(0.25, 0.55, 2) * patch.shape).astype(int)
-            varied[top : top + height // 5, left : left + width // 5] = 0
+            top, left = (rng.uniform(*_GAP_CORNER, 2) * patch.shape).astype(int)
+            varied[top : top + height // _GAP_PARTS, left : left + width // _GAP_PARTS] = 0
         yield varied + noise * rng.standard_normal(patch.shape, np.float32)
 
 
 def fit_to_patch(template: Template, bands: Bands, tries: int = 2) -> Fit:
     shape = np.array(bands.fine.shape)
-    return template.best_near(bands, (shape - 1) / 2, shape / 12, DEFAULT_ANGLES, tries)
+    return template.best_near(bands, (shape - 1) / 2, OFF_CENTRE * shape, DEFAULT_ANGLES, tries)
 
 
 def threshold_for(

@@ -10,40 +10,67 @@ from ...core.annotation import Label
 from ...core.arrays import Array, Lazy
 from ...core.image import Image
 from ...core.threads import spread
+from ...morphology import objects
 from ...morphology.grey import smooth
 from ...morphology.intensity import normalise
 from ...morphology.statistics import statistics_of
 from ..entries import Gse
 from ..patches import Picture, as_patch, centred, cut
-from ..placing import place_entry, spacing_for, strength_of
+from ..placing import peak_of, place_entry, spacing_for, strength_of
 from ..settings import GseSettings
-from .bands import Band, Bands
+from .bands import MAX_BROAD, Band, Bands
 from .scanning import DEFAULT_ANGLES, fits_in
 from .template import Template
 from .thresholds import ALIKE, fit_to_patch, threshold_for, variations
 
-_ENTRIES = 224
+_ENTRIES = 224  # enough to follow a thin line across a patch, on it and beside it
 _FLIPS = np.s_[::-1], np.s_[:, ::-1]  # a mirror image has the same texture, but is not the object
 _CLOSE = 0.45  # further off, a sibling fits as any blob or line would
 _RIVALS = 12  # the most alike examples that a GSE is fitted to
+_THUMBNAIL = 12, 12  # pixels that tell which those are
+_SIBLINGS_TRIED, _RIVALS_TRIED = 4, 3  # of the most alike, for the threshold
+_WINDOWS = 4  # of background, and as many rivals beside them when the GSE is grown again
+
+# The band
+_RADII = 2, 3, 5, 7, 11, 15, 23, 31, 47, 63
+_RADII_A_SIDE = 5  # a wider blur would depend on what the patch does not show
+_EXAMPLES_TRIED, _HEIGHT = 40, 0.98  # to choose it; and the quantile that is an object's height
+_FINE_A_SIDE, _FINE_A_WIDTH = 45, 3  # finer detail than the patch or the object over these is noise
+_SOLID_A_SIDE, _SOLID_BAND = 10, 1.25  # an object this wide is solid; its blur, in sides
+_LEAST_RATIO = 3  # the broad blur over the fine one, or over a line's width
+_COARSE_SIDE = 28  # pixels of a patch on the coarse grid: enough for the probes
+
+# The entries
+_FLOOR = 0.14  # of the peak strength. Weaker places are ground.
+_OUTLINING = 0.7  # the share that outlines the object
+_LARGEST_DIFFERENCE = 2  # in spreads, so that one glint on a rival does not draw all entries
+_RESPONDING = 0.34  # the nearest third of the rivals
+_AT_ONCE = 8  # entries between two looks at who responds
+_CENTRAL = 4  # the power of the weights by which the middle says if the object is bright or dark
+_SEEDS, _OUTLINE = (
+    0.75,
+    0.35,
+)  # of its peak: what surely belongs to it, and down to where it extends
 
 
 def choose_band(patches: Sequence[Array]) -> Band:
     """A band around the width at which the objects stand out most."""
     side, widths = float(np.median([max(patch.shape) for patch in patches])), []
-    radii = [r for r in (2, 3, 5, 7, 11, 15, 23, 31, 47, 63) if r <= max(2, side / 5)]
-    for patch in patches[:: len(patches) // 40 + 1]:
+    radii = [r for r in _RADII if r <= max(_RADII[0], side / _RADII_A_SIDE)]
+    for patch in patches[:: len(patches) // _EXAMPLES_TRIED + 1]:
         levels = normalise(patch, statistics_of(patch))
         middle = tuple(slice(n // 4, n - n // 4) for n in patch.shape)
         bands = ((smooth(levels, r) - smooth(levels, 2 * r + 1))[middle] for r in radii)
-        heights = [np.quantile(np.abs(band), 0.98) for band in bands]
+        heights = [np.quantile(np.abs(band), _HEIGHT) for band in bands]
         widths.append(radii[int(np.argmax(heights))])
     width = float(np.median(widths))
-    fine = round(max(2, side / 45, width / 3))
+    fine = round(max(_RADII[0], side / _FINE_A_SIDE, width / _FINE_A_WIDTH))
     # A solid object is compared whole: a narrow band would see the gaps between such as objects.
-    broad = 1.25 * side if width >= side / 10 else 3 * width
+    broad = _SOLID_BAND * side if width >= side / _SOLID_A_SIDE else _LEAST_RATIO * width
     return Band(
-        fine=fine, broad=min(256, max(3 * fine, round(broad))), step=max(1, round(side / 28))
+        fine=fine,
+        broad=min(MAX_BROAD, max(_LEAST_RATIO * fine, round(broad))),
+        step=max(1, round(side / _COARSE_SIDE)),
     )
 
 
@@ -59,23 +86,33 @@ def _grow(own: Array, rivals: Sequence[Array], count: int) -> Array:
     nearest third of them. Blurring that difference favours places that survive a small warp.
     """
     strength = strength_of(own)
-    floor = 0.14 * np.quantile(strength, 0.99)
+    floor = _FLOOR * peak_of(strength)
     spacing = spacing_for(strength, count, floor)
     free, places = np.ones(own.shape, bool), list[tuple[int, int]]()
-    while len(places) < 0.7 * count and (place := place_entry(strength, free, spacing)):
+    while len(places) < _OUTLINING * count and (place := place_entry(strength, free, spacing)):
         places.append(place)
     window, at = strength_of(np.ones_like(own)), np.array(places)
     differences = np.array([_standard(own, at) - _standard(rival, at) for rival in rivals])
-    differences = differences.clip(-2, 2).astype(np.float32)
+    differences = differences.clip(-_LARGEST_DIFFERENCE, _LARGEST_DIFFERENCE).astype(np.float32)
     while len(places) < count and free.any():
         delta = strength
         if len(rivals):
             sums = np.abs(differences[(slice(None), *np.transpose(places))]).sum(axis=1)
-            responding = differences[sums <= np.quantile(sums, 0.34)]
+            responding = differences[sums <= np.quantile(sums, _RESPONDING)]
             delta = cv2.blur(np.abs(responding).sum(axis=0), (3, 3)) * window
-        for _ in range(min(8, count - len(places))):
+        for _ in range(min(_AT_ONCE, count - len(places))):
             places += filter(None, [place_entry(delta, free, spacing)])
     return np.array(places)
+
+
+def _body(band: Array) -> Array:
+    """The object: what stands out in one piece with the strongest places near the middle."""
+    weights = strength_of(np.ones_like(band)) ** _CENTRAL
+    heights = band if (band**3 * weights).sum() >= 0 else -band
+    central = heights * weights ** (1 / _CENTRAL)
+    seeds = central >= _SEEDS * central.max()
+    pieces = objects.label(heights >= _OUTLINE * heights[seeds].mean())[1]
+    return np.isin(pieces, pieces[seeds]) & (pieces > 0)
 
 
 def _gse(
@@ -83,9 +120,7 @@ def _gse(
 ) -> Gse:
     places = _grow(own, rivals, count)
     values = own[tuple(places.T)]
-    weights = strength_of(np.ones_like(own)) ** 4
-    polarity = 1 if (own**3 * weights).sum() >= 0 else -1
-    inside = polarity * values >= 0.3 * np.quantile(polarity * values, 0.95)
+    inside = _body(own)[tuple(places.T)]
     entries = tuple(zip(*places.T.tolist(), values.tolist(), inside.tolist()))
     return Gse(label=label, threshold=1, varied=varied, entries=entries, example=Picture.of(patch))
 
@@ -96,7 +131,7 @@ def _most_alike(number: int, among: list[int], thumbnails: Array) -> list[int]:
 
 
 def _thumbnail(band: Array) -> Array:
-    small = cv2.resize(band, (12, 12), interpolation=cv2.INTER_AREA).ravel()
+    small = cv2.resize(band, _THUMBNAIL, interpolation=cv2.INTER_AREA).ravel()
     return small / (np.linalg.norm(small) + 1e-6)
 
 
@@ -106,13 +141,13 @@ def nearest_background(
     """The distances and pixels of the background's few most responsive windows."""
     template, found = Template(gse, band), []
     for image in background:
-        for _, fit in fits_in(Image(image), [template], DEFAULT_ANGLES, [0.7])[0]:
+        for _, fit in fits_in(Image(image), [template], DEFAULT_ANGLES, [ALIKE])[0]:
             found.append((fit.distance, fit.y, fit.x, image))
     found.sort(key=lambda item: item[0])
     shape = gse.example.shape
     windows = ((distance, cut(image, (y, x), shape)) for distance, y, x, image in found)
     known = ((d, window) for d, window in windows if np.isfinite(window).mean() > 0.5)
-    return [(d, as_patch(window, None, "background")) for d, window in islice(known, 4)]
+    return [(d, as_patch(window, None, "background")) for d, window in islice(known, _WINDOWS)]
 
 
 def train(
@@ -137,7 +172,7 @@ def train(
         windows = nearest_background(gse, band, background)
         if windows:  # the paper's rule: what responds is one more example to silence
             seen = [Bands.of(window, band).fine.astype(np.float32) for _, window in windows]
-            rivals = seen + rivals[:4]
+            rivals = seen + rivals[:_WINDOWS]
             gse = _gse(patch, label, own, rivals, count, bool(siblings))
             windows = nearest_background(gse, band, background)
         template, rng = Template(gse, band), np.random.default_rng([settings.seed, number])
@@ -145,11 +180,15 @@ def train(
             fit_to_patch(template, Bands.of(v, band)).distance for v in variations(patch, rng)
         ]
         sibling = min(
-            (fit_to_patch(template, bands[i]).distance for i in siblings[:4]), default=np.inf
+            (fit_to_patch(template, bands[i]).distance for i in siblings[:_SIBLINGS_TRIED]),
+            default=np.inf,
         )
         mirror = min(fit_to_patch(template, Bands.of(patch[f], band)).distance for f in _FLIPS)
-        rival = min((fit_to_patch(template, bands[i]).distance for i in others[:3]), default=np.inf)
-        clear = windows[0][0] if windows else 0.7 if background else np.inf
+        rival = min(
+            (fit_to_patch(template, bands[i]).distance for i in others[:_RIVALS_TRIED]),
+            default=np.inf,
+        )
+        clear = windows[0][0] if windows else ALIKE if background else np.inf
         threshold = threshold_for(
             sorted(varied)[-2], sibling, mirror, rival, clear, max(patch.shape)
         )

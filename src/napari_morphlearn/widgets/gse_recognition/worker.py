@@ -113,7 +113,8 @@ def scan(
         others = _query(bank, source, place, {"angles": angles})[0]
         distances = others.distances["distance"].to_numpy(copy=True)
         distances[hit.example] = fit.distance
-        return Match.of_fit(bank.gses, int(hit.example), fit, distances), np.zeros(2)
+        match = Match.of_fit(bank.gses, int(hit.example), fit, distances)
+        return match.within(source.shape[-2:]), np.zeros(2)
 
     extent = f" in the first {len(scans)} of {total} planes" if len(scans) < total else ""
     unusual = "no part was found" if within and not np.any(image.valid) else bank.unusual(image)

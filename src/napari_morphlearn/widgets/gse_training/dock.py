@@ -13,6 +13,7 @@ from magicgui import widgets as w
 from ...core.errors import MorphLearnError
 from ...core.words import counted
 from ...gse.bank import Bank
+from ...gse.match import on_the_image
 from ...gse.patches import corner_of
 from ...gse.settings import GseSettings
 from ...project.banks import Example, examples_of
@@ -150,9 +151,12 @@ class GseTraining(Dock):
             )
             points += [(*mark.plane, *place) for place in places]
         features = table[table.example.isin(own)].drop(columns=["y", "x"]).reset_index(drop=True)
+        places = np.array(points)
+        shown = on_the_image(places[:, -2:], self.source().shape[-2:])  # a patch may overhang it
+        places, features = places[shown], features[shown].reset_index(drop=True)
         colours = np.where(features.kind == "foreground", plots.BAD, plots.GOOD)
         results.show_entries(
-            self.viewer, self.source(), "entries", np.array(points), colours, features=features
+            self.viewer, self.source(), "entries", places, colours, features=features
         )
 
     def _find_more(self) -> None:
