@@ -58,8 +58,6 @@ class Priors:
     """Of a field that is all one label. So low, it only decides between equal branches."""
     extremes_share: float = 0.02
     """Rarer objects are defects, which never fill a field."""
-    clean_sizes: tuple[float, ...] = (1,)
-    """Other clean images have coarser or finer marks."""
     clean_weight: float = 1.5
     """Of a clean sample in other light. Without it, a third of other clean images raise alarms."""
 

@@ -234,8 +234,7 @@ def grey_variations(
             add(_crowded(resized(view, 0.7), priors.crowding, rng) if crowd else view, number, 1)
     for view in painted:
         if view.empty and (view.truth == BACKGROUND).any():
-            for scale in priors.clean_sizes:
-                add(resized(view, scale), 0, priors.clean_weight)
+            add(view, 0, priors.clean_weight)
     if priors.extremes_weight and (sources[0].truth == OBJECT).mean() > priors.extremes_share:
         for view in _extremes(sources[0]):
             add(view, 0, priors.extremes_weight)
