@@ -23,7 +23,8 @@ from .gse.match import Match as Match
 from .gse.training import train_gse as train_gse
 from .io.images import read as read
 from .io.images import series_names as series_names
-from .measurement.features import measure as measure
+from .io.provenance import Learnt as Learnt
+from .measurement.labels import measure as measure
 from .measurement.scores import Overall as Overall
 from .measurement.scores import Score as Score
 from .measurement.scores import overall as overall

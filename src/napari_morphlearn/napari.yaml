@@ -40,6 +40,12 @@ contributions:
     - id: napari-morphlearn.pellet_tray
       title: Open the sample 'tray of pellets'
       python_name: napari_morphlearn.samples:pellet_tray
+    - id: napari-morphlearn.nuclei_stack
+      title: Open the sample 'nuclei in a z-stack'
+      python_name: napari_morphlearn.samples:nuclei_stack
+    - id: napari-morphlearn.stained_cells
+      title: Open the sample 'cells, nuclei and spots'
+      python_name: napari_morphlearn.samples:stained_cells
     - id: napari-morphlearn.coins
       title: Open the sample 'coins'
       python_name: napari_morphlearn.samples:coins
@@ -73,6 +79,8 @@ contributions:
   sample_data:
     - { command: napari-morphlearn.pellet_surface, key: pellet, display_name: Pellet surface with cracks and pits (synthetic) }
     - { command: napari-morphlearn.pellet_tray, key: tray, display_name: "Tray of pellets, cracked, pitted or chipped (synthetic)" }
+    - { command: napari-morphlearn.nuclei_stack, key: stack, display_name: Nuclei in a z-stack (synthetic) }
+    - { command: napari-morphlearn.stained_cells, key: cells, display_name: "Cells, nuclei and spots (synthetic)" }
     - { command: napari-morphlearn.circle, key: circle, display_name: Subjective circle (synthetic) }
     - { command: napari-morphlearn.rectangle, key: rectangle, display_name: Subjective rectangle (synthetic) }
     - { command: napari-morphlearn.triangle, key: triangle, display_name: Subjective triangle (synthetic) }

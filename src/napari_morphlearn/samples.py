@@ -6,11 +6,13 @@ from typing import Any
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 from .core.arrays import Array
 
 TASKS = ("circle", "rectangle", "triangle", "corners")
 _TRAY = ("crack", "pit", "chip", "", "") * 2
+_TRIES = 40  # for each sphere, to find it a free place
 LayerData = tuple[Array, dict[str, Any], str]
 
 
@@ -89,6 +91,65 @@ def tray(seed: int = 0, faults: Sequence[str] = _TRAY) -> tuple[Array, Array, Ar
     return (image + rng.normal(0, 3, shape)).clip(0, 255).astype(np.uint8), pellets, labels
 
 
+def spheres(
+    seed: int = 0, count: int = 30, shape: tuple[int, int, int] = (36, 200, 240), noise: float = 12
+) -> tuple[Array, Array]:
+    """Nuclei in a z-stack, a third of them touching, and their numbers.
+
+    The planes are twice as far apart as the pixels, and the outermost ones are empty.
+    """
+    rng, voxel = np.random.default_rng(seed), np.array([2, 1, 1])
+    size, balls = np.array(shape) * voxel, np.zeros((0, 4))
+    for _ in range(_TRIES * count):
+        radius, way = rng.uniform(9, 13), rng.standard_normal(3)
+        centre, pairs = rng.uniform(0, size), len(balls) % 6 == 1
+        if pairs:
+            centre = balls[-1, :3] + way / np.linalg.norm(way) * 0.9 * (balls[-1, 3] + radius)
+        others = balls[:-1] if pairs else balls
+        gaps = np.linalg.norm(others[:, :3] - centre, axis=1) - others[:, 3] - radius
+        fits = (np.minimum(centre, size - centre) > radius + 3 * voxel).all()
+        if len(balls) < count and fits and (gaps > 4).all():
+            balls = np.vstack([balls, [*centre, radius]])
+    labels, depths = np.zeros(shape, np.uint16), np.zeros(shape, np.float32)
+    z, y, x = np.ogrid[: size[0] : 2, : size[1], : size[2]]
+    for number, (at_z, at_y, at_x, radius) in enumerate(balls.astype(np.float32), 1):
+        depth = radius - np.sqrt((z - at_z) ** 2 + (y - at_y) ** 2 + (x - at_x) ** 2)
+        labels[depth > depths], depths = number, np.maximum(depth, depths)
+    glow = np.append(0, rng.uniform(90, 130, len(balls))).astype(np.float32)[labels]
+    image = 30 + ndimage.gaussian_filter(glow, 1 / voxel) + rng.normal(0, noise, shape)
+    return image.clip(0, 255).astype(np.uint8), labels
+
+
+def cells(seed: int = 0) -> tuple[Array, Array, Array, Array]:
+    """Touching cells in three channels, which come last: nuclei, cytoplasm, and nuclear spots.
+
+    Returns the image, the cells numbered, their nuclei with the same numbers, and the spots.
+    """
+    rng, shape = np.random.default_rng(seed), (300, 400)
+    centres = 62 * np.argwhere(np.ones((4, 6))) + (56, 44) + rng.uniform(-9, 9, (24, 2))
+    centres = centres[rng.permutation(24)[:18]]
+    apart = np.linalg.norm(np.moveaxis(np.indices(shape), 0, -1) - centres[:, None, None], axis=-1)
+    owners, (nearest, second) = apart.argmin(axis=0) + 1, np.sort(apart, axis=0)[:2]
+    wobble = cv2.GaussianBlur(rng.standard_normal(shape), (0, 0), 12)
+    bodies, nuclei = owners * (nearest < 36 + 3 * wobble / wobble.std()), owners * (nearest < 14)
+    spots = np.zeros(shape, np.uint8)
+    for centre in centres:
+        for turn in rng.permutation(5)[: rng.integers(5)] * 2 * np.pi / 5:
+            place = centre + 9 * np.array([np.sin(turn), np.cos(turn)])
+            cv2.circle(spots, place[::-1].round().astype(int).tolist(), 2, 1, -1)
+    stain = np.append(0, rng.uniform(70, 110, len(centres)))[bodies] * np.where(
+        second - nearest < 3, 0.8, 1
+    )
+    glow = np.dstack([130.0 * (nuclei > 0), stain, 150.0 * spots + 15 * (nuclei > 0)])
+    image = 20 + cv2.GaussianBlur(glow, (0, 0), 0.8) + rng.normal(0, 6, glow.shape)
+    return (
+        image.clip(0, 255).astype(np.uint8),
+        bodies.astype(np.uint8),
+        nuclei.astype(np.uint8),
+        spots,
+    )
+
+
 def _layers(name: str, gold: tuple[Array, Array], other: Array) -> list[LayerData]:
     return [
         (other, {"name": f"{name}, new image (synthetic)", "visible": False}, "image"),
@@ -115,6 +176,31 @@ def pellet_tray() -> list[LayerData]:
     image, pellets, defects = tray(0)
     parts = {"name": "tray parts (synthetic)", "opacity": 0.4, "visible": False}
     return [*_layers("tray", (image, defects), tray(1)[0]), (np.sign(pellets), parts, "labels")]
+
+
+def nuclei_stack() -> list[LayerData]:
+    image, labels = spheres(0)
+    gold, middle = np.zeros_like(labels), len(labels) // 2
+    gold[middle] = labels[middle]
+    place = {"scale": (1, 0.5, 0.5), "units": ("um",) * 3, "axis_labels": ("z", "y", "x")}
+    return [
+        (data, style | place, kind)
+        for data, style, kind in _layers("nuclei", (image, gold), spheres(1)[0])
+    ]
+
+
+def stained_cells() -> list[LayerData]:
+    channels = zip(
+        np.moveaxis(cells(0)[0], -1, 0), ("nuclei", "cytoplasm", "spots"), ("blue", "green", "red")
+    )
+    return [
+        (
+            data.copy(),
+            {"name": f"{name} (synthetic)", "colormap": colour, "blending": "additive"},
+            "image",
+        )
+        for data, name, colour in channels
+    ]
 
 
 def coins() -> list[LayerData]:

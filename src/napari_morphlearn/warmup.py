@@ -20,7 +20,7 @@ from .gse.paper import kernels as paper_kernels
 from .gse.patches import cut
 from .gse.robust import fitting
 from .gse.training import train_gse
-from .measurement.features import measure
+from .measurement.labels import measure
 from .morphology import binary, watershed
 
 _compiling = Event()

@@ -5,7 +5,7 @@ import pytest
 import tifffile
 
 import napari_morphlearn as ml
-from napari_morphlearn.measurement.features import compressed
+from napari_morphlearn.core.volumes import compressed
 from napari_morphlearn.measurement.joining import joined_lengths
 from napari_morphlearn.measurement.parts import measure_parts, whole_parts
 from napari_morphlearn.samples import tray
@@ -94,9 +94,10 @@ def test_good_parts_are_learnt_on_their_tray(tray_models):
 def test_a_dark_crack_does_not_halve_a_part_and_a_bore_is_no_pit():
     y, x = np.mgrid[-60:60, -60:60]
     ring = (np.hypot(y, x) < 50) & (np.hypot(y, x) > 15) & (abs(x) > 1) & (np.hypot(y, x - 30) > 6)
-    parts = whole_parts(ring, False)
+    whole = whole_parts(compressed(ring), False)
+    parts = whole.whole()
     assert (parts.max(), parts[60, 90], parts[25, 60], parts[60, 60]) == (1, 1, 1, 0)
-    assert measure_parts(parts, 3, 1).chips.tolist() == [0]
+    assert measure_parts(whole, 3, ml.Image(ring)).chips.tolist() == [0]
 
 
 @pytest.mark.parametrize(

@@ -169,8 +169,7 @@ def test_the_scan_kernel_equals_correlation(seed):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda bank: bank.recognize(np.ones((20, 20))), "shape"),
-        (lambda bank: bank.recognize(np.ones((400, 400))), "use find"),
+        (lambda bank: bank.recognize(np.ones((2000, 20))), "limit"),
         (lambda bank: bank.find(PATCHES[0], angles=(30, -30)), "low, high"),
         (lambda bank: bank.find(PATCHES[0], angles=7), "low, high"),
         (lambda bank: bank.find(PATCHES[0], where=np.ones((5, 5))), "shape"),

@@ -7,6 +7,7 @@ import tifffile
 import zarr
 from PIL import Image
 from scenes import blobs
+from skimage.measure import label
 
 import napari_morphlearn as ml
 from napari_morphlearn.io.labels import write_labels
@@ -193,7 +194,12 @@ def test_axes_come_from_the_metadata(tmp_path, blob_procedure):
         tifffile.imwrite(tmp_path / f"{axes}.tif", three, imagej=True, metadata={"axes": axes})
     channels, planes = ml.apply_to_files(blob_procedure, tmp_path, tmp_path / "out").itertuples()
     assert "3 channels" in channels.message and "--channel" in channels.message
-    assert (planes.planes, planes.objects) == (3, 36)
+    joined = label(blob_procedure.apply(three, axes="zyx")).max()
+    assert planes.planes == 3 and planes.objects == joined < 36
+    apart = ml.apply_to_files(
+        blob_procedure, tmp_path / "ZYX.tif", tmp_path / "out", stack="planes"
+    )
+    assert apart.objects.tolist() == [36]
     ml.apply_to_files(blob_procedure, tmp_path, tmp_path / "out", channel=1)
     assert np.array_equal(
         tifffile.imread(tmp_path / "out/CYX.labels.tif"), blob_procedure.apply(IMAGE)

@@ -52,14 +52,14 @@ def test_parts_on_a_layer_and_in_a_folder(viewer, open_dock, press, tray_models,
     dock, image = open_dock("Apply Procedure"), tray(2, ["pit", "chip", ""])[0]
     for name, model in zip("ab", tray_models):
         dock.load(model.save(tmp_path / name))
-    dock.parts.finder.value = dock.session.project.runs[0]
+    dock.related.within.value = dock.session.project.runs[0]
     viewer.add_image(image)
     assert press(dock).startswith("1 object")
-    dock.parts.margin.value = 50
+    dock.related.margin.value = 50
     assert press(dock).startswith("0 objects")
     (tmp_path / "in").mkdir()
     np.save(tmp_path / "in" / "a", image)
-    dock.target.value, dock.folder.inputs.value, dock.parts.margin.value = (
+    dock.target.value, dock.folder.inputs.value, dock.related.margin.value = (
         "A folder",
         tmp_path / "in",
         3,

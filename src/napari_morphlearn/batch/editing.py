@@ -1,4 +1,4 @@
-"""Edits to one plane's objects. Each gives new objects, and leaves the old ones as they are."""
+"""Edits to one scene's objects. Each gives new objects, and leaves the old ones as they are."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -9,8 +9,7 @@ from skimage.measure import label
 
 from ..core.arrays import Array
 from ..core.errors import MorphLearnError
-from ..core.tiles import CompressedPlane
-from ..measurement.features import compressed
+from ..core.volumes import Compressed, compressed
 from .corrections import one_piece_each
 
 
@@ -18,12 +17,12 @@ from .corrections import one_piece_each
 class Objects:
     """Numbered objects, and each number's label value."""
 
-    numbers: CompressedPlane
+    numbers: Compressed
     classes: dict[int, int]
 
     def check(self, chosen: Collection[int], fewest: int = 1) -> list[int]:
         if unknown := set(chosen) - set(self.classes):
-            raise MorphLearnError(f"This plane has no object {unknown.pop()}.")
+            raise MorphLearnError(f"There is no object {unknown.pop()}.")
         if len(set(chosen)) < fewest:
             raise MorphLearnError(
                 "Select an object first." if fewest == 1 else "Select two or more objects first."
@@ -64,10 +63,11 @@ class Objects:
         }
         return Objects(numbers, classes)
 
-    def split(self, line: Array) -> "Objects":
-        """Along a line through them. The line's pixels go to the nearest part."""
+    def split(self, line: Array, crossed: Collection[int]) -> "Objects":
+        """Along a line, which cuts through all their planes. Its pixels go to the nearest part."""
         before = self.numbers.whole()
         line = ndimage.binary_dilation(line, np.ones((2, 2)))  # or parts would meet at its corners
+        line = line & np.isin(before, list(crossed))
         cut = self.repainted(np.where(line, 0, before), 0)
         if not set(cut.classes) - set(self.classes):
             raise MorphLearnError("Draw the line all the way through an object.")

@@ -7,10 +7,10 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from ..core.errors import MorphLearnError
+from ..core.errors import MorphLearnError, Stopped
 from ..core.threads import outer_pool
 from ..core.version import __version__
-from .task import BatchSpec, Outcome, Stopped, Task, process, record_failure
+from .task import BatchSpec, Outcome, Task, process, record_failure
 
 Outcomes = Iterator[tuple[int, Outcome]]
 _PATIENCE = 5  # seconds for a scheduler to answer, or for a first worker to join

@@ -40,7 +40,8 @@ class Input:
         """With the axes and the pixel size that the user gave."""
         if self.failure:
             raise MorphLearnError(self.failure)
-        return read(self.path, self.series, axes=settings.axes).sized(settings.pixel_size or None)
+        image = read(self.path, self.series, axes=settings.axes).sized(settings.pixel_size or None)
+        return image.read_as(settings.stack, settings.z_step)
 
 
 @dataclass

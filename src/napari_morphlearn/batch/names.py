@@ -12,11 +12,11 @@ NAMES = "names.json"  # in STATE: each input's label image, and under HOME the f
 HOME = ""
 LABELS = ".labels.tif"
 TABLES = "images.csv", "objects.csv", "summary.csv", "runs.csv", "report.html"
-PARTS = "parts.csv"
+PARTS, FRAMES = "parts.csv", "frames.csv"
 CORRECTIONS = "corrections.csv"
 REPORT_FILES = "report_files"  # a folder: the overlays, and the further pages of a large report
 MODELS_LABELS = "before_corrections"  # a folder: the model's own label images
-_OTHERS = "model-*.json", PARTS, CORRECTIONS, REPORT_FILES, MODELS_LABELS
+_OTHERS = "model-*.json", PARTS, FRAMES, CORRECTIONS, REPORT_FILES, MODELS_LABELS
 
 
 def folded(name: str) -> str:

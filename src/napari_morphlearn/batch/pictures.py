@@ -5,6 +5,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+import pandas as pd
 from scipy import ndimage
 
 from ..core.arrays import Array
@@ -19,13 +20,15 @@ from ..core.overlays import (
     turned_box,
 )
 from ..core.tiles import SIDE, CompressedPlane, Grid, read_window
+from ..core.volumes import Compressed
 from ..gse.bank import Bank
 from ..io.atomic import replacing
 from ..models import Model
 from ..procedure.model import Procedure
-from .analysis import PlaneResult
+from .analysis import SceneResult, depths_of
 
 _RIM = 240, 228, 66
+_NEARNESS = 1, 2, 3, 2, 1  # by planes between it and an object's middle
 _MOST_COLOURS = 2**15 - 1
 MAX_SIDE = 4096  # a larger plane is reduced, or a browser could not show many
 
@@ -76,9 +79,33 @@ def _reduced(plane: Image, objects: CompressedPlane | None, step: int) -> tuple[
     return shown, labels
 
 
-def overlay(model: Model, image: Image, result: PlaneResult) -> Array:
-    step = -(-max(image.label_shape[-2:]) // MAX_SIDE)
-    shown, objects = _reduced(image.plane(result.index), result.objects, step)
+def _fullest_plane(table: pd.DataFrame) -> int:
+    """That of a scene which lies near the middles of most objects."""
+    near = np.convolve(np.bincount(depths_of(table), minlength=1), _NEARNESS)
+    return int(near[len(_NEARNESS) // 2 :].argmax())
+
+
+def overlay(
+    model: Model, image: Image, result: SceneResult, parents: Compressed | None = None
+) -> Array:
+    step, z = -(-max(image.label_shape[-2:]) // MAX_SIDE), _fullest_plane(result.table)
+    plane = image.scene(result.index).planes()[z]
+    picture = _with_objects(
+        model,
+        result,
+        *_reduced(plane, result.objects.planes[z] if result.objects else None, step),
+        step,
+    )
+    return (
+        picture
+        if parents is None
+        else _with_rims(picture, parents.planes[z].whole()[::step, ::step])
+    )
+
+
+def _with_objects(
+    model: Model, result: SceneResult, shown: Array, objects: Array, step: int
+) -> Array:
     if not isinstance(model, Bank):
         classes = dict(zip(result.table["object"], result.table["class_value"]))
         return outlined(shown, objects, object_palette(model, objects, classes))
@@ -90,10 +117,9 @@ def overlay(model: Model, image: Image, result: PlaneResult) -> Array:
     return picture
 
 
-def with_rims(picture: Array, parts: Array) -> Array:
+def _with_rims(picture: Array, parts: Array) -> Array:
     """Each part's outline and number."""
-    step = -(-max(parts.shape) // MAX_SIDE)
-    parts, picture = parts[::step, ::step].astype(np.float32), picture.copy()
+    parts, picture = parts.astype(np.float32), picture.copy()
     picture[(parts > 0) & (cv2.erode(parts, None) != parts)] = _RIM
     for number, box in enumerate(ndimage.find_objects(parts.astype(np.int32)), 1):
         if box is not None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
+from ..core.margins import MARGIN
 from ..io.atomic import write_text
 from ..io.documents import Format, parse_document
 from .settings import InputSettings, Rule
@@ -23,7 +24,7 @@ def digest(*facts: Any) -> str:
 class Setup:
     """All that a result depends on, apart from its image. `model` is the name of the model's copy,
     and `region` the fingerprint of the mask at `where`. `within` names the copy of the model that
-    finds the parts."""
+    finds the parents, and `seeds` that of the one whose objects grow."""
 
     model: str
     release: str
@@ -33,12 +34,13 @@ class Setup:
     region: str | None = None
     angles: tuple[float, float] | None = None
     within: str | None = None
-    margin: float = 0
+    margin: float = MARGIN
+    seeds: str | None = None
 
     @property
     def signature(self) -> str:
         """The objects are the same as long as this is. The rule only judges them."""
-        parts = self.within, self.margin
+        parts = self.within, self.margin, self.seeds
         return digest(self.model, self.release, self.settings, self.region, self.angles, *parts)
 
     @property
@@ -52,7 +54,8 @@ class Setup:
         given = self.settings.model_dump(exclude_defaults=True)
         given |= self.rule.model_dump(exclude_defaults=True)
         given |= {"where": self.where and Path(self.where).name, "angles": self.angles}
-        given |= {"within": self.within, "margin": self.margin} if self.within else {}
+        given |= {"within": self.within, "seeds": self.seeds}
+        given |= {} if self.margin == MARGIN else {"margin": self.margin}
         return "; ".join(f"{name}={value}" for name, value in given.items() if value is not None)
 
     def as_json(self) -> dict[str, Any]:
@@ -77,6 +80,7 @@ class Review:
     """
 
     model: str = ""
+    seeded: bool = False  # that model's objects were grown from seeds
     said: dict[str, Any] = field(default_factory=dict)
     edited: str = ""
     accepted: str = ""

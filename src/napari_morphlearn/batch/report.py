@@ -13,6 +13,7 @@ import pandas as pd
 from ..core.words import counted
 from ..gse.bank import Bank
 from ..models import Model, load
+from .charts import histograms, time_courses
 from .names import REPORT_FILES
 from .pages import write_page
 from .records import Setup
@@ -20,7 +21,6 @@ from .summary import needs_a_look, summary
 
 PAGE = 100  # images
 _SELF_CONTAINED = 15 * 2**20  # bytes of overlays. With more, the page would not go by e-mail.
-_BINS = 24
 _PAPERS = {
     False: "S. Rahnamayan, H. R. Tizhoosh and M. M. A. Salama, Recognition of Subjective Objects "
     "Based on One Gold Sample",
@@ -35,6 +35,7 @@ class Contents:
     images: pd.DataFrame
     objects: pd.DataFrame
     totals: pd.DataFrame
+    frames: pd.DataFrame
     overlays: Sequence[Path]
     setups: Mapping[str, Setup]
 
@@ -55,19 +56,24 @@ def methods(model: Model, setup: Setup, images: pd.DataFrame) -> str:
     if only_good:
         sentences.append("The example images were all good, and what they do not show is a defect.")
     if setup.within:
-        sentences.append(f"Only the parts that {setup.within} found were searched.")
+        sentences.append(f"Only the objects that {setup.within} found were searched.")
+    if setup.seeds:
+        sentences.append(f"Each object was grown from one that {setup.seeds} found.")
     if model.pixel_size:
         sentences.append(f"The model works at {model.pixel_size[1]:.4g} µm a pixel.")
-    if not isinstance(model, Bank):
+    if not isinstance(model, Bank) and not setup.seeds:
         sentences.append(
             "Touching objects were split."
             if model.instances
             else "Touching objects of a class count as one."
         )
     counts = "left out of the counts" if setup.rule.exclude_border else "counted"
-    sentences.append(
-        f"Objects that the frame cuts were {counts}, and stacks were treated plane by plane."
-    )
+    sentences.append(f"Objects that the frame cuts were {counts}.")
+    stacks = images.get("axes", pd.Series()).dropna()
+    if any("z" in axes for axes in stacks):
+        sentences.append("Objects in z-stacks were joined across planes, and counted once.")
+    if any("z" not in axes for axes in stacks):
+        sentences.append("Stacks without a z axis were treated plane by plane.")
     if setup.options:
         sentences.append(f"The options were: {setup.options}.")
     corrected, accepted = (
@@ -75,27 +81,6 @@ def methods(model: Model, setup: Setup, images: pd.DataFrame) -> str:
     )
     sentences.append(f"Results corrected in review: {corrected}; accepted: {accepted}.")
     return " ".join(sentences)
-
-
-def _histograms(objects: pd.DataFrame) -> list[dict[str, Any]]:
-    """One for each class, run and unit. A bank's hits have the size of their examples, scaled."""
-    charts = []
-    for (_, unit, name), own in (
-        objects.groupby(["run", "unit", "class"], sort=False) if len(objects) else ()
-    ):
-        has_outlines = "diameter" in own and own["diameter"].notna().all()
-        sizes = own["diameter" if has_outlines else "scale"].to_numpy(float)
-        counts, edges = np.histogram(sizes, _BINS, (0, 1.02 * sizes.max()))
-        bars = [
-            {"share": count / counts.max(), "words": f"{low:.3g} to {high:.3g}: {count}"}
-            for count, low, high in zip(counts, edges, edges[1:])
-        ]
-        axis = f"diameter, {unit}" if has_outlines else "size, against the example"
-        ticks = [f"{edge:.3g}" for edge in edges[:: _BINS // 4]]
-        charts.append(
-            {"name": name, "axis": axis, "bars": bars, "ticks": ticks, "most": counts.max()}
-        )
-    return charts
 
 
 def _figure(row: dict[Any, Any], bad: bool) -> dict[str, Any]:
@@ -162,7 +147,8 @@ def write_report(folder: Path, contents: Contents) -> None:
         )
     overview: dict[str, Any] = {
         "runs": runs,
-        "charts": _histograms(contents.objects),
+        "charts": histograms(contents.objects),
+        "courses": time_courses(contents.frames),
         "columns": list(totals),
     }
     overview |= {"totals": totals.to_numpy(object).tolist(), "files": f"{REPORT_FILES}/"}

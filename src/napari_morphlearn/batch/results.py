@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..core.errors import MorphLearnError
 from ..core.records import FilePath
+from ..gse.bank import Bank
 from ..models import Model, load
 from .inputs import Input, find_inputs
 from .names import STATE
@@ -152,6 +153,8 @@ class Results:
         if record.labels is not None and labels_on_disk(place) != record.labels:
             record = self._run_again(row, source, setup)
         model = self.model_named(record.review.model or setup.model)
+        seeded = record.review.seeded if record.review.model else bool(setup.seeds)
+        model = model.numbering() if seeded and not isinstance(model, Bank) else model
         return ImageReview(self._workspace, place, source, model, setup, lambda: self._saved(row))
 
     def revert(self, row: int) -> None:

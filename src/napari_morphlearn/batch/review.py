@@ -1,6 +1,6 @@
 """One image of a results folder, open for correction."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,24 +9,26 @@ import numpy as np
 import pandas as pd
 
 from ..core.annotation import Label
-from ..core.arrays import Array, Lazy
+from ..core.arrays import Array, Lazy, as_labels
 from ..core.errors import MorphLearnError
 from ..core.image import ImageLike, as_overlay
+from ..core.volumes import Compressed, Index, assembled, compressed
 from ..gse.bank import Bank
 from ..io.atomic import replacing
 from ..io.masks import saved_labels
 from ..io.tables import stacked
-from ..measurement.features import compressed, in_plane, plane_name, positions, scale_of
+from ..measurement.features import in_plane, plane_name
 from ..measurement.numbering import numbered_pieces
+from ..measurement.runs import repainted
 from ..models import Model
 from ..procedure.model import Procedure
 from . import recording
-from .analysis import PlaneResult, valid_area
-from .corrections import classes_in, corrected_planes, hit_planes, painted_by_class, plane_result
+from .analysis import SceneResult, hit_places, valid_area
+from .corrections import classes_in, corrected_scenes, hit_scenes, rows_of, scene_result
 from .editing import Objects
 from .inputs import Input
-from .parts import with_parts
 from .records import ImageRecord, Review, Setup
+from .related import Others
 from .task import prepared
 from .workspace import Place, Workspace, now
 
@@ -36,7 +38,8 @@ Plane = tuple[int, ...]
 class ImageReview:
     """An image with its result. Each change is saved at once, and the tables follow.
 
-    Objects go by their numbers in the column `object`. In a stack, give their `plane` too.
+    Objects go by their numbers in the column `object`. In a stack, give their `plane` too. An
+    object of a z-stack is changed in all its planes, so there the plane's z may be left out.
 
     Attributes
     ----------
@@ -58,55 +61,78 @@ class ImageReview:
     ) -> None:
         self._workspace, self._place, self._setup, self._saved = workspace, place, setup, saved
         self.record, self.model, self.name = workspace.record(place), model, source.name
-        self.image, self._parts = with_parts(
-            workspace.folder, setup, prepared(model, setup, source)
-        )
+        self._related = prepared(model, setup, source, Others.of(setup, workspace.folder))
+        self.image, self.seeds = self._related.image, self._related.seeds
+        self._named = {plane_name(i, self.image.scene_axes): i for i in self.image.scene_indices()}
         self.channel, self.angles = setup.settings.channel, setup.angles
         self.table = pd.DataFrame(self.record.table)
-        self._planes = self._read_planes()
-        self._before: list[tuple[ImageRecord, dict[Plane, PlaneResult]]] = []
+        self._scenes = self._read_scenes()
+        self._before: list[tuple[ImageRecord, dict[Plane, SceneResult]]] = []
 
-    def _read_planes(self) -> dict[Plane, PlaneResult]:
+    def _read_scenes(self) -> dict[Plane, SceneResult]:
         if isinstance(self.model, Bank):
-            return {plane.index: plane for plane in hit_planes(self.table, self.image)}
-        image, planes, exact = self.image, {}, self.record.review.exact
+            return {plane.index: plane for plane in hit_scenes(self.table, self.image)}
+        image, scenes, exact = self.image, {}, self.record.review.exact
         if self.record.review.edited and not exact:  # in another program
             choice = self._setup.settings.channel
-            found = corrected_planes(self._place.labels, self.record, self.model, image, choice)
+            found = corrected_scenes(self._place.labels, self.record, self.model, image, choice)
             return {plane.index: plane for plane in found}
         saved = saved_labels(self._place.objects if exact else self._place.labels)
-        for index in image.indices():
-            objects = compressed(saved[index])
+        for index in image.scene_indices():
+            objects = compressed(saved[image.scene_key(index)])
             if not exact and not self.model.instances:
                 objects = numbered_pieces(objects)
-            rows = self.rows(index)
-            classes = painted_by_class(objects, classes_in(rows, index, image))
+            rows = rows_of(self.table, index, image)
+            classes = repainted(objects, classes_in(rows, index, image))
             labels = objects if self.model.instances else classes
-            planes[index] = PlaneResult(
-                index, rows, valid_area(image.plane(index)), labels, objects
+            area = valid_area(image.scene(index))
+            scenes[index] = SceneResult(index, rows, area, labels, objects)
+        return scenes
+
+    def _scene(self, plane: Plane) -> tuple[Index, tuple[int, ...]]:
+        """The scene's index, and the plane's in it, unless the whole scene is meant."""
+        image, within = self.image, tuple[int, ...]()
+        index = plane
+        if image.is_volume and len(plane) == len(image.stack_axes):
+            index, z = image.scene_and_depth(plane)
+            within = (z,)
+        count = image.scene(index).label_shape[0] if index in self._scenes else 0
+        if not count or not all(0 <= z < count for z in within):
+            raise MorphLearnError(
+                f"The image has no plane {plane}: its shape is {image.label_shape}."
             )
-        return planes
+        return index, within
+
+    def plane_of(self, row: Mapping[Any, Any]) -> Plane:
+        """That in which the middle of a row of `table` lies."""
+        key = self.image.scene_key(self._named[row["plane"]])
+        return tuple(round(row["slice"]) if isinstance(at, slice) else at for at in key)
 
     def rows(self, plane: Plane = ()) -> pd.DataFrame:
-        return self.table[self.table["plane"] == plane_name(plane, self.image.stack_axes)]
+        return rows_of(self.table, self._scene(plane)[0], self.image)
 
     def objects(self, plane: Plane = ()) -> Objects:
-        if plane not in self._planes:
-            raise MorphLearnError(
-                f"The image has no plane {plane}: its shape is {self.image.label_shape}."
-            )
-        if (numbers := self._planes[plane].objects) is None:
+        index = self._scene(plane)[0]
+        if (numbers := self._scenes[index].objects) is None:
             raise MorphLearnError("A GSE bank's hits have no outlines to change.")
-        return Objects(numbers, classes_in(self.table, plane, self.image))
+        return Objects(numbers, classes_in(self.table, index, self.image))
+
+    def _numbers(self, plane: Plane) -> Compressed:
+        numbers, within = self.objects(plane).numbers, self._scene(plane)[1]
+        return numbers.planes[within[0]] if within else numbers
+
+    def all_labels(self, most: float) -> Lazy:
+        """For the dock: the whole image's objects, lazy if they have over `most` pixels."""
+        scenes = {index: self.objects(index).numbers for index in self._scenes}
+        return assembled(self.image, scenes, np.int32, most)
 
     def labels(self, plane: Plane = ()) -> Array:
-        """A plane's objects, numbered."""
-        return self.objects(plane).numbers.whole()
+        """A plane's objects, numbered; or those of a whole z-stack."""
+        return self._numbers(plane).whole()
 
     def classes(self, plane: Plane = ()) -> Array:
-        """A plane's objects, each with its class's label value."""
-        objects = self.objects(plane)
-        return painted_by_class(objects.numbers, objects.classes).whole()
+        """The same objects, each with its class's label value."""
+        return repainted(self._numbers(plane), self.objects(plane).classes).whole()
 
     def delete(self, objects: Collection[int], plane: Plane = ()) -> None:
         if isinstance(self.model, Bank):
@@ -137,15 +163,17 @@ class ImageReview:
 
     def split(self, line: ImageLike, plane: Plane = ()) -> None:
         """Part the objects that a line runs through. It is a mask of the plane's shape."""
-        mask, before = self._on_a_plane(line) != 0, self.objects(plane)
-        crossed = np.unique(before.numbers.whole()[mask])
-        self._edit(before.split(mask), plane, "split", crossed[crossed > 0].tolist())
+        mask = np.asarray(as_overlay(line, self.image.label_shape[-2:], "line")) != 0
+        crossed = set(np.unique(self.labels(plane)[..., mask]).tolist()) - {0}
+        self._edit(self.objects(plane).split(mask, crossed), plane, "split", crossed)
 
     def repaint(self, labels: ImageLike, plane: Plane = (), name: Label | None = None) -> None:
         """Take a changed copy of `labels(plane)`. New numbers get this class, or the first."""
         value = self._class_value(self.model.classes[0] if name is None else name)
-        painted, before = self._on_a_plane(labels), self.objects(plane)
-        if (changed := painted != (old := before.numbers.whole())).any():
+        before, within = self.objects(plane), self._scene(plane)[1]
+        painted = (old := before.numbers.whole()).copy()
+        painted[within] = as_labels(np.asarray(as_overlay(labels, old[within].shape, "painting")))
+        if (changed := painted != old).any():
             touched = set(np.unique(np.append(old[changed], painted[changed])).tolist()) - {0}
             self._edit(before.repainted(painted, value), plane, "repaint", touched)
 
@@ -153,18 +181,20 @@ class ImageReview:
         """For a bank: an object that it missed, at this (row, column)."""
         if not isinstance(self.model, Bank):
             raise MorphLearnError("A procedure's missed object is painted: see `repaint`.")
-        value, hits, (size, unit) = self._class_value(name), self.rows(plane), scale_of(self.image)
+        value, hits, (index, within) = self._class_value(name), self.rows(plane), self._scene(plane)
         example = [gse.label for gse in self.model.gses].index(value)
-        number, centre = max([0, *hits["object"]]) + 1, np.array(place, float)[:, None]
+        number, centre = (
+            max([0, *hits["object"]]) + 1,
+            pd.DataFrame({"row": [place[0]], "column": place[1], "slice": sum(within)}),
+        )
         zoom = 1 / self.record.facts["rescale"]
         hit = {
             "object": number,
             "class": value,
-            **positions(centre[0], centre[1], size),
-            "unit": unit,
+            **hit_places(centre, self.image),
         }
         hit |= {"angle": 0.0, "example": example, "scale": zoom, "touches_border": False}
-        added = in_plane(pd.DataFrame(hit), plane, self.image.stack_axes)
+        added = in_plane(pd.DataFrame(hit), index, self.image.scene_axes)
         self._edit_hits(
             stacked([hits, added]).reindex(columns=hits.columns), plane, "add", [number]
         )
@@ -191,8 +221,8 @@ class ImageReview:
         """Take back the last change to the objects, since the image was opened."""
         if not self._before:
             raise MorphLearnError("There is nothing to undo.")
-        record, planes = self._before[-1]
-        self._write(planes, replace(self._logged("undo"), edited=record.review.edited))
+        record, scenes = self._before[-1]
+        self._write(scenes, replace(self._logged("undo"), edited=record.review.edited))
         self._before.pop()
 
     def _class_value(self, name: Label) -> Any:
@@ -204,9 +234,6 @@ class ImageReview:
         known = ", ".join(map(str, self.model.class_names.values()))
         raise MorphLearnError(f"The model has no class '{name}', only: {known}.")
 
-    def _on_a_plane(self, mask: ImageLike) -> Lazy:
-        return np.asarray(as_overlay(mask, self.image.label_shape[-2:], "painting"))
-
     def _hits(self, objects: Collection[int], plane: Plane) -> pd.DataFrame:
         rows = self.rows(plane)
         if not objects or set(objects) - set(rows["object"]):
@@ -214,51 +241,51 @@ class ImageReview:
         return rows[rows["object"].isin(list(objects))]
 
     def _logged(self, action: str, **details: Any) -> Review:
-        return recording.logged(self.record, self._setup.model, action, **details)
+        return recording.logged(self.record, self._setup, action, **details)
 
     def _edit(self, new: Objects, plane: Plane, action: str, objects: Collection[int]) -> None:
         assert isinstance(self.model, Procedure)
-        classes = painted_by_class(new.numbers, new.classes)
+        classes = repainted(new.numbers, new.classes)
         self._change(
-            plane_result(self.model, self.image, plane, new.numbers, classes), action, objects
+            scene_result(self.model, self.image, self._scene(plane)[0], new.numbers, classes),
+            action,
+            objects,
         )
 
     def _edit_hits(
         self, hits: pd.DataFrame, plane: Plane, action: str, objects: Collection[int]
     ) -> None:
-        self._change(replace(self._planes[plane], table=hits), action, objects)
+        self._change(replace(self._scenes[self._scene(plane)[0]], table=hits), action, objects)
 
-    def _change(self, result: PlaneResult, action: str, objects: Collection[int]) -> None:
+    def _change(self, result: SceneResult, action: str, objects: Collection[int]) -> None:
         old = self.rows(result.index)
         said = old[old["object"].isin(list(objects))]
         review = self._logged(
             action,
-            plane=plane_name(result.index, self.image.stack_axes),
+            plane=plane_name(result.index, self.image.scene_axes),
             objects=" ".join(map(str, sorted(objects))),
             before="; ".join(
                 f"{c} at {y:.0f}, {x:.0f}"
                 for c, y, x in said[["class", "row", "column"]].to_numpy()
             ),
         )
-        before = self.record, self._planes
-        self._write(self._planes | {result.index: result}, replace(review, edited=now()))
+        before = self.record, self._scenes
+        self._write(self._scenes | {result.index: result}, replace(review, edited=now()))
         self._before.append(before)
 
-    def _write(self, planes: dict[Plane, PlaneResult], review: Review) -> None:
-        model, place, image, results = self.model, self._place, self.image, list(planes.values())
+    def _write(self, scenes: dict[Plane, SceneResult], review: Review) -> None:
+        model, place, image, results = self.model, self._place, self.image, list(scenes.values())
         self._check_unchanged()
         review = replace(review, exact=not isinstance(model, Bank), hits=self._models_hits())
-        record = recording.with_objects(
-            replace(self.record, review=review), image, results, self._parts
-        )
+        record = recording.with_objects(replace(self.record, review=review), self._related, results)
         if isinstance(model, Bank):
-            self._store(record, partial(recording.draw, model, place, image, results, self._parts))
+            self._store(record, partial(recording.draw, model, place, self._related, results))
         else:
             if not self.record.review.edited:
                 recording.keep_the_models_labels(place)
             with replacing(place.objects) as path:
                 recording.write_objects(path, model, image, results)
-            write = partial(recording.write_planes, procedure=model, image=image, planes=results)
+            write = partial(recording.write_planes, procedure=model, image=image, scenes=results)
             record = recording.judged(record, model, self._setup)
             try:
                 self.record = recording.commit(
@@ -266,9 +293,9 @@ class ImageReview:
                 )
             except recording.EditedMeanwhile:
                 self._check_unchanged()
-            recording.draw(model, place, image, results, self._parts)
+            recording.draw(model, place, self._related, results)
             self._saved()
-        self._planes, self.table = planes, pd.DataFrame(self.record.table)
+        self._scenes, self.table = scenes, pd.DataFrame(self.record.table)
 
     def _models_hits(self) -> dict[str, list[Any]]:
         review = self.record.review

@@ -32,13 +32,18 @@ def part_rows(record: ImageRecord, classes: Collection[Label], rule: Rule) -> li
     if not record.parts:
         return []
     every, rows = pd.DataFrame(record.table), []
+    members = dict(iter(every.groupby(["plane", "parent"])))
+    sizes = [name for name in ("area", "volume") if name in every][-1:]
     for part in cast(list[dict[str, Any]], pd.DataFrame(record.parts).to_dict("records")):
         if rule.exclude_border and part["touches_border"]:
             continue
-        own = every[(every["plane"] == part["plane"]) & (every["parent"] == part["part"])]
-        row = {"plane": part["plane"], **part, "objects": len(own)}
-        row |= {f"count_{name}": int((own["class"] == name).sum()) for name in classes}
-        row |= {"object_area": float(own["area"].sum())} if "area" in own else {}
+        own = members.get((part["plane"], part["part"]), every[:0])
+        row, kinds = part | {"objects": len(own)}, own["class"].to_numpy(object)
+        row |= {f"count_{name}": int((kinds == name).sum()) for name in classes}
+        for size in sizes:
+            values = own[size].to_numpy(float)
+            row[f"object_{size}"] = float(values.sum())
+            row |= {f"{size}_{name}": float(values[kinds == name].sum()) for name in classes}
         if rule.gives_verdicts:
             faults = breaches(rule, own, record.pixel_side, record.facts["unit"], part)
             unseen = "the frame cuts it" if part["touches_border"] else ""
@@ -70,7 +75,8 @@ def image_row(
     row: dict[str, Any] = {"objects": len(counted), **record.facts}
     row |= {f"count_{name}": int(counts.get(name, 0)) for name in names}
     if "area" in every:
-        shares = every.groupby("class")["area"].sum() / (record.looked_at or 1)
+        covered = every["voxels"] * record.pixel_side**2 if "voxels" in every else every["area"]
+        shares = covered.groupby(every["class"]).sum() / (record.looked_at or 1)
         row["area_fraction"] = float(shares.sum())
         row |= {f"fraction_{name}": float(shares.get(name, 0)) for name in names}
         row |= size_percentiles(counted["diameter"].tolist())

@@ -11,8 +11,9 @@ from pathlib import Path
 import pandas as pd
 
 from ..core.annotation import Label
+from ..core.axes import StackMeaning
 from ..core.errors import MorphLearnError
-from ..core.margins import MARGIN, check_margin
+from ..core.margins import MARGIN
 from ..core.records import FilePath
 from ..core.version import __version__
 from ..core.words import counted
@@ -20,11 +21,12 @@ from ..gse.match import Angles
 from ..io.fingerprints import fingerprint
 from ..io.masks import read_mask
 from ..models import Model
-from ..procedure.model import Procedure, as_part_finder
+from ..procedure.model import Procedure
 from .analysis import angles_for
 from .executors import Cluster, run_here
 from .inputs import Found, Input, find_inputs
 from .records import ImageRecord, Setup
+from .related import Others
 from .settings import InputSettings, Rule
 from .summary import summary
 from .tables import images_table, write_tables
@@ -32,7 +34,7 @@ from .task import BatchSpec, Task
 from .verdicts import check_rule, check_units
 from .workspace import Workspace, model_name
 
-_INPUTS, _RULE = InputSettings(), Rule()  # the defaults
+_INPUTS, _RULE, _ALONE = InputSettings(), Rule(), Others()  # the defaults
 _NAMED = 3  # of the files that are no images, in the summary
 
 
@@ -64,12 +66,13 @@ class Progress:
 
 def _setup(
     model: Model, settings: InputSettings, rule: Rule, where: FilePath | None,
-    angles: Angles | None, within: Procedure | None, margin: float,
+    angles: Angles | None, others: Others,
 ) -> Setup:  # fmt: skip
     turns = angles_for(model, angles)
-    check_rule(rule, model, within is not None)
-    check_margin(margin)
-    parts = (None, 0) if within is None else (model_name(as_part_finder(within)), float(margin))
+    others.check(model)
+    check_rule(rule, model, others.within is not None)
+    within, seeds = (model_name(each) if each else None for each in (others.within, others.seeds))
+    parts = within, float(others.margin) if within else MARGIN, seeds
     mask = None if where is None else Path(where).resolve()
     if mask is not None and not read_mask(mask).any():
         raise MorphLearnError(f"The region in {mask.name} is empty.")
@@ -118,14 +121,13 @@ def batch(
     *,
     where: FilePath | None = None,
     angles: Angles | None = None,
-    within: Procedure | None = None,
-    margin: float = MARGIN,
+    others: Others = _ALONE,
     scheduler: str | None = None,
     stopped: Callable[[], bool] = lambda: False,
 ) -> Iterator[Progress]:
     """Yield the progress after each image. See `apply_to_files`."""
-    setup = _setup(model, settings, rule, where, angles, within, margin)
-    workspace, models = Workspace(Path(output)), [model, *filter(None, [within])]
+    setup = _setup(model, settings, rule, where, angles, others)
+    workspace, models = Workspace(Path(output)), [model, *others.models]
     workspace.check()
     found = _found(inputs, workspace, setup)
     if not settings.pixel_size:
@@ -162,11 +164,14 @@ def apply_to_files(
     angles: Angles | None = None,
     within: Procedure | None = None,
     margin: float = MARGIN,
+    seeds: Model | None = None,
     tolerance: float = 1,
     scheduler: str | None = None,
     channel: int | str = _INPUTS.channel,
     pixel_size: float = _INPUTS.pixel_size,
     axes: str = _INPUTS.axes,
+    stack: StackMeaning = _INPUTS.stack,
+    z_step: float = _INPUTS.z_step,
     exclude_border: bool = _RULE.exclude_border,
     fail_classes: str | Sequence[Label] = _RULE.fail_classes,
     max_objects: int = _RULE.max_objects,
@@ -188,9 +193,12 @@ def apply_to_files(
     angles : (low, high), optional
         For a GSE bank, in degrees.
     within : Procedure, optional
-        One that finds parts. Objects are sought inside each, and each gets a row in ``parts.csv``.
+        One that finds parents, such as parts or nuclei. Objects are sought inside each, and each
+        gets a row in ``parts.csv``.
     margin : float
-        The pixels along each part's rim that are left out.
+        The pixels along each parent's rim that are left out: by default up to 3, by its size.
+    seeds : Procedure or Bank, optional
+        Each of its objects or hits grows into exactly one object.
     tolerance : float
         Above 1, the model reports more.
     scheduler : str, optional
@@ -201,6 +209,10 @@ def apply_to_files(
         In micrometres, in place of what the files say.
     axes : str
         The axes of those files that do not name their own, such as "zyx".
+    stack : {"auto", "planes", "z", "t"}
+        How to read a stack: as its file says, as separate planes, in 3-D, or as a time series.
+    z_step : float
+        The distance between planes in micrometres, in place of what the files say.
     exclude_border : bool
         Leave out the objects that the frame cuts.
     fail_classes : list, or str
@@ -239,8 +251,7 @@ def apply_to_files(
         rule,
         where=where,
         angles=angles,
-        within=within,
-        margin=margin,
+        others=Others(within, margin, seeds),
         scheduler=scheduler,
     )
     last = deque(steps, maxlen=1)[0]

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import Field, ValidationInfo, field_validator
 
+from ..core.axes import StackMeaning
 from ..core.records import Record, optional
 from .limits import Limit, limits_by_class
 
@@ -19,6 +20,10 @@ class InputSettings(Record):
         pattern="^[a-zA-Z]{0,8}$",
         description="For files that do not name their axes: such as zyx, cyx, or syx for colours.",
     )
+    stack: StackMeaning = Field(
+        "auto", description="Read a stack as the file says; or as separate planes, z or t (time)."
+    )
+    z_step: float = optional(0, "from each file", "The distance between planes in µm.", le=1e9)
 
     @field_validator("channel", mode="before")
     @classmethod

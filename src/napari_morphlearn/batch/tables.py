@@ -1,13 +1,16 @@
 """A results folder's tables, made from its records."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import chain, compress, repeat
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from ..io.tables import write_table
-from .names import CORRECTIONS, PARTS
+from ..io.tables import stacked, write_table
+from .charts import in_3d
+from .names import CORRECTIONS, FRAMES, PARTS
 from .records import ImageRecord, Setup
 from .report import Contents, write_report
 from .rows import size_percentiles
@@ -38,7 +41,8 @@ def images_table(records: Sequence[ImageRecord], setups: Mapping[str, Setup]) ->
     whole = [
         name
         for name in own
-        if name in ("objects", "planes", "parts", "model_objects") or name.startswith("count_")
+        if name in ("objects", "planes", "parts", "frames", "model_objects")
+        or name.startswith("count_")
     ]
     origins = pd.DataFrame([_origin(r, setups) | {"options": options[r.run]} for r in records])
     return pd.concat([own.astype(dict.fromkeys(whole, "Int64")), origins], axis=1)
@@ -80,13 +84,37 @@ def parts_table(records: Sequence[ImageRecord], setups: Mapping[str, Setup]) -> 
     return pd.DataFrame(rows) if rows else pd.DataFrame(columns=["file", "plane", "part"])
 
 
+def frames_table(records: Sequence[ImageRecord], setups: Mapping[str, Setup]) -> pd.DataFrame:
+    """A row for each frame of each time series, even if it is empty."""
+    tables = [pd.DataFrame(columns=["file", "frame"])]
+    for record in (each for each in records if "frames" in each.facts and not each.failure):
+        own, frames = (
+            pd.DataFrame(_counted(record, setups[record.run])),
+            np.arange(record.facts["frames"]),
+        )
+        total = partial(np.bincount, own["frame"].to_numpy(int), minlength=len(frames))
+        columns = {"file": record.file, "frame": frames}
+        columns["seconds"] = frames * (record.facts["frame_interval"] or np.nan)
+        columns["objects"] = total()
+        for name in (name for name in record.row if name.startswith("count_")):
+            columns[name] = total("count_" + own["class"].astype(str) == name).astype(int)
+        for size in [name for name in ("area", "volume") if name in own][-1:]:
+            columns[size] = total(own[size].to_numpy(float))
+            columns[f"mean_{size}"] = columns[size] / np.where(total(), total(), np.nan)
+        tables.append(
+            pd.DataFrame(columns | {"unit": record.facts["unit"], **_origin(record, setups)})
+        )
+    return stacked(tables)
+
+
 def summary_table(objects: pd.DataFrame) -> pd.DataFrame:
-    """A row for each class. Different runs' setups and different units are never pooled."""
+    """A row for each class. Different setups, different units, and 2-D and 3-D are never pooled."""
     keys, rows = ["run", "model", "unit", "class"], []
-    for values, own in objects.groupby(keys, sort=False) if len(objects) else ():
+    for values, own in objects.groupby([*keys, in_3d(objects)], sort=False) if len(objects) else ():
         row: dict[str, Any] = dict(zip(keys, values)) | {"objects": len(own)}
         if "area" in own and own["area"].notna().all():
-            row |= {"area": own["area"].sum(), **size_percentiles(own["diameter"].tolist())}
+            size = "volume" if values[-1] else "area"
+            row |= {size: own[size].sum(min_count=1), **size_percentiles(own["diameter"].tolist())}
         rows.append(row)
     return pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*keys, "objects"])
 
@@ -123,11 +151,15 @@ def write_tables(workspace: Workspace) -> pd.DataFrame:
             tables[CORRECTIONS] = log
         if any(setup.within for setup in setups.values()):
             tables[PARTS] = parts_table(records, setups)
+        if len(frames := frames_table(records, setups)) or (folder / FRAMES).exists():
+            tables[FRAMES] = frames
         for name, table in tables.items():
             write_table(folder / name, table)
         used = {run: setup for run, setup in setups.items() if run in set(images.get("run", ()))}
         write_report(
             folder,
-            Contents(images, objects, tables["summary.csv"], [p.overlay for p in places], used),
+            Contents(
+                images, objects, tables["summary.csv"], frames, [p.overlay for p in places], used
+            ),
         )
     return images

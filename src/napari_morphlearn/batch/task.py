@@ -9,16 +9,15 @@ from pathlib import Path
 import pandas as pd
 
 from ..core.arrays import Array
-from ..core.errors import MorphLearnError
+from ..core.errors import MorphLearnError, Stopped
 from ..core.image import Image
 from ..gse.bank import Bank
 from ..io.fingerprints import fingerprint
 from ..io.masks import read_mask
 from ..models import Model, load
-from .analysis import PlaneResult, analyse
-from .corrections import corrected_planes, hit_planes, reviewed_planes
+from .analysis import SceneResult, analyse
+from .corrections import corrected_scenes, hit_scenes, reviewed_scenes
 from .inputs import Input
-from .parts import Parts, with_parts
 from .recording import (
     EditedMeanwhile,
     commit,
@@ -32,6 +31,8 @@ from .recording import (
     write_planes,
 )
 from .records import ImageRecord, Review, Setup, digest
+from .related import Others, Related
+from .settings import InputSettings
 from .workspace import Place, Workspace, now
 
 
@@ -43,6 +44,10 @@ class BatchSpec:
     setup: Setup
     workspace: Workspace
     token: str
+
+    @property
+    def others(self) -> Others:
+        return Others.of(self.setup, self.workspace.folder)
 
 
 @dataclass(frozen=True)
@@ -62,10 +67,6 @@ class Outcome:
         return cls(ImageRecord(str(task.image.path), task.image.series, spec.setup.run, words))
 
 
-class Stopped(Exception):
-    pass
-
-
 @lru_cache(1)
 def _region(path: str, fingerprint: str) -> Array:
     return read_mask(Path(path)) != 0
@@ -83,18 +84,22 @@ def source_fingerprint(image: Input, token: str) -> str:
     return _files_fingerprint(files, token)
 
 
-def prepared(model: Model, setup: Setup, source: Input) -> Image:
-    """An input, read with a run's options."""
-    settings = setup.settings
+def read_for(model: Model, settings: InputSettings, source: Input) -> Image:
     if source.colours_or_planes and not settings.axes and getattr(model, "channels", 1) > 1:
         settings = settings.changed(axes="syx")  # planes would not do for this model
-    image = source.read(settings)
-    return image if setup.where is None else image.within(_region(setup.where, setup.region))
+    return source.read(settings)
 
 
-def _until_stopped(planes: Iterable[PlaneResult], stopped: Callable[[], bool]) -> list[PlaneResult]:
+def prepared(model: Model, setup: Setup, source: Input, others: Others) -> Related:
+    """An input, read with a run's options."""
+    image = read_for(model, setup.settings, source)
+    region = None if setup.where is None else _region(setup.where, setup.region)
+    return Related(image.within(region), others)
+
+
+def _until_stopped(scenes: Iterable[SceneResult], stopped: Callable[[], bool]) -> list[SceneResult]:
     done = []
-    for plane in planes:
+    for plane in scenes:
         if stopped():
             raise Stopped
         done.append(plane)
@@ -105,13 +110,12 @@ def _recorded(
     spec: BatchSpec,
     task: Task,
     model: Model,
-    image: Image,
-    planes: list[PlaneResult],
-    parts: Parts | None,
+    related: Related,
+    scenes: list[SceneResult],
     base: ImageRecord,
 ) -> ImageRecord:
     setup = spec.setup
-    facts = facts_of(model, setup, task.place, image, planes, parts)
+    facts = facts_of(model, setup, task.place, related, scenes)
     record = replace(
         base,
         file=str(task.image.path),
@@ -119,18 +123,18 @@ def _recorded(
         facts=facts,
         signature=setup.signature,
     )
-    draw(model, task.place, image, planes, parts)
-    return judged(with_objects(record, image, planes, parts), model, setup)
+    draw(model, task.place, related, scenes)
+    return judged(with_objects(record, related, scenes), model, setup)
 
 
 def _run_the_model(
     spec: BatchSpec, task: Task, base: ImageRecord, on_disk: str | None, stopped: Callable[[], bool]
 ) -> ImageRecord:
-    model, setup = spec.model, spec.setup
-    image, parts = with_parts(spec.workspace.folder, setup, prepared(model, setup, task.image))
-    analysis = analyse(model, image, setup.settings.channel, setup.angles, stopped)
-    planes = _until_stopped(analysis, stopped)
-    record = _recorded(spec, task, model, image, planes, parts, replace(base, replaced=on_disk))
+    model, setup = spec.others.as_run(spec.model), spec.setup
+    image = (related := prepared(model, setup, task.image, spec.others)).image
+    analysis = analyse(model, image, setup.settings.channel, setup.angles, stopped, related.seeds)
+    scenes = _until_stopped(analysis, stopped)
+    record = _recorded(spec, task, model, related, scenes, replace(base, replaced=on_disk))
     if isinstance(model, Bank):
         record.save(task.place.record)
         return record
@@ -139,7 +143,7 @@ def _run_the_model(
         task.place,
         record,
         on_disk,
-        lambda path: write_planes(path, model, image, planes),
+        lambda path: write_planes(path, model, image, scenes),
     )
 
 
@@ -154,27 +158,35 @@ def _keep_what_people_said(
             f"The image has changed, and {holder} holds corrections of the old one. Undo them in "
             "Review Results, or move the label image away, to start again."
         )
-    name = before.review.model or spec.workspace.setups().get(before.run, spec.setup).model
+    earlier = spec.workspace.setups().get(before.run, spec.setup)
+    name = before.review.model or earlier.model
     model = load(spec.workspace.folder / Path(name).name)
+    seeded = before.review.seeded if before.review.model else bool(earlier.seeds)
+    model = model.numbering() if seeded and not isinstance(model, Bank) else model
     if isinstance(model, Bank) != isinstance(spec.model, Bank):
         raise MorphLearnError("Its corrections are for another kind of model. Use another folder.")
-    image, review = prepared(model, spec.setup, task.image), before.review
-    image, parts = with_parts(spec.workspace.folder, spec.setup, image)
+    related, review = prepared(model, spec.setup, task.image, spec.others), before.review
+    image = related.image
+    if ("slice" in before.table) != image.is_volume and before.table:
+        raise MorphLearnError(
+            "Its corrections are for the stack as it was read before. Use the same stack option "
+            "(--stack), or another folder."
+        )
     if isinstance(model, Bank):
-        planes = list(hit_planes(pd.DataFrame(before.table), image))
+        scenes = list(hit_scenes(pd.DataFrame(before.table), image))
     elif review.exact and on_disk in (before.labels, before.replaced):
-        planes = list(reviewed_planes(place.objects, before, model, image))
+        scenes = list(reviewed_scenes(place.objects, before, model, image))
     else:
-        planes = list(corrected_planes(place.labels, before, model, image, choice))
+        scenes = list(corrected_scenes(place.labels, before, model, image, choice))
     if not isinstance(model, Bank) and on_disk not in (before.labels, before.replaced):
         if not review.edited:
-            own = list(analyse(model, image, choice))
+            own = list(analyse(model, image, choice, seeds=related.seeds))
             keep_the_models_labels(place, lambda path: write_planes(path, model, image, own))
         review = replace(
-            logged(before, name, "edited in another program"), edited=now(), exact=False
+            logged(before, earlier, "edited in another program"), edited=now(), exact=False
         )
     base = ImageRecord(source=source, labels=on_disk, review=review)
-    record = _recorded(spec, task, model, image, planes, parts, base)
+    record = _recorded(spec, task, model, related, scenes, base)
     record.save(place.record)
     return record
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
+from ..core.axes import StackMeaning
 from ..core.errors import MorphLearnError
 from ..core.image import Image
 from ..core.margins import MARGIN, check_margin
@@ -20,11 +21,13 @@ from ..core.words import counted
 from ..gse.match import Angles
 from ..io.provenance import MAX_TOLERANCE, MIN_TOLERANCE, TrainingImage
 from ..models import Model
-from ..procedure.model import Procedure, as_part_finder, inside
+from ..procedure.model import Procedure
+from ..procedure.relations import as_parent_finder, inside
 from .analysis import analyse, angles_for, response_to
 from .inputs import Input, find_inputs
 from .pictures import overlay
 from .settings import InputSettings
+from .task import read_for
 from .validation_report import Case, write_validation
 
 CONFIDENCE = 0.95
@@ -54,11 +57,11 @@ class Viewing:
     def check(self, model: Model) -> None:
         check_margin(self.margin)
         if self.within is not None:
-            as_part_finder(self.within)
+            as_parent_finder(self.within)
         angles_for(model, self.angles)
 
-    def image(self, source: Input) -> Image:
-        return inside(source.read(self.settings), self.within, self.margin)
+    def image(self, model: Model, source: Input) -> Image:
+        return inside(read_for(model, self.settings, source), self.within, self.margin)
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,7 +175,10 @@ class Validation:
 
         def case(row: dict[Any, Any]) -> Case:
             source, viewing = Input(Path(row["file"]), row["series"]), self._viewing
-            image, response = viewing.image(source), row["response"] * self.model.tolerance
+            image, response = (
+                viewing.image(self.model, source),
+                row["response"] * self.model.tolerance,
+            )
             planes = analyse(self.model, image, viewing.settings.channel, viewing.angles)
             picture = overlay(self.model, image, max(planes, key=lambda p: p.response or 0))
             return Case(source.name, response, (response >= 1) != (truth == "bad"), picture)
@@ -192,7 +198,7 @@ def _row(model: Model, viewing: Viewing, item: tuple[str, Input]) -> dict[str, A
     row = {"file": str(source.path), "series": source.series, "truth": truth}
     row |= {"unusual": "", "left_out": "", "fingerprint": ""}
     try:
-        image = viewing.image(source)
+        image = viewing.image(model, source)
         seen = model.channels_of(image, viewing.settings.channel)
         row["fingerprint"] = TrainingImage.of(image).fingerprint
         if model.learnt_from(image) or model.learnt_from(seen):
@@ -248,6 +254,8 @@ def validate(
     channel: int | str = _INPUTS.channel,
     pixel_size: float = _INPUTS.pixel_size,
     axes: str = _INPUTS.axes,
+    stack: StackMeaning = _INPUTS.stack,
+    z_step: float = _INPUTS.z_step,
 ) -> Validation:
     """Measure how often a model passes bad images, and rejects good ones.
 
@@ -256,7 +264,7 @@ def validate(
     model : Procedure or Bank
     good, bad : path
         Two folders of images. Those that the model learnt from are left out.
-    angles, within, margin, channel, pixel_size, axes
+    angles, within, margin, channel, pixel_size, axes, stack, z_step
         As for `apply_to_files`.
 
     Returns

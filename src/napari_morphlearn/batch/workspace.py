@@ -20,6 +20,7 @@ from ..io.atomic import PARTIAL, write_text
 from ..models import Model
 from .inputs import Input, located
 from .names import (
+    FRAMES,
     HOME,
     LABELS,
     MODELS_LABELS,
@@ -110,7 +111,7 @@ class Workspace:
     def check(self) -> None:
         if self.folder.exists() and not self.folder.is_dir():
             raise MorphLearnError(f"{self.folder} is a file. Give a folder for the results.")
-        found = [name for name in (*TABLES, PARTS) if (self.folder / name).exists()]
+        found = [name for name in (*TABLES, PARTS, FRAMES) if (self.folder / name).exists()]
         if found and not self.state.is_dir():
             raise MorphLearnError(
                 f"{self.folder} has a {found[0]} of its own. Choose another folder."

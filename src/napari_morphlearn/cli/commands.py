@@ -24,10 +24,11 @@ Angles = Annotated[
 ]
 Within = Annotated[
     Path | None,
-    typer.Option(metavar="MODEL", help="Only inside the parts that this procedure finds."),
+    typer.Option(metavar="MODEL", help="Only inside the objects that this procedure finds."),
 ]
 Margin = Annotated[
-    float, typer.Option(help="With --within: the pixels along a part's rim to leave out.")
+    float,
+    typer.Option(help="With --within: the pixels along each rim to leave out. -1 is automatic."),
 ]
 
 app = typer.Typer(
@@ -193,6 +194,12 @@ def apply(
     angles: Angles = None,
     within: Within = None,
     margin: Margin = MARGIN,
+    seeds: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="MODEL", help="Grow each object or hit of this model into one object."
+        ),
+    ] = None,
     tolerance: Annotated[float, typer.Option(help="Above 1, the model reports more.")] = 1,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on a dask.distributed cluster.")
@@ -203,14 +210,17 @@ def apply(
     from rich.console import Console
     from rich.progress import Progress
 
+    from ..batch.related import Others
     from ..batch.run import batch
     from ..models import load, load_procedure
 
     settings, rule = InputSettings.among(options), Rule.among(options)
+    others = Others(
+        load_procedure(within) if within else None, margin, load(seeds) if seeds else None
+    )
     steps = batch(
         load(model).times_as_tolerant(tolerance), inputs, output, settings, rule, where=where,
-        angles=angles, within=load_procedure(within) if within else None, margin=margin,
-        scheduler=scheduler,
+        angles=angles, others=others, scheduler=scheduler,
     )  # fmt: skip
     with Progress(
         console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()

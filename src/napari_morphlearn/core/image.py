@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from .arrays import Array, Lazy, as_array, check_size
+from .axes import StackMeaning, axes_of, channels_last, check_axes, reinterpreted
 from .channels import COLOUR_NAMES, are_named, channels_for, chosen_channels, picked
 from .colour import brightness, labels_from_colours
 from .errors import MorphLearnError
@@ -16,7 +17,6 @@ from .orientation import UPRIGHT
 from .records import FilePath, PixelSize, PixelSizeLike, as_pixel_size
 from .resampling import check_tag, resampled, shape_for
 
-UNNAMED = "q"  # the name of a stack's axis whose meaning is not known
 MICROMETRES = "um"
 
 
@@ -75,8 +75,8 @@ class Image:
         array = as_array(data, "image")
         if axes is not None and channel_axis is not None:
             raise MorphLearnError("Give the axes or channel_axis, not both.")
-        axes = _default_axes(array.shape, channel_axis) if axes is None else axes.lower()
-        _check_axes(axes, array.shape)
+        axes = axes_of(array.shape, channel_axis, "image", axes)
+        check_axes(axes, array.shape)
         self.pixels: Lazy = channels_last(array, axes)
         self.stack_axes = "".join(name for name in axes if name not in "yxc")
         count = self.pixels.shape[-1]
@@ -127,6 +127,13 @@ class Image:
         if "y" in self.spacing and "x" in self.spacing:
             return self.spacing["y"], self.spacing["x"]
         return None
+
+    @property
+    def aspect(self) -> float:
+        """How many pixels apart the planes of a z-stack are. It is 1 if that is not known."""
+        if self.plane_spacing is None or "z" not in self.spacing:
+            return 1
+        return self.spacing["z"] / float(np.sqrt(np.prod(self.plane_spacing)))
 
     @property
     def pixel_size(self) -> PixelSize | None:
@@ -187,15 +194,57 @@ class Image:
 
     def plane(self, index: tuple[int, ...]) -> Self:
         """One plane of a stack."""
-        if not index:
-            return self
+        return self._part(index, "") if index else self
+
+    def _part(self, index: tuple[int | slice, ...], axes: str) -> Self:
         shared = self.valid is None or self.valid.ndim == 2
         return self._with(
             pixels=self.pixels[index],
-            stack_axes="",
+            stack_axes=axes,
             valid=self.valid if shared else self.region[index],
-            spacing={name: step for name, step in self.spacing.items() if name in "yx"},
+            spacing={name: step for name, step in self.spacing.items() if name in axes + "yx"},
         )
+
+    @property
+    def is_volume(self) -> bool:
+        """Whether it has a z axis, along which objects go on from plane to plane."""
+        return "z" in self.stack_axes
+
+    @property
+    def scene_axes(self) -> str:
+        """A scene is what an object can extend through: a z-stack, or else a plane."""
+        return self.stack_axes.replace("z", "")
+
+    def scene_indices(self) -> Iterator[tuple[int, ...]]:
+        return np.ndindex(*(n for n, axis in zip(self.label_shape, self.stack_axes) if axis != "z"))
+
+    def scene_key(self, index: tuple[int, ...]) -> tuple[int | slice, ...]:
+        """What picks a scene out of the pixels, or out of labels."""
+        at = self.stack_axes.find("z")
+        return index if at < 0 else (*index[:at], slice(None), *index[at:])
+
+    def scene_and_depth(self, plane: tuple[int, ...]) -> tuple[tuple[int, ...], int]:
+        """The index of a plane's scene, and its number in that."""
+        at = self.stack_axes.find("z")
+        return (plane, 0) if at < 0 else (plane[:at] + plane[at + 1 :], plane[at])
+
+    def scene(self, index: tuple[int, ...]) -> Self:
+        return self._part(self.scene_key(index), "z" if self.is_volume else "") if index else self
+
+    def planes(self) -> list[Self]:
+        return [self.plane(index) for index in self.indices()]
+
+    def read_as(self, stack: StackMeaning, z_step: float = 0) -> Self:
+        """With what a user says of its stack: its meaning, and its z step in `unit`."""
+        image = self._with_stack_axes(reinterpreted(self.stack_axes, stack))
+        if z_step and image.is_volume:
+            return image._with(spacing=_checked_spacing(image.spacing | {"z": z_step}, image.axes))
+        return image
+
+    def _with_stack_axes(self, axes: str) -> Self:
+        same = {new for old, new in zip(self.stack_axes, axes) if old == new} | {"y", "x"}
+        spacing = {axis: step for axis, step in self.spacing.items() if axis in same}
+        return self if axes == self.stack_axes else self._with(stack_axes=axes, spacing=spacing)
 
     @property
     def region(self) -> Lazy:
@@ -211,6 +260,14 @@ class Image:
 
     def sized(self, pixel_size: PixelSizeLike | None) -> Self:
         """With this pixel size in place of its own, unless it is None."""
+        if isinstance(pixel_size, Sequence | np.ndarray) and len(pixel_size) == 3:
+            if not self.is_volume:
+                raise MorphLearnError(
+                    "Three sizes are for a z-stack. Name the image's axes, such as axes='zyx'."
+                )
+            z_step, height, width = (float(size) for size in pixel_size)
+            sized = self.sized((height, width))
+            return sized._with(spacing=_checked_spacing(sized.spacing | {"z": z_step}, self.axes))
         size = as_pixel_size(pixel_size)
         return self if size is None else self.scaled(size, MICROMETRES)
 
@@ -268,11 +325,15 @@ def as_image(
     channel_axis: int | None = None,
     pixel_size: PixelSizeLike | None = None,
     name: str = "image",
+    axes: str | None = None,
 ) -> Image:
     """The door for a public function's image. An `Image` already knows its channels' axis."""
     if not isinstance(data, Image):
         array = as_array(data, name)
-        data = Image(array, _default_axes(array.shape, channel_axis, name))
+        data = Image(array, axes_of(array.shape, channel_axis, name, axes))
+    elif axes is not None:
+        check_axes(axes.lower(), (data.shape if "c" in axes.lower() else data.label_shape))
+        data = data._with_stack_axes("".join(n for n in axes.lower() if n not in "yxc"))
     return data.sized(pixel_size)
 
 
@@ -311,16 +372,6 @@ def learnt_names(image: Image, count: int) -> tuple[str, ...]:
     return names if are_named(names) or image.all_channels is not None else ()
 
 
-def channels_last(data: Lazy, axes: str) -> Lazy:
-    """With the axes (..., row, column, channel). Several axes of channels become one."""
-    stack = [at for at, name in enumerate(axes) if name not in "yxc"]
-    channels = [at for at, name in enumerate(axes) if name == "c"]
-    data = data.transpose([*stack, axes.index("y"), axes.index("x"), *channels])
-    if not channels:
-        return data[..., None]
-    return data if len(channels) == 1 else data.reshape((*data.shape[: len(stack) + 2], -1))
-
-
 def _fitting(data: ImageLike, shape: tuple[int, ...], name: str) -> Lazy:
     array = as_mask(data, name)
     if array.shape not in (shape, shape[-2:]):
@@ -328,32 +379,6 @@ def _fitting(data: ImageLike, shape: tuple[int, ...], name: str) -> Lazy:
             f"The {name} has the shape {array.shape}, but the image has the shape {shape}."
         )
     return array
-
-
-def _default_axes(shape: tuple[int, ...], channel_axis: int | None, name: str = "image") -> str:
-    count = len(shape)
-    if channel_axis is None and count > 2 and shape[-1] == 1:
-        channel_axis = -1
-    if channel_axis is None:
-        if count > 2 and shape[-1] <= 4:
-            raise MorphLearnError(
-                f"The {name} has the shape {shape}. If its last axis holds colours, "
-                "pass channel_axis=-1."
-            )
-        return UNNAMED * (count - 2) + "yx"
-    if count < 3 or channel_axis not in range(-count, count):
-        raise MorphLearnError(
-            f"channel_axis={channel_axis} does not fit the {name}, whose shape is {shape}."
-        )
-    others, at = UNNAMED * (count - 3) + "yx", channel_axis % count
-    return others[:at] + "c" + others[at:]
-
-
-def _check_axes(axes: str, shape: tuple[int, ...]) -> None:
-    if len(axes) != len(shape) or not axes.isalpha():
-        raise MorphLearnError(f"The axes '{axes}' are not one letter for each axis of {shape}.")
-    if "y" not in axes or "x" not in axes or any(axes.count(name) > 1 for name in "tzyxc"):
-        raise MorphLearnError(f"The axes '{axes}' need y and x, and t, z or c at most once.")
 
 
 def _checked_spacing(spacing: Mapping[str, float], axes: str) -> dict[str, float]:

@@ -11,8 +11,8 @@ from .errors import MorphLearnError
 Micrometres = Annotated[float, Field(ge=1e-6, le=1e9)]
 PixelSize = tuple[Micrometres, Micrometres]
 """The height and width of a pixel."""
-PixelSizeLike: TypeAlias = float | tuple[float, float]
-"""A pixel's side, or its height and width, in micrometres."""
+PixelSizeLike: TypeAlias = float | tuple[float, float] | tuple[float, float, float]
+"""In micrometres: a pixel's side, its height and width, or the step between planes and those."""
 Colour = Annotated[str, Field(pattern="^#[0-9a-fA-F]{6}$")]
 FilePath: TypeAlias = str | PathLike[str]
 

@@ -62,6 +62,8 @@ class Grid:
             return tile(index)[relative((rows, columns), own)]
 
         down, across = (range(s.start // self.side, (s.stop - 1) // self.side + 1) for s in window)
+        if len(down) == len(across) == 1:
+            return part(down[0] * self.counts[1] + across[0])
         return np.block([[part(i * self.counts[1] + j) for j in across] for i in down])
 
 
@@ -75,7 +77,8 @@ class CompressedPlane:
 
     @staticmethod
     def pack(tile: Array) -> bytes:
-        return bytes(imagecodecs.zstd_encode(tile.tobytes(), level=1))
+        packed = imagecodecs.zstd_encode(np.ascontiguousarray(tile), level=1)  # type: ignore[arg-type]
+        return bytes(packed)
 
     @classmethod
     def of(cls, read: Reader, grid: Grid) -> "CompressedPlane":
@@ -89,6 +92,11 @@ class CompressedPlane:
     @property
     def shape(self) -> tuple[int, ...]:
         return self.grid.shape
+
+    @property
+    def planes(self) -> list["CompressedPlane"]:
+        """As a volume's."""
+        return [self]
 
     def tile(self, index: int) -> Array:
         tile = np.empty([side.stop - side.start for side in self.grid.windows[index]], self.dtype)

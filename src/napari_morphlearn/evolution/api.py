@@ -21,6 +21,7 @@ def evolve(
     gold: ImageLike | Sequence[ImageLike],
     *,
     where: ImageLike | Sequence[ImageLike | None] | None = None,
+    axes: str | None = None,
     channel_axis: int | None = None,
     pixel_size: PixelSizeLike | None = None,
     start: Procedure | Sequence[Procedure] = (),
@@ -49,6 +50,8 @@ def evolve(
         with some gold count.
     where : array, or a list with one (or None) for each image
         Only these pixels of `gold` count.
+    axes : str, optional
+        The axes of each array, such as "zyx". The planes of a z-stack share one exposure.
     channel_axis : int, optional
         The axis of an array that holds colours or channels.
     pixel_size : float or (height, width), optional
@@ -91,7 +94,7 @@ def evolve(
     True
     """
     settings = SearchSettings.among(locals())
-    samples = as_samples(image, gold, where, channel_axis, pixel_size)
+    samples = as_samples(image, gold, where, channel_axis, pixel_size, axes)
     return deque(search_samples(samples, settings, start), maxlen=1)[0].procedure
 
 
@@ -100,6 +103,7 @@ def search(
     gold: ImageLike | Sequence[ImageLike],
     *,
     where: ImageLike | Sequence[ImageLike | None] | None = None,
+    axes: str | None = None,
     channel_axis: int | None = None,
     pixel_size: PixelSizeLike | None = None,
     start: Procedure | Sequence[Procedure] = (),
@@ -135,7 +139,7 @@ def search(
     [1]
     """
     settings = SearchSettings.among(locals())
-    samples = as_samples(image, gold, where, channel_axis, pixel_size)
+    samples = as_samples(image, gold, where, channel_axis, pixel_size, axes)
     return search_samples(samples, settings, start)
 
 
@@ -144,6 +148,7 @@ def held_out_score(
     golds: Sequence[ImageLike],
     *,
     where: ImageLike | Sequence[ImageLike | None] | None = None,
+    axes: str | None = None,
     channel_axis: int | None = None,
     pixel_size: PixelSizeLike | None = None,
     start: Procedure | Sequence[Procedure] = (),
@@ -180,5 +185,5 @@ def held_out_score(
     True
     """
     settings = SearchSettings.among(locals())
-    samples = as_samples(images, golds, where, channel_axis, pixel_size)
+    samples = as_samples(images, golds, where, channel_axis, pixel_size, axes)
     return overall(filter(None, held_out_folds(samples, settings)))

@@ -98,9 +98,9 @@ class Learning:
         truth = np.where(patch.known, np.where(patch.gold > 0, OBJECT, BACKGROUND), UNKNOWN)
         pixels = patch.pixels[..., 0]
         if self.calibration is not None:
-            pixels = continue_outwards(
-                self.calibration.run(patch.pixels, patch.usable), patch.usable
-            )
+            stack = patch.stack_blocks
+            match = self.calibration.run if stack is None else self.calibration.matched_to(stack)
+            pixels = continue_outwards(match(patch.pixels, patch.usable), patch.usable)
         return View(
             pixels,
             truth.astype(np.uint8),

@@ -41,9 +41,10 @@ class Priors:
     thickenings: tuple[float, ...] = (3, 2)
     """Times, in one variation each: enough to tell a filter that follows the width."""
     bent_radius: float = 6
-    """Thinner objects are also shown bent."""
+    """Beside clean samples, thinner objects are shown bent. The seeds then lie so high that a filter
+    for straight lines would miss the next crack altogether."""
     bend: float = 4
-    """Pixels by which they wander. A filter for straight lines would miss the next crack."""
+    """Pixels by which they wander."""
     bend_length: int = 12
     """Pixels between two bends."""
     crops: int = 10
@@ -86,7 +87,8 @@ class Priors:
     line_elongation: float = 2.5
     """Objects so many times as long as wide are lines, whose length is a matter of luck."""
     length_limit: float = 6
-    """Prices, on lines, for a filter that drops longer ones, or those under `short_line`."""
+    """Prices, beside clean samples, for a filter that drops longer lines, or those that are shorter
+    than `short_line`."""
     short_line: int = 17
     """Pixels."""
     screening: float = 0.1

@@ -21,13 +21,15 @@ from ..core.margins import MARGIN
 from ..core.records import FilePath, PixelSize, PixelSizeLike, as_pixel_size
 from ..core.resampling import resampled, shape_for
 from ..core.tiles import values_at
+from ..core.volumes import Compressed
 from ..core.words import counted
 from ..io.documents import Format, write_document
 from ..io.provenance import Learnt, agreeing, check_tolerance
 from ..io.tables import stacked
 from ..measurement.unusual import Familiar, clipped_share, sharpness, why_unusual
 from ..morphology.exposure import sample_blocks
-from ..procedure.model import Procedure, inside
+from ..procedure.model import Procedure
+from ..procedure.relations import inside
 from .entries import Gse
 from .formats import BANK
 from .hits import Scan, distinct, responses_of, table_of
@@ -39,6 +41,7 @@ from .patches import MAX_PATCH, Picture, as_patch, centred
 from .robust.bands import Band
 from .robust.matcher import RobustMatcher
 from .settings import GseSettings
+from .stacks import as_seeds, once_each
 
 _SOFTER = 0.85  # a whole scan is less sharp than patches that are all edges
 _LOOSER_SCANS = 1.4, 2  # for a plane with no hit. A looser scan is slower, so the first may do.
@@ -166,8 +169,9 @@ class Bank(Learnt):
     def _input(
         self, image: ImageLike, channel_axis: int | None, pixel_size: PixelSizeLike | None,
         where: ImageLike | None = None, within: Procedure | None = None, margin: float = MARGIN,
+        axes: str | None = None,
     ) -> Image:  # fmt: skip
-        seen = as_image(image, channel_axis, pixel_size, "scan")
+        seen = as_image(image, channel_axis, pixel_size, "scan", axes)
         seen = inside(seen.within(where), within, margin)
         return self.channels_of(seen) if isinstance(image, Image) else seen
 
@@ -235,6 +239,7 @@ class Bank(Learnt):
         self,
         scan: ImageLike,
         *,
+        axes: str | None = None,
         channel_axis: int | None = None,
         angles: Angles | None = None,
         where: ImageLike | None = None,
@@ -248,6 +253,8 @@ class Bank(Learnt):
         Parameters
         ----------
         scan : Image or array
+        axes : str, optional
+            The axes of an array. Along "z", an object is reported once, in its best plane.
         channel_axis : int, optional
             The axis of an array that holds colours, which become brightness.
         angles : (low, high), optional
@@ -278,9 +285,12 @@ class Bank(Learnt):
         >>> bank.find(np.hstack([bar, ring])).sort_values("x").label.tolist()
         ['bar', 'ring']
         """
-        image, tables = self._input(scan, channel_axis, pixel_size, where, within, margin), []
-        for index in image.indices():
-            table = self.scan(image.plane(index), angles, tolerance).table
+        image, tables = self._input(scan, channel_axis, pixel_size, where, within, margin, axes), []
+        scans = {
+            index: self.scan(image.plane(index), angles, tolerance) for index in image.indices()
+        }
+        for index, found in once_each(scans, image, self.gses).items():
+            table = found.table
             if index:
                 table["plane"] = [index[0] if len(index) == 1 else index] * len(table)
             tables.append(table)
@@ -313,10 +323,16 @@ class Bank(Learnt):
             found = list(compress(found, values_at(region, centres)))
         return Scan(table_of(found, gses), [fit for _, fit in found], response)
 
+    def seeds_in(self, scene: Image) -> Compressed:
+        seen = self.channels_of(scene)
+        scans = {index: self.scan(seen.plane(index)) for index in seen.indices()}
+        return as_seeds(list(once_each(scans, seen, self.gses).values()), self.gses, scene)
+
     def response(
         self,
         image: ImageLike,
         *,
+        axes: str | None = None,
         channel_axis: int | None = None,
         angles: Angles | None = None,
         where: ImageLike | None = None,
@@ -338,7 +354,7 @@ class Bank(Learnt):
         >>> ml.train_gse([np.eye(21)], ["line"]).response(np.zeros((99, 99)))
         0.0
         """
-        seen = self._input(image, channel_axis, pixel_size, where, within, margin)
+        seen = self._input(image, channel_axis, pixel_size, where, within, margin, axes)
         planes = map(seen.plane, seen.indices())
         return max(self.response_of(p, self.scan(p, angles).table, angles) for p in planes)
 
@@ -356,6 +372,7 @@ class Bank(Learnt):
         self,
         image: ImageLike,
         *,
+        axes: str | None = None,
         channel_axis: int | None = None,
         where: ImageLike | None = None,
         pixel_size: PixelSizeLike | None = None,
@@ -373,7 +390,7 @@ class Bank(Learnt):
         >>> ml.train_gse([np.eye(21)], ["line"]).unusual(np.zeros((99, 99)))
         'blank: the image is flat'
         """
-        seen = self._input(image, channel_axis, pixel_size, where)
+        seen = self._input(image, channel_axis, pixel_size, where, axes=axes)
         return why_unusual(seen, self.pixel_size, self._familiar)
 
     @cached_property

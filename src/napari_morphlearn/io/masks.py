@@ -6,8 +6,8 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from ..core.arrays import Array, Lazy
+from ..core.axes import UNNAMED
 from ..core.colour import hardened, labels_from_colours
-from ..core.image import UNNAMED
 from .readers.pictures import PICTURES
 from .readers.stored import arranged, with_axes
 from .series import load_series, naming_the_file

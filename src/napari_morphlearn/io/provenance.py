@@ -12,6 +12,7 @@ from ..core.errors import MorphLearnError
 from ..core.image import Image
 from ..core.records import Record
 from ..core.version import __version__
+from ..core.volumes import Compressed
 from .fingerprints import pixel_fingerprint
 
 _ID_LENGTH = 8
@@ -46,7 +47,7 @@ class Provenance(Record):
 
 
 class Learnt(Record):
-    """Two models are equal if they do the same, wherever they came from.
+    """What a `Procedure` and a `Bank` share. Two are equal if they do the same.
 
     `tuned_on` has the fingerprints of the images on which its `tolerance` was chosen.
     """
@@ -74,6 +75,10 @@ class Learnt(Record):
     def learnt_from(self, image: Image) -> bool:
         known = {each.fingerprint for each in self.provenance.images} if self.provenance else ()
         return TrainingImage.of(image).fingerprint in known
+
+    def seeds_in(self, scene: Image) -> Compressed:
+        """Its objects or hits, numbered. It picks its own channels from the scene's."""
+        raise NotImplementedError
 
     def with_tolerance(self, tolerance: float) -> Self:
         """Set how readily the model reports objects. The setting is saved with it.

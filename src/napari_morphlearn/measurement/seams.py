@@ -51,6 +51,10 @@ def join(
                         pairs.append((ring, across[at : at + len(ring)]))
                         at += len(ring) - 2
             links += [np.stack([p, q])[:, (p > 0) & (q > 0)] for p, q in pairs]
-    first, second = np.concatenate(links, axis=1)
-    graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(starts[-1],) * 2)
-    return np.split(connected_components(graph, directed=False)[1], starts[1:-1])
+    return np.split(joined(np.concatenate(links, axis=1).T, starts[-1]), starts[1:-1])
+
+
+def joined(pairs: Array, count: int) -> Array:
+    """The group of each number below `count`. Groups count from 0, by their lowest numbers."""
+    graph = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(count, count))
+    return np.asarray(connected_components(graph, directed=False)[1])

@@ -9,7 +9,7 @@ from ..core.records import PixelSize
 from ..morphology.objects import Table
 from .outlines import hull_measures
 
-_THIN = 4  # times as long as wide. A stouter object is measured as an ellipse.
+THIN = 4  # times as long as wide. A stouter object is measured as an ellipse.
 _CONVEX = 0.8  # of its convex hull is filled by a line whose bend adds under 2 % to its length
 _STRAIGHT = 1.2  # the same bend, in a line with rough edges: its moments' width over its mean width
 
@@ -42,7 +42,7 @@ def sizes_of(
     straight = np.sqrt(12 * short) < _STRAIGHT * area / length
     if (bent := ~straight & (area < _CONVEX * hull)).any():
         length[bent] = np.maximum(length[bent], along_skeleton(bent))
-    thin = length > _THIN * area / length
+    thin = length > THIN * area / length
     return {
         "length": np.where(thin, length, np.minimum(4 * np.sqrt(long), feret)),
         "width": np.where(thin, area / length, np.minimum(4 * np.sqrt(short), feret)),

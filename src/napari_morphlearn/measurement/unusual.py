@@ -8,6 +8,7 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.image import Image
 from ..core.records import PixelSize
+from ..core.threads import spread
 from ..core.tiles import Window, read_window
 from ..morphology import exposure
 from ..morphology.exposure import Reference
@@ -46,6 +47,12 @@ def blocks_of(plane: Image) -> Array:
         return read_window(plane.pixels, window)
 
     return exposure.blocks_in_tiles(read, usable, plane.label_shape)
+
+
+def stack_blocks(volume: Image) -> Array:
+    """A sample of the blocks of a whole z-stack."""
+    planes = (volume.plane((z,)) for z in exposure.sampled_planes(volume.label_shape[0]))
+    return exposure.pooled(spread(blocks_of, planes))
 
 
 def clipped_share(blocks: Array) -> float:

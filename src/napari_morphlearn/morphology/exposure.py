@@ -6,7 +6,7 @@ are sought at which each block is like some training block. Any mixture of known
 empty field to a full one, then keeps its levels, and a speck is just a block that fits nowhere.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -21,6 +21,7 @@ from .intensity import by_table
 
 BLOCK = 16  # pixels a side: small enough to lie inside an object, large enough to show a texture
 MOST_BLOCKS = 160  # more would hardly change the estimate
+STACK_PLANES, STACK_BLOCKS = 16, 480  # more, since many of a stack's blocks show nothing
 MEAN_BINS, MEAN_STEPS, MEAN_MARGIN = 128, 64, 32  # bins in all; in the range; below it
 LOG_BINS, LOG_STEP, LOG_LOWEST = 40, 0.2, -7.0  # for contrast and roughness, as shares of the range
 LOG_TOLERANCE = 0.3  # blocks of one kind differ by about this much in those logarithms
@@ -88,6 +89,19 @@ def blocks_at(pixels: Array, usable: Array | None, places: Array) -> Array:
 
 def sample_blocks(pixels: Array, usable: Array | None, most: int = MOST_BLOCKS) -> Array:
     return blocks_at(pixels, usable, choose_blocks(usable_counts(pixels.shape, usable), most))
+
+
+def sampled_planes(count: int) -> list[int]:
+    """Those of a z-stack whose blocks stand for all of it."""
+    some = min(count, STACK_PLANES)
+    return [int((number + 0.5) * count / some) for number in range(some)]
+
+
+def pooled(blocks: Sequence[Array]) -> Array:
+    """An even choice of several planes' blocks."""
+    every = np.concatenate(blocks, axis=1)
+    count = every.shape[1]
+    return every[:, np.linspace(0, count - 1, min(count, STACK_BLOCKS)).astype(int)]
 
 
 def describe(blocks: Array, step: float = 0) -> Array:
@@ -255,11 +269,24 @@ def calibrate(
     scale: float,
 ) -> Array:
     """Each channel's levels, at the training images' exposure. Only `blocks` needed `usable`."""
+    return at_exposures(pixels, usable, exposures_for(blocks, references), references, scale)
+
+
+def exposures_for(blocks: Array, references: tuple[Reference, ...]) -> list[Exposure]:
+    """A grey image is the brightness, even for a model that was learnt on colour."""
+    return match_exposure(blocks, references[:1] if len(blocks) == 1 else references)
+
+
+def at_exposures(
+    pixels: Array,
+    usable: Array | None,
+    exposures: Sequence[Exposure],
+    references: tuple[Reference, ...],
+    scale: float,
+) -> Array:
     count = pixels.shape[-1]
     levels = np.empty((count, *pixels.shape[:2]), np.int16)
-    if count == 1:  # a grey image is the brightness, even for a model that was learnt on colour
-        references = references[:1]
-    pairs = list(zip(references, match_exposure(blocks, references)))[-count:]
+    pairs = list(zip(references, exposures))[-count:]
     for channel, (reference, exposure) in enumerate(pairs):
 
         def convert(values: Array, reference: Any = reference, exposure: Any = exposure) -> Array:

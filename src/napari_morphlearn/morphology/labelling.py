@@ -5,6 +5,11 @@ import numpy as np
 
 from ..core.arrays import Array
 from .objects import label, number_in_reading_order
+from .points import EVEN, POINT
+
+RESPONSE = 1024  # levels of `attraction` for a response of 1
+_SURE = 2.5  # a higher response says nothing more of where one cell ends and the next begins
+_PER_SEAM_POINT = 0.32  # of the response. From half of this to twice, cells come out alike.
 
 
 def usable_pixels(pixels: Array, region: Array | None) -> Array | None:
@@ -28,6 +33,27 @@ def paint_classes(*masks: Array, values: tuple[int, ...], dtype: str) -> Array:
         # This is `labels[mask > 0] = value`, in a form that vectorises.
         labels += (value - labels) * mask.astype(bool, copy=False)
     return labels
+
+
+def floored(levels: Array, level: int) -> Array:
+    return np.maximum(levels, np.int16(level))
+
+
+def attraction(
+    labels: Array, *scores: Array, levels: tuple[int, ...], scales: tuple[float, ...]
+) -> Array:
+    """How surely a pixel lies inside one object: from 1 up on the labels, and 0 elsewhere.
+
+    `scores` are the classes', which respond from `levels`. Any further one is the seams'.
+    """
+    sureness = np.zeros(labels.shape, np.float32)
+    for score, level, scale in zip(scores, levels, scales):
+        np.maximum(sureness, 1 + (score - np.float32(level)) / np.float32(scale), out=sureness)
+    sureness = np.minimum(sureness, _SURE)
+    for seams in scores[len(levels) :]:
+        sureness -= _PER_SEAM_POINT / POINT * seams.clip(0, 2 * EVEN)
+    lowest = -_PER_SEAM_POINT / POINT * 2 * EVEN
+    return np.rint((1 + RESPONSE * (sureness - lowest)) * (labels > 0)).astype(np.int16)
 
 
 def connected_pieces(mask: Array) -> Array:

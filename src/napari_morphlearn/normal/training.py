@@ -20,8 +20,9 @@ from ..morphology.exposure import sample_blocks
 from ..morphology.labelling import usable_pixels
 from ..procedure.chain import Chain
 from ..procedure.lowering import lower
-from ..procedure.model import Procedure, inside
+from ..procedure.model import Procedure
 from ..procedure.plan import PIXELS, REGION, Node
+from ..procedure.relations import inside
 from ..procedure.run import execute
 from ..procedure.steps import grey as g
 from ..procedure.steps.calibration import Calibrate

@@ -4,9 +4,7 @@ import cv2
 import numpy as np
 
 from ..core.arrays import Array
-from ..core.image import Image
-from .plan import Plan
-from .rethresholding import Rethresholding, part_around
+from .rethresholding import Rethresholding
 
 # These three were chosen on the development sets, for how well they find the worst quarter by Dice.
 _NUDGE = 0.15  # of each threshold, either way
@@ -15,21 +13,15 @@ _UNLIKE_FLOOR, _UNLIKE_POWER = 0.2, 0.3
 _FAR = 0.5  # of each threshold. If even that finds nothing, the image is surely empty.
 
 
-def middle_part(image: Image) -> Image:
-    plane = image.plane(tuple(size // 2 for size in image.label_shape[:-2]))
-    return part_around(plane, np.array(plane.label_shape) // 2)
-
-
 def _difference(first: Array, second: Array) -> float:
     """1 less their Dice. It is 1 if both are empty."""
     total = int(np.count_nonzero(first) + np.count_nonzero(second))
     return 1 - 2 * int(np.count_nonzero((first == second) & (first > 0))) / max(1, total)
 
 
-def doubt_of(plan: Plan, plane: Image, unlikeness: float) -> float:
+def doubt_of(trials: Rethresholding, unlikeness: float) -> float:
     """From 0 to about 1: the product of how much the result changes with the thresholds, how much
     of it lies at its outlines, and how unlike the training images the plane is."""
-    trials = Rethresholding(plan, plane)
 
     def labels_at(factor: float) -> Array:
         return trials.labels(

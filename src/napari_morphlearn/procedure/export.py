@@ -23,7 +23,7 @@ if __name__ == "__main__":
     if len(sys.argv) not in (3, 4):
         sys.exit(f"Usage: python {{sys.argv[0]}} INPUT OUTPUT.tif [CHANNEL]")
     try:
-        {label_file}(apply, sys.argv[1:], {channels}, {names!a}, {pixel_size})
+        {label_file}(apply, sys.argv[1:], {channels}, {names!a}, {pixel_size}, {stacks})
     except (OSError, ValueError) as error:
         sys.exit(f"Error: {{error}}")
 """
@@ -53,7 +53,8 @@ def _call(node: Node, bundle: Bundle) -> str:
         arguments.append(f"{bundle.use(statistics_of)}({node.inputs[0]})")
     if isinstance(step, Calibrate):
         bundle.use(Reference)
-        arguments.append(f"{bundle.use(sample_blocks)}({', '.join(node.inputs)})")
+        own = f"{bundle.use(sample_blocks)}({', '.join(node.inputs)})"
+        arguments.append(f"{own} if blocks is None else blocks")
     if isinstance(step, ObjectRule):
         arguments += [name, f"holes={step.holes}", f"moments={step.moments}"]
         name = bundle.use(filter_objects)
@@ -64,17 +65,24 @@ def _call(node: Node, bundle: Bundle) -> str:
 def as_script(
     plan: Plan, channels: int, names: tuple[str, ...], pixel_size: PixelSize | None
 ) -> str:
-    bundle = Bundle({PIXELS, REGION, *plan.nodes, "apply", "sys", "error"})
+    bundle = Bundle({PIXELS, REGION, *plan.nodes, "apply", "blocks", "sys", "error"})
     body = [
-        '"""Labels for one plane: (row, column), or (row, column, channel)."""',
+        '"""Labels for one plane: (row, column), or (row, column, channel).',
+        "",
+        '`blocks` sample the z-stack that it is a plane of."""',
         f"{PIXELS} = np.atleast_3d({PIXELS})",
     ]
     for node in plan.leading_to(plan.result):
         body += [f"# {node.step}", f"{node.output} = {_call(node, bundle)}"]
     tagged = plan.nodes[plan.result].step.gives == "classes"
     body.append(f"return {plan.result} // {MAX_CLASSES}" if tagged else f"return {plan.result}")
+    stacks = not plan.mask and any(isinstance(n.step, Calibrate) for n in plan.nodes.values())
     main = _MAIN.format(
-        label_file=bundle.use(label_file), channels=channels, names=names, pixel_size=pixel_size
+        stacks=stacks,
+        label_file=bundle.use(label_file),
+        channels=channels,
+        names=names,
+        pixel_size=pixel_size,
     )
     header = [
         '"""A learnt morphological procedure. Usage: python SCRIPT.py INPUT OUTPUT.tif [CHANNEL]',
@@ -89,7 +97,8 @@ def as_script(
     imports = sorted(bundle.imports | {"import sys"}, key=lambda n: (n.startswith("from"), n))
     parts = [
         "\n".join([*header, '"""', "", *imports]),
-        f"def apply({PIXELS}, {REGION}=None):\n" + "\n".join(f"    {line}" for line in body),
+        f"def apply({PIXELS}, {REGION}=None, blocks=None):\n"
+        + "\n".join(f"    {line}" for line in body),
         "# The operators, and the reading of files.\n" + "\n".join(bundle.constants),
         *bundle.sources,
         main.strip(),

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from itertools import dropwhile, takewhile
 
+from ..morphology.contrast import UNIT
+from ..morphology.intensity import LIMIT
 from .chain import Chain, Splitting, channels_used, is_calibrated
 from .plan import PIXELS, REGION, Plan
 from .steps import assembly
@@ -33,8 +35,11 @@ def score_steps(steps: Sequence[Step]) -> list[Step]:
 class _Lowering:
     """Plans the parts of one procedure, in order."""
 
-    def __init__(self, calibration: Calibrate | None, channels: int, grey_will_do: bool) -> None:
+    def __init__(
+        self, calibration: Calibrate | None, channels: int, grey_will_do: bool, keeping: bool
+    ) -> None:
         plan = self.plan = Plan()
+        self.keeping, self.seam_scores = keeping, list[str]()
         check = assembly.ExpectChannels(count=channels, grey_will_do=grey_will_do)
         self.pixels = plan.add(check, PIXELS)
         self.usable = plan.add(assembly.Usable(), self.pixels, REGION)
@@ -58,7 +63,9 @@ class _Lowering:
             rest = list(dropwhile(_is_filtering, steps))
             while rest and rest[0].takes == "levels":
                 step = rest.pop(0)
-                if not isinstance(step, Compete):
+                if isinstance(step, Threshold):
+                    names.append(plan.add(step, self._score(part, step, names[-1])))
+                elif not isinstance(step, Compete):
                     names.append(plan.add(step, names[-1]))
                 else:
                     names.append(plan.add(step, names[-1], *rivals) if rivals else names[-1])
@@ -66,9 +73,24 @@ class _Lowering:
             names += plan.add_steps(rest, names[-1])[1:]
         else:
             first = [] if isinstance(steps[0], Channel) else [Channel()]
-            names = plan.add_steps([*first, *steps], self.pixels)
+            cut = next((at for at, s in enumerate(steps) if isinstance(s, Threshold)), len(steps))
+            names = plan.add_steps([*first, *steps[:cut]], self.pixels)
+            if isinstance(threshold := next(iter(steps[cut:]), None), Threshold):
+                names += plan.add_steps(steps[cut:], self._score(part, threshold, names[-1]))[1:]
         plan.stages += zip([part] * len(steps), part.steps, names[-len(steps) :])
         return plan.add(assembly.Restrict(), names[-1], self.usable)
+
+    def _score(self, part: Chain | Splitting, cut: Threshold, score: str) -> str:
+        """What a threshold reads."""
+        if isinstance(part, Splitting):
+            self.seam_scores.append(score)
+            return score
+        self.plan.scores.append((score, next(s for s in part.steps if isinstance(s, Threshold))))
+        if not self.keeping:
+            return score
+        floor = assembly.Floor(level=max(round(cut.low * UNIT) - 1, -2 * LIMIT))
+        self.plan.floors.append(self.plan.add(floor, score))
+        return self.plan.floors[-1]
 
     def class_mask(self, chain: Chain, rivals: Sequence[str], tolerance: float) -> str:
         """A tolerance above 1 lowers the threshold."""
@@ -76,11 +98,7 @@ class _Lowering:
             step.loosened(tolerance) if isinstance(step, Threshold) and tolerance > 1 else step
             for step in chain.steps
         ]
-        mask = self.mask(chain, steps, rivals)
-        cuts = (node for node in self.plan.leading_to(mask) if isinstance(node.step, Threshold))
-        learnt = (step for step in chain.steps if isinstance(step, Threshold))
-        self.plan.scores += [(node.inputs[0], step) for node, step in zip(cuts, learnt)]
-        return mask
+        return self.mask(chain, steps, rivals)
 
     def only_strong(self, mask: str, tolerance: float) -> str:
         """A tolerance under 1 drops the weak objects, and leaves the others' outlines alone."""
@@ -94,6 +112,7 @@ class _Lowering:
     def objects(self, splitting: Splitting, mask: str, scores: Sequence[str]) -> str:
         plan, watershed = self.plan, splitting.watershed
         seams = [self.mask(splitting, splitting.seams, [])] if splitting.seams else []
+        plan.mask, plan.seams = mask, "".join(seams) if isinstance(watershed, Watershed) else ""
         if watershed is None:
             pieces = plan.add(assembly.Connect(), mask)
         else:
@@ -114,9 +133,12 @@ def lower(
     channels: int,
     dtype: str,
     tolerance: float = 1,
+    keeping: bool = False,
 ) -> Plan:
     parts: Sequence[Chain | Splitting] = [*chains, splitting] if splitting else chains
-    lowering = _Lowering(calibration, channels, not any(channels_used(p.steps) for p in parts))
+    lowering = _Lowering(
+        calibration, channels, not any(channels_used(p.steps) for p in parts), keeping
+    )
     plan = lowering.plan
     scores = {n: lowering.grey(c.steps)[-1] for n, c in enumerate(chains) if is_calibrated(c.steps)}
     masks = [
@@ -125,7 +147,8 @@ def lower(
     ]
     masks = [lowering.only_strong(mask, tolerance) for mask in masks]
     values = tuple(chain.label for chain in chains)
-    plan.result = plan.add(assembly.PaintClasses(values=values, dtype=dtype), *masks)
+    plan.result = plan.classes = plan.add(assembly.PaintClasses(values=values, dtype=dtype), *masks)
+    plan.usable = lowering.usable
     if splitting is not None:
         # Without a background, only the borders between classes can end an object.
         apart = any(step == Compete(background=False) for step in chains[0].steps)
@@ -133,4 +156,10 @@ def lower(
             masks[0] if len(masks) == 1 else plan.add(assembly.AllObjects(apart=apart), plan.result)
         )
         plan.result = lowering.objects(splitting, mask, list(scores.values()))
+    if keeping:
+        units = [cut.seed_level_and_scale() for _, cut in plan.scores]
+        step = assembly.Attraction(
+            levels=tuple(u[0] for u in units), scales=tuple(u[1] for u in units)
+        )
+        plan.attraction = plan.add(step, plan.classes, *plan.floors, *lowering.seam_scores)
     return plan

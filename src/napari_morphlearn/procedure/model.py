@@ -1,8 +1,8 @@
 """A procedure: for each class, a chain of steps from an image to a mask."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
-from math import prod
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -17,26 +17,29 @@ from ..core.image import Image, ImageLike, as_image
 from ..core.margins import MARGIN
 from ..core.records import FilePath, PixelSize, PixelSizeLike
 from ..core.resampling import resampled
-from ..core.tiles import CompressedPlane, Grid, read_window
+from ..core.volumes import Compressed, Index
 from ..io.atomic import write_text
 from ..io.documents import Format, write_document
-from ..io.provenance import MAX_RESPONSE, Learnt, agreeing
-from ..measurement.parts import MAX_PIXELS, insides, whole_parts
-from ..measurement.unusual import Familiar, unlikeness, why_unusual
+from ..io.provenance import Learnt
+from ..measurement.numbering import highest
+from ..measurement.unusual import Familiar, why_unusual
 from ..morphology.labelling import restrict, usable_pixels
 from ..morphology.objects import MAX_CLASSES, MEASURES
 from .chain import Chain, Splitting, channels_used, is_calibrated
-from .doubt import doubt_of, middle_part
 from .export import as_script
+from .finding import Finder, Found
 from .formats import PROCEDURE
 from .lowering import lower
 from .plan import Plan
-from .planes import run_on_planes
-from .response import Responses
+from .planes import run_on_planes, run_on_scenes
+from .relations import inside, seeds_of
+from .response import strongest_of
 from .run import run_stages
+from .settling import settled
 from .steps.base import Step
 from .steps.calibration import Calibrate
 from .steps.framewise import Binarise
+from .steps.objects import ClassifyObjects
 from .steps.rule import Probe
 
 
@@ -154,46 +157,61 @@ class Procedure(Learnt):
         chains = [c.changed(name=names.get(c.label, c.name).strip()) for c in self.chains]
         return self.changed(chains=chains)
 
+    def _lowered(self, tolerance: float, keeping: bool = False) -> Plan:
+        parts = self.calibration, self.chains, self.splitting, self.channels, self.dtype.name
+        return lower(*parts, tolerance, keeping)
+
     @cached_property
     def _plan(self) -> Plan:
-        return lower(
-            self.calibration,
-            self.chains,
+        return self._lowered(self.tolerance)
+
+    @cached_property
+    def _finder(self) -> Finder:
+        return Finder(
+            self._lowered(self.tolerance, keeping=True),
+            self._lowered(1),
+            tuple(chain.label for chain in self.chains),
             self.splitting,
-            self.channels,
-            self.dtype.name,
+            self.pixel_size,
             self.tolerance,
+            self.calibration.familiar if self.calibration else Familiar(),
         )
 
     def apply(
         self,
         image: ImageLike,
         *,
+        axes: str | None = None,
         channel_axis: int | None = None,
         where: ImageLike | None = None,
         pixel_size: PixelSizeLike | None = None,
         tolerance: float = 1,
         within: "Procedure | None" = None,
         margin: float = MARGIN,
+        seeds: Learnt | ImageLike | None = None,
     ) -> Lazy:
-        """Find the objects in an image, or in each plane of a stack.
+        """Find the objects in an image, in a z-stack as a whole, or in each plane of another stack.
 
         Parameters
         ----------
         image : Image or array
+        axes : str, optional
+            The axes of an array, such as "zyx" or "tzcyx". Without them, planes are independent.
         channel_axis : int, optional
             The axis of an array that holds colours or channels.
         where : array, optional
             Pixels at which this is 0 are left out: they are no objects, and change nothing.
-        pixel_size : float or (height, width), optional
+        pixel_size : float, (height, width) or (z step, height, width), optional
             In micrometres, in place of the image's own. If it differs from the procedure's, the
             image is rescaled to match, and the labels come back on the image's own grid.
         tolerance : float
             Above 1, it reports more: whatever has a `response` of at least 1 / tolerance.
         within : Procedure, optional
-            One that finds parts. Objects are sought only inside those.
+            One that finds parents, such as parts or nuclei. Objects are sought only inside those.
         margin : float
-            The pixels along each part's rim that are left out.
+            The pixels along each parent's rim that are left out: by default up to 3, by its size.
+        seeds : Procedure, Bank or numbered labels, optional
+            Each of its objects or hits grows into exactly one object, which gets its number.
 
         Returns
         -------
@@ -207,19 +225,23 @@ class Procedure(Learnt):
         >>> ml.score(procedure.apply(image), truth).dice > 0.95
         True
         """
-        seen = self._input(image, channel_axis, pixel_size, where, within, margin)
-        return self.labels_of(self.times_as_tolerant(tolerance).segment(seen))
+        whole = inside(
+            as_image(image, channel_axis, pixel_size, axes=axes).within(where), within, margin
+        )
+        return self.times_as_tolerant(tolerance)._run(image, whole, seeds, by_class=False)
 
     def classify(
         self,
         image: ImageLike,
         *,
+        axes: str | None = None,
         channel_axis: int | None = None,
         where: ImageLike | None = None,
         pixel_size: PixelSizeLike | None = None,
         tolerance: float = 1,
         within: "Procedure | None" = None,
         margin: float = MARGIN,
+        seeds: Learnt | ImageLike | None = None,
     ) -> Lazy:
         """As `apply`, with the same parameters, but objects get their class and not their number.
 
@@ -235,13 +257,16 @@ class Procedure(Learnt):
         >>> np.unique(procedure.classify(image)).tolist()
         [0, 1, 2]
         """
-        seen = self._input(image, channel_axis, pixel_size, where, within, margin)
-        return self.classes_of(self.times_as_tolerant(tolerance).segment(seen))
+        whole = inside(
+            as_image(image, channel_axis, pixel_size, axes=axes).within(where), within, margin
+        )
+        return self.times_as_tolerant(tolerance)._run(image, whole, seeds, by_class=True)
 
     def response(
         self,
         image: ImageLike,
         *,
+        axes: str | None = None,
         channel_axis: int | None = None,
         where: ImageLike | None = None,
         pixel_size: PixelSizeLike | None = None,
@@ -261,52 +286,18 @@ class Procedure(Learnt):
         >>> [procedure.response(samples.pellet(1, cracks, 0)[0]) >= 1 for cracks in (0, 2)]
         [False, True]
         """
-        seen = self._input(image, channel_axis, pixel_size, where, within, margin)
-
-        def of_plane(plane: Image) -> float:
-            found = self.segment_plane(plane).mapped(lambda labels: (labels > 0).view(np.uint8))
-            count = int(any(found[window].any() for window in found.grid.windows))
-            return self.responses(plane, found, count)[0]
-
-        return max(of_plane(seen.plane(index)) for index in seen.indices())
-
-    def _responses_of(self, plane: Image) -> Responses:
-        scaled = plane.shape_at(self.pixel_size)
-        return Responses(self._as_learnt._plan, plane.resampled(scaled) if scaled else plane)
-
-    @cached_property
-    def _as_learnt(self) -> Self:
-        return self.with_tolerance(1)
-
-    def responses(self, plane: Image, objects: CompressedPlane, count: int) -> tuple[float, Array]:
-        """For batches: a plane's response, and those of its objects from 1 to `count`."""
-        responses = self._responses_of(plane)
-        if not count:
-            return agreeing(self.tolerance * responses.unreported(self.tolerance), False), np.zeros(
-                0
-            )
-        each = (self.tolerance * responses.of_objects(objects, count)).clip(1, MAX_RESPONSE)
-        return float(each.max()), each
-
-    def response_map(self, plane: Image) -> Array | None:
-        """For the docks: each pixel's response. A procedure for drawings has none."""
-        if not self._plan.scores:
-            return None
-        found = self.tolerance * self._responses_of(plane).map()
-        return np.asarray(resampled(found, 0, plane.label_shape, nearest=True))
-
-    def parts_in(self, image: Image) -> Array:
-        """For `within`: this procedure's objects as whole parts, numbered in each plane."""
-        if prod(image.label_shape) > MAX_PIXELS:
-            raise MorphLearnError(f"Parts can be found in images of up to {MAX_PIXELS:,} pixels.")
-        labels = np.asarray(self.apply(image))
-        planes = [whole_parts(labels[index], self.instances) for index in image.indices()]
-        return np.reshape(planes, labels.shape)
+        whole = inside(
+            as_image(image, channel_axis, pixel_size, axes=axes).within(where), within, margin
+        )
+        seen = self._seen(image, whole)
+        scenes = (self.found_in(seen.scene(i), for_measuring=True) for i in seen.scene_indices())
+        return max(found.responses(highest(found.objects))[0] for found in scenes)
 
     def unusual(
         self,
         image: ImageLike,
         *,
+        axes: str | None = None,
         channel_axis: int | None = None,
         where: ImageLike | None = None,
         pixel_size: PixelSizeLike | None = None,
@@ -326,56 +317,88 @@ class Procedure(Learnt):
         >>> procedure.unusual(samples.pellet(seed=1)[0]), procedure.unusual(0 * image)
         ('', 'blank: the image is flat')
         """
-        seen = self._input(image, channel_axis, pixel_size, where)
+        seen = self._seen(image, as_image(image, channel_axis, pixel_size, axes=axes).within(where))
         if self.calibration is not None:
             return why_unusual(seen, self.pixel_size, self.calibration.familiar)
         drawing = any(isinstance(step, Binarise) for step in self.chains[0].steps)
         return why_unusual(seen, self.pixel_size, Familiar(clipped=1) if drawing else Familiar())
 
-    def doubt(self, seen: Image) -> float:
-        """For batches: how much the result on an image needs a look. Higher is worse."""
-        scaled = seen.shape_at(self.pixel_size)
-        plane = middle_part(seen.resampled(scaled) if scaled else seen)
-        familiar = self.calibration.familiar if self.calibration else Familiar()
-        return doubt_of(self._plan, plane, unlikeness(plane, familiar))
+    def _seen(self, given: ImageLike, image: Image) -> Image:
+        """An array's channels are taken as they come."""
+        return self.channels_of(image) if isinstance(given, Image) else image
+
+    def _run(
+        self, given: ImageLike, image: Image, seeds: Learnt | ImageLike | None, by_class: bool
+    ) -> Lazy:
+        if seeds is None and not image.is_volume:
+            segmented = self.segment(self._seen(given, image))
+            return self.classes_of(segmented) if by_class else self.labels_of(segmented)
+        seen = self._seen(given if seeds is None else image, image)
+
+        def find(index: Index) -> Compressed:
+            own = None if seeds is None else seeds_of(image, index, seeds)
+            found = self.found_in(seen.scene(index), own)
+            return found.classes if by_class else found.labels
+
+        return run_on_scenes(find, image, self.dtype if seeds is None else np.dtype(np.int32))
+
+    def found_in(
+        self,
+        scene: Image,
+        seeds: Compressed | None = None,
+        for_measuring: bool = False,
+        stopped: Callable[[], bool] = lambda: False,
+    ) -> Found:
+        """For the docks and batches: one run on a plane or a z-stack with the right channels."""
+        return Found(self._finder, scene, seeds, for_measuring, stopped)
+
+    def numbering(self) -> Self:
+        """One whose labels number its objects, as they do once they are grown from seeds."""
+        if self.instances:
+            return self
+        count, scores = len(self.chains), sum(is_calibrated(chain.steps) for chain in self.chains)
+        steps = [ClassifyObjects.by_best_score(count, scores)] if count > 1 else []
+        return self.changed(splitting=Splitting.checked({"steps": steps}))
+
+    def seeds_in(self, scene: Image) -> Compressed:
+        return self.found_in(self.channels_of(scene)).objects
 
     def labels_of(self, segmented: Lazy) -> Lazy:
         """What `apply` gives, from what `segment` gives."""
-        return (
-            segmented // MAX_CLASSES if self.splitting and self.splitting.classifier else segmented
-        )
+        return self._finder.numbers_of(segmented)
 
     def classes_of(self, segmented: Lazy) -> Lazy:
         """What `classify` gives, from what `segment` gives."""
-        if self.splitting is None:
-            return segmented
-        classes = np.where(segmented > 0, np.int32(self.chains[0].label), np.int32(0))
-        for index, chain in enumerate(self.chains[1:], 1):
-            classes = np.where(segmented % MAX_CLASSES == index, np.int32(chain.label), classes)
-        return classes
+        return self._finder.classes_of(segmented)
 
-    def segment(self, seen: Image) -> Lazy:
-        """For the docks and batches: one run that holds both the numbers and the classes."""
-        shape = seen.label_shape[-2:]
-        if (scaled := seen.shape_at(self.pixel_size)) is None:
-            return run_on_planes(self._plan, seen, self.dtype)
-        labels = run_on_planes(self._plan, seen.resampled(scaled), self.dtype)
-        labels = resampled(labels, len(seen.stack_axes), shape, nearest=True)
+    def segment(self, seen: Image, of: Image | None = None) -> Lazy:
+        """For previews: both the numbers and the classes, plane by plane.
+
+        If the planes are part `of` a z-stack, they are measured against its levels.
+        """
+        plan, scaled = self._plan_for(self._plan, of), seen.shape_at(self.pixel_size)
+        if scaled is None:
+            return run_on_planes(plan, seen, self.dtype)
+        labels = run_on_planes(plan, seen.resampled(scaled), self.dtype)
+        labels = resampled(labels, len(seen.stack_axes), seen.label_shape[-2:], nearest=True)
         labels = restrict(labels, usable_pixels(seen.pixels, seen.region))
         return labels if is_lazy(seen.pixels) else np.asarray(labels)
 
-    def segment_plane(self, plane: Image) -> CompressedPlane:
-        labels = self.segment(plane)
-        grid = Grid(labels.shape)
-        read_window(labels, grid.windows[0])  # a large plane makes its passes now, on all cores
-        return CompressedPlane.of(lambda window: read_window(labels, window), grid)
+    def _at_its_size(self, image: Image) -> Image:
+        return image.resampled(scaled) if (scaled := image.shape_at(self.pixel_size)) else image
 
-    def _input(
-        self, image: ImageLike, channel_axis: int | None, pixel_size: PixelSizeLike | None = None,
-        where: ImageLike | None = None, within: "Procedure | None" = None, margin: float = MARGIN,
-    ) -> Image:  # fmt: skip
-        seen = inside(as_image(image, channel_axis, pixel_size).within(where), within, margin)
-        return self.channels_of(seen) if isinstance(image, Image) else seen
+    def _plan_for(self, plan: Plan, scene: Image | None) -> Plan:
+        return settled(plan, self._at_its_size(scene)) if scene and scene.is_volume else plan
+
+    def response_map(self, plane: Image, of: Image | None = None) -> Array | None:
+        """For the docks: each pixel's response. A procedure for drawings has none."""
+        if not self._plan.scores:
+            return None
+        plan, seen = self._plan_for(self._plan, of), self._at_its_size(plane)
+        scores = (replace(plan, result=name) for name, _ in plan.scores)
+        levels = [np.asarray(run_on_planes(each, seen, np.dtype(np.int16))) for each in scores]
+        found = (self.tolerance * strongest_of(plan, levels)).astype(np.float32)
+        return np.asarray(resampled(found, 0, plane.label_shape, nearest=True))
 
     def channels_of(self, image: Image, choice: str = "") -> Image:
         """The channels that the procedure works on: the chosen ones, or those of its names."""
@@ -406,7 +429,7 @@ class Procedure(Learnt):
         >>> print(step)
         Take the dark pixels as objects
         """
-        plane = self._input(image, channel_axis)
+        plane = self._seen(image, as_image(image, channel_axis))
         if plane.stack_axes:
             raise MorphLearnError("Steps are shown for one plane, not for a stack.")
         plane = plane.computed()
@@ -471,16 +494,3 @@ class Procedure(Learnt):
         if self.tolerance != 1:
             lines.append(f"Tolerance: {self.tolerance:.4g}.")
         return "\n".join(lines)
-
-
-def as_part_finder(within: object) -> Procedure:
-    if not isinstance(within, Procedure):
-        raise MorphLearnError("Parts are found by a procedure, since they need outlines.")
-    return within
-
-
-def inside(image: Image, within: Procedure | None, margin: float) -> Image:
-    """With only the insides of the parts valid, if there is a procedure that finds parts."""
-    if within is None:
-        return image
-    return image.within(insides(as_part_finder(within).parts_in(image), margin))

@@ -31,12 +31,22 @@ class Plan:
 
     `result` names the labels. `stages` names the image after each of a procedure's own steps.
     `scores` names the levels that each class's threshold gets, beside that threshold as learnt.
+    `usable` names the pixels that count, and `classes` each pixel's class before any splitting. If
+    there is one, `mask` names what is split, and `seams` where.
+
+    A plan that is for keeping has the `floors` of the scores, and the `attraction` for seeds.
     """
 
     nodes: dict[str, Node] = field(default_factory=dict)
     result: str = PIXELS
     stages: list[tuple[Chain | Splitting, Step, str]] = field(default_factory=list)
     scores: list[tuple[str, Threshold]] = field(default_factory=list)
+    usable: str = REGION
+    classes: str = ""
+    mask: str = ""
+    seams: str = ""
+    floors: list[str] = field(default_factory=list)
+    attraction: str = ""
     _names: dict[tuple[Step, tuple[str, ...]], str] = field(default_factory=dict)
 
     def add(self, step: Step, *inputs: str) -> str:
@@ -64,9 +74,9 @@ class Plan:
                 names.append(self.add(step, names[-1]))
         return names
 
-    def leading_to(self, name: str, known: Collection[str] = ()) -> list[Node]:
-        """In order, the nodes that must run to make this value from the `known` ones."""
-        wanted, nodes = {name}, []
+    def leading_to(self, *names: str, known: Collection[str] = ()) -> list[Node]:
+        """In order, the nodes that must run to make these values from the `known` ones."""
+        wanted, nodes = set(names), []
         for node in reversed(self.nodes.values()):
             if node.output in wanted and node.output not in known:
                 wanted.update(node.inputs)

@@ -1,6 +1,7 @@
 """Running a plan on every plane of an image: whole, in tiles, or lazily."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from threading import Lock
@@ -11,7 +12,8 @@ import numpy as np
 
 from ..core.arrays import Array, Lazy, is_lazy
 from ..core.image import Image
-from ..core.tiles import Grid, Reader, read_window
+from ..core.tiles import CompressedPlane, Grid, Reader, Window, read_window
+from ..core.volumes import Compressed, Index, assembled
 from .plan import Plan
 from .run import run_plan
 from .tiled import TiledRun
@@ -42,47 +44,83 @@ def _whole(plan: Plan, plane: Image) -> Array:
     return run_plan(plan, read_window(plane.pixels, window), region)
 
 
-@dataclass
-class _PlaneTask:
-    """One plane's work. Not being a dask collection, it keeps dask from loading the whole input."""
+def run_on_scenes(find: Callable[[Index], Compressed], image: Image, dtype: Any) -> Lazy:
+    """For labels that are found a whole scene at a time."""
+    if not is_lazy(image.pixels):
+        return assembled(image, {i: find(i) for i in image.scene_indices()}, dtype, most=np.inf)
 
-    plan: Plan
-    image: Image
-    index: tuple[int, ...]
-    grid: Grid
-    _run: TiledRun | None = None
-    _lock: Any = field(default_factory=Lock)
+    def readers(index: Index) -> list[Reader]:
+        return [partial(_read_as, plane, dtype) for plane in find(index).planes]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _PlaneTask, (self.plan, self.image, self.index, self.grid)
-
-    def __call__(self) -> Reader:
-        plane = self.image.plane(self.index)
-        if len(self.grid.windows) == 1:
-            labels = _whole(self.plan, plane)
-            return lambda _: labels
-        with self._lock:  # the passes are made once, however many parts are computed later
-            self._run = self._run or TiledRun(self.plan, plane, self.grid)
-            return self._run.read
+    return _lazy_labels(readers, image, image.scene_and_depth, dtype, Grid(image.label_shape[-2:]))
 
 
-def _read_tile(reader: Reader, grid: Grid, index: int, leading: int) -> Array:
-    return reader(grid.windows[index])[(None,) * leading]
+def _read_as(plane: CompressedPlane, dtype: Any, window: Window) -> Array:
+    return plane[window].astype(dtype, copy=False)
 
 
 def run_lazily(plan: Plan, image: Image, dtype: np.dtype[Any], side: int | None = None) -> Lazy:
-    """A dask array of labels. Nothing is read until a part of it is computed."""
+    grid = Grid(image.label_shape[-2:], side)
+    if len(grid.windows) == 1:
+        return _lazy_labels(partial(_at_once, plan, image), image, _alone, dtype, grid, False)
+    return _lazy_labels(partial(_in_tiles, plan, image, grid), image, _alone, dtype, grid)
+
+
+def _alone(plane: Index) -> tuple[Index, int]:
+    return plane, 0
+
+
+def _at_once(plan: Plan, image: Image, index: Index) -> list[Reader]:
+    return [_whole(plan, image.plane(index)).__getitem__]
+
+
+def _in_tiles(plan: Plan, image: Image, grid: Grid, index: Index) -> list[Reader]:
+    return [TiledRun(plan, image.plane(index), grid).read]
+
+
+@dataclass
+class _Task:
+    """The work on a plane or a scene, which gives a reader for each of its planes.
+
+    Not being a dask collection, it keeps dask from loading the whole input. If it `remembers`, the
+    work is done once, however many parts are computed later.
+    """
+
+    work: Callable[[Index], list[Reader]]
+    index: Index
+    remembers: bool
+    _done: list[Reader] | None = None
+    _lock: Any = field(default_factory=Lock)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Task, (self.work, self.index, self.remembers)
+
+    def __call__(self) -> list[Reader]:
+        if not self.remembers:
+            return self.work(self.index)
+        with self._lock:
+            self._done = self._done or self.work(self.index)
+            return self._done
+
+
+def _read_tile(readers: list[Reader], z: int, grid: Grid, index: int, leading: int) -> Array:
+    return readers[z](grid.windows[index])[(None,) * leading]
+
+
+def _lazy_labels(
+    work: Callable[[Index], list[Reader]], image: Image,
+    task_of: Callable[[Index], tuple[Index, int]], dtype: Any, grid: Grid, remembers: bool = True,
+) -> Lazy:  # fmt: skip
+    """A dask array. Nothing is read until a part of it is computed."""
     import dask.array as da
 
-    shape = image.label_shape
-    grid = Grid(shape[-2:], side)
-    name = f"morphlearn-{uuid4().hex}"
+    shape, name = image.label_shape, f"morphlearn-{uuid4().hex}"
     graph: dict[tuple[object, ...], tuple[object, ...]] = {}
-    for index in image.indices():
-        key = ("plan-" + name, *index)
-        graph[key] = (_PlaneTask(plan, image, index, grid),)
+    for plane in image.indices():
+        index, z = task_of(plane)
+        graph[key := ("plan-" + name, *index)] = (_Task(work, index, remembers),)
         for number, place in enumerate(np.ndindex(grid.counts)):
-            task = partial(_read_tile, grid=grid, index=number, leading=len(index))
-            graph[(name, *index, *place)] = (task, key)
+            task = partial(_read_tile, z=z, grid=grid, index=number, leading=len(plane))
+            graph[(name, *plane, *place)] = (task, key)
     chunks = (*((1,) * n for n in shape[:-2]), *grid.chunks)
     return da.Array(graph, name, chunks, meta=np.empty((0,) * len(shape), dtype))

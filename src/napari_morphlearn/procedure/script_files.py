@@ -25,6 +25,8 @@ from ..io.readers.stored import (
     upright_spacing,
 )
 from ..io.readers.tiff import TIFFS, tiff_images
+from ..morphology.exposure import pooled, sample_blocks, sampled_planes
+from ..morphology.labelling import usable_pixels
 
 
 def _only_image(source: Path) -> tuple[Stored, Array]:
@@ -41,12 +43,19 @@ def _only_image(source: Path) -> tuple[Stored, Array]:
     return found[0]
 
 
+def _volume_labels(apply: Callable[..., Array], volume: Array) -> list[Array]:
+    some = [volume[z] for z in sampled_planes(len(volume))]
+    blocks = pooled([sample_blocks(plane, usable_pixels(plane, None)) for plane in some])
+    return [apply(plane, None, blocks) for plane in volume]
+
+
 def label_file(
-    apply: Callable[[Array], Array],
+    apply: Callable[..., Array],
     arguments: Sequence[str],
     channels: int,
     names: Sequence[str],
     pixel_size: PixelSize | None,
+    takes_z_stacks: bool,
 ) -> None:
     """The arguments are the input, the output and perhaps a choice of channel."""
     source, target = map(Path, arguments[:2])
@@ -61,10 +70,20 @@ def label_file(
                 f"The file's pixels are {spacing['x']:g} um wide and the procedure's "
                 f"{pixel_size[1]:g} um. This script does not rescale."
             )
-    pixels = arranged(stored, data)[0]
+    pixels, axes = arranged(stored, data)
     own = channel_names(stored, pixels.shape[-1])
     stack = channels_for(pixels, own, channels, names, "".join(arguments[2:]))[0]
-    labels = np.array([apply(plane) for plane in stack.reshape(-1, *stack.shape[-3:])])
-    labels = as_stored(labels.reshape(stack.shape[:-1]), stored.orientation)
+    if "z" not in axes:
+        planes = [apply(plane) for plane in stack.reshape(-1, *stack.shape[-3:])]
+        labels = np.reshape(planes, stack.shape[:-1])
+    elif takes_z_stacks:
+        stack = np.moveaxis(stack, axes.index("z"), -4)
+        volumes = [_volume_labels(apply, each) for each in stack.reshape(-1, *stack.shape[-4:])]
+        labels = np.moveaxis(np.reshape(volumes, stack.shape[:-1]), -3, axes.index("z"))
+    else:
+        raise MorphLearnError(
+            "This script cannot treat a z-stack in 3-D. Run the saved model instead."
+        )
+    labels = as_stored(labels, stored.orientation)
     tags = [(ORIENTATION_TAG, "H", 1, stored.orientation, False)]
     tifffile.imwrite(target, labels, photometric="minisblack", extratags=tags)

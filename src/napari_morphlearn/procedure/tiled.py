@@ -4,7 +4,7 @@ A local step reads a window that is grown by its reach. A step that needs statis
 objects first makes one pass over all tiles, and keeps only sums, seams and compressed masks.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any
 
@@ -30,17 +30,24 @@ _KEEP_LIMIT = 2**27  # the most pixels of filtered levels that are held in memor
 
 
 class TiledRun:
-    """The passes that one plane needs are made at once. `read` then gives any tile of labels."""
+    """The passes that one plane needs are made at once. `read` then gives any tile of labels.
 
-    def __init__(self, plan: Plan, plane: Image, grid: Grid) -> None:
-        self.plan, self.grid = plan, grid
+    If values are named to be `kept`, it makes just those, in place of the plan's result.
+    """
+
+    def __init__(self, plan: Plan, plane: Image, grid: Grid, kept: Collection[str] = ()) -> None:
+        self.plan, self.grid, self._wanted = plan, grid, [*kept] or [plan.result]
+        self.kept: dict[str, CompressedPlane] = {}
         self._ready: dict[str, Callable[[Window], Any]] = {
             PIXELS: partial(read_window, plane.pixels),
             REGION: lambda w: None if plane.valid is None else read_window(plane.valid, w),
         }
         self._with_statistics: dict[str, Callable[..., Array]] = {}
-        for node in plan.leading_to(plan.result):
+        for node in plan.leading_to(*self._wanted):
             self._prepare(node)
+            if (name := node.output) in kept:
+                self.kept[name] = CompressedPlane.of(partial(self._value, name), grid)
+                self._ready[name] = self.kept[name].__getitem__
             self._forget_what_is_done()
 
     def read(self, window: Window) -> Array:
@@ -58,9 +65,7 @@ class TiledRun:
             blocks = exposure.blocks_in_tiles(
                 read, partial(self._value, node.inputs[1]), grid.shape
             )
-            self._with_statistics[node.output] = partial(
-                exposure.calibrate, blocks=blocks, **step.arguments()
-            )
+            self._with_statistics[node.output] = step.matched_to(blocks)
         elif isinstance(step, ClassifyObjects):
             scores = [partial(self._value, name) for name in node.inputs[1:]]
             self._ready[node.output] = _classify_objects(self._ready[source], scores, grid, step)
@@ -76,13 +81,13 @@ class TiledRun:
                 self._ready[name] = CompressedPlane.of(partial(self._value, name), grid).__getitem__
 
     def _forget_what_is_done(self) -> None:
-        nodes = self.plan.leading_to(self.plan.result, self._ready)
-        needed = {self.plan.result, *(name for node in nodes for name in node.inputs)}
+        nodes = self.plan.leading_to(*self._wanted, known=self._ready)
+        needed = {*self._wanted, *(name for node in nodes for name in node.inputs)}
         self._ready = {name: read for name, read in self._ready.items() if name in needed}
 
     def _value(self, name: str, window: Window) -> Any:
         """Each value on the way is worked out once, with the margin that its readers need."""
-        nodes, margins = self.plan.leading_to(name, self._ready), {name: 0}
+        nodes, margins = self.plan.leading_to(name, known=self._ready), {name: 0}
         for node in reversed(nodes):
             for source in node.inputs:
                 margin = margins[node.output] + node.step.reach

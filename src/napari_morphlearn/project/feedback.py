@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from ..batch.analysis import analyse
-from ..batch.corrections import classes_in, painted_by_class
+from ..batch.corrections import classes_in
 from ..batch.results import Results
 from ..batch.review import ImageReview
 from ..core.annotation import Mark
 from ..core.arrays import Array
 from ..core.words import counted
 from ..gse.bank import Bank
-from ..measurement.features import plane_name
 from ..measurement.numbering import FEWEST_WHEN_SPLITTING
+from ..measurement.runs import repainted
 from ..measurement.scores import object_score, score
 from ..models import Model
 from ..procedure.model import Procedure
@@ -63,7 +63,6 @@ def _procedure_recipe(
 def _bank_recipe(
     project: Project, entry: ProjectImage, review: ImageReview, bank: Bank
 ) -> BankRecipe:
-    planes = {plane_name(i, review.image.stack_axes): i for i in review.image.indices()}
 
     def marks(hits: pd.DataFrame, others: pd.DataFrame, wrong: bool) -> Iterator[Mark]:
         keys = ["plane", "row", "column", *([] if wrong else ["class"])]
@@ -73,7 +72,7 @@ def _bank_recipe(
                 side = int(
                     max(bank.gses[hit["example"]].example.shape) * hit["scale"] * WRONG_MARGIN
                 )
-                place = planes[hit["plane"]], (hit["row"], hit["column"])
+                place = review.plane_of(hit), (hit["row"], hit["column"])
                 yield (
                     Mark(None, *place, (side, side)) if wrong else Mark(hit["class"], *place, None)
                 )
@@ -111,14 +110,12 @@ def _hit_score(bank: Bank, found: pd.DataFrame, wanted: pd.DataFrame) -> float:
 
 def _scores(model: Model, review: ImageReview) -> dict[str, float]:
     rows = []
-    for plane in analyse(model, review.image, review.channel, review.angles):
+    for plane in analyse(model, review.image, review.channel, review.angles, seeds=review.seeds):
         if isinstance(model, Bank):
             rows.append({"F1": _hit_score(model, plane.table, review.rows(plane.index))})
             continue
         assert plane.objects is not None
-        classes = painted_by_class(
-            plane.objects, classes_in(plane.table, plane.index, review.image)
-        )
+        classes = repainted(plane.objects, classes_in(plane.table, plane.index, review.image))
         by_class = len(model.classes) > 1
         rows.append(
             {"Dice": score(classes.whole(), review.classes(plane.index), by_class=by_class).dice}

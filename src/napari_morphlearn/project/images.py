@@ -1,6 +1,7 @@
 """A project's images: entering one, reading it again, and noticing that it is not as it was."""
 
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 import numpy as np
@@ -9,7 +10,7 @@ from ..batch.inputs import located
 from ..core.annotation import Coverage, Painting, filled
 from ..core.arrays import as_array, is_lazy
 from ..core.errors import MorphLearnError
-from ..core.image import Image
+from ..core.image import Image, as_image
 from ..io.fingerprints import lasting_fingerprint, pixel_fingerprint
 from ..io.images import read
 from .packing import Blobs, Packed
@@ -39,9 +40,26 @@ def scale_of(image: Image) -> Scale | None:
     return Scale.checked({"size": image.plane_spacing, "unit": image.unit}) if given else None
 
 
+def reading_of(image: Image) -> dict[str, Any]:
+    """The fields of an entry that say how to read its pixels."""
+    stack = (
+        {"stack_axes": image.stack_axes, "z_step": image.spacing.get("z")}
+        if image.stack_axes
+        else {}
+    )
+    return {"scale": scale_of(image), **stack}
+
+
+def as_read(entry: ProjectImage, image: Image) -> Image:
+    if entry.stack_axes is not None and len(entry.stack_axes) == len(image.stack_axes):
+        image = as_image(image, axes=entry.stack_axes + "yx")
+    image = image.scaled(entry.scale.size, entry.scale.unit) if entry.scale else image
+    return image.read_as("auto", entry.z_step or 0)
+
+
 def of_image(image: Image, name: str, blobs: Blobs) -> ProjectImage:
     if image.is_its_file and image.source is not None and image.source.exists():
-        return of_file(image.source, image.series, image.given_axes).changed(scale=scale_of(image))
+        return of_file(image.source, image.series, image.given_axes).changed(**reading_of(image))
     pixels = None
     if image.pixels.nbytes <= (_MAX_LAZY_BYTES if is_lazy(image.pixels) else MAX_OWN_BYTES):
         pixels = OwnPixels(
@@ -57,7 +75,7 @@ def of_image(image: Image, name: str, blobs: Blobs) -> ProjectImage:
         name=name,
         fingerprint=pixel_fingerprint(image),
         pixels=pixels,
-        scale=scale_of(image),
+        **reading_of(image),
     )
 
 

@@ -25,7 +25,7 @@ from ..io.images import read
 from ..models import Model, model_bytes, model_from
 from ..procedure.model import Procedure
 from . import banks
-from .images import of_file, of_image, painting_of, problem_with, read_entry
+from .images import as_read, of_file, of_image, painting_of, problem_with, read_entry
 from .packing import Blobs, Packed, keep
 from .records import (
     PROJECT,
@@ -35,6 +35,7 @@ from .records import (
     PaintedClass,
     ProcedureRecipe,
     ProjectImage,
+    Relations,
     StoredPainting,
     StoredProject,
     StoredRun,
@@ -92,6 +93,7 @@ class Project:
         self.bank_options = BankOptions()
         self.runs: list[Run] = []
         self.chosen: Run | None = None
+        self.relations: dict[str, Relations] = {}
         self.path: Path | None = None
         self.blobs: Blobs = {}
         self.at_hand: dict[str, Image] = {}  # by their ids, images that need not be read again
@@ -109,6 +111,7 @@ class Project:
         project.path, project.images = located(source), list(stored.images)
         project.classes, project.bank_options = dict(stored.classes), stored.bank_options
         project.settings, project.channel = stored.settings, stored.channel
+        project.relations = dict(stored.relations)
         project.runs = [
             Run(run.title, project._model_at(run.model), run.origin, run.recipe, run.date)
             for run in stored.runs
@@ -146,6 +149,7 @@ class Project:
             bank_options=self.bank_options,
             runs=tuple(runs),
             chosen=self.runs.index(self.chosen) if self.chosen else None,
+            relations=dict(self.relations),
         )
 
     def key_of(self, model: Model) -> str:
@@ -231,8 +235,7 @@ class Project:
         """An image's pixels. One that is missing or has changed raises an error that names it."""
         said = self.find(image) if isinstance(image, str) else image
         now_at = next((each for each in self.images if each.id == said.id), said)  # if relinked
-        seen = self.at_hand.get(said.id) or read_entry(now_at, self.blobs)
-        return seen.scaled(said.scale.size, said.scale.unit) if said.scale else seen
+        return as_read(said, self.at_hand.get(said.id) or read_entry(now_at, self.blobs))
 
     def problems(self) -> dict[str, str]:
         """By name, the images that are "missing" or have "changed". Their paintings are kept."""
@@ -396,9 +399,9 @@ class Project:
         def said(images: Sequence[ProjectImage]) -> dict[str, object]:
             if isinstance(current, BankRecipe):
                 return {
-                    each.id: (each.marks, each.missed, each.wrong, each.scale) for each in images
+                    each.id: (each.marks, each.missed, each.wrong, each.reading) for each in images
                 }
-            return {each.id: (each.painting, each.clean, each.scale) for each in images}
+            return {each.id: (each.painting, each.clean, each.reading) for each in images}
 
         last = next(
             (r.recipe for r in self.runs[::-1] if isinstance(r.recipe, type(current))), None

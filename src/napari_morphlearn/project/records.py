@@ -7,6 +7,7 @@ from pydantic import Field
 
 from ..core.annotation import Coverage, Label, Mark, Outline
 from ..core.image import MICROMETRES
+from ..core.margins import MARGIN, MAX_MARGIN
 from ..core.records import Colour, Record
 from ..evolution.settings import SearchSettings
 from ..gse.patches import MAX_PATCH
@@ -71,11 +72,18 @@ class ProjectImage(Record):
     fingerprint: str = Field(repr=False)
     pixels: OwnPixels | None = Field(None, repr=False)
     scale: Scale | None = None
+    stack_axes: str | None = Field(None, pattern="^[a-z]{0,8}$", repr=False)  # as a user reads it
+    z_step: Step | None = None
     painting: StoredPainting | None = Field(None, repr=False)
     clean: bool = False
     marks: tuple[Mark, ...] = Field((), repr=False)
     missed: tuple[Mark, ...] = Field((), repr=False)
     wrong: tuple[Mark, ...] = Field((), repr=False)
+
+    @property
+    def reading(self) -> tuple[object, ...]:
+        """What the user has said of its axes and its scale."""
+        return self.scale, self.stack_axes, self.z_step
 
     @property
     def teaches_a_procedure(self) -> bool:
@@ -146,6 +154,14 @@ class StoredRun(Record):
     recipe: Recipe | None
 
 
+class Relations(Record):
+    """The titles of the runs whose objects are a model's parents and its seeds."""
+
+    within: str = ""
+    margin: float = Field(MARGIN, ge=MARGIN, le=MAX_MARGIN)
+    seeds: str = ""
+
+
 class StoredProject(Record):
     """`chosen` is the number of the run whose model is the project's."""
 
@@ -156,3 +172,6 @@ class StoredProject(Record):
     bank_options: BankOptions
     runs: tuple[StoredRun, ...]
     chosen: int | None
+    relations: dict[str, Relations] = Field(
+        default_factory=dict
+    )  # by the title of that model's run

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from math import prod
 from typing import Any
 
@@ -15,6 +16,7 @@ from ...core.errors import MorphLearnError
 from ...core.image import Image, ImageLike, as_image, as_mask, as_overlay
 from ...core.records import PixelSizeLike
 from ...core.tiles import Grid, Window, grown, read_window
+from ...measurement.unusual import stack_blocks
 from ...morphology.exposure import sample_blocks
 from ...morphology.labelling import usable_pixels
 from ...morphology.objects import MAX_CLASSES
@@ -30,7 +32,8 @@ _WINDOW = 10  # of a larger one, a few windows of this many cells a side are use
 class Patch:
     """Part of a sample: channel-last pixels, labels, and where these count.
 
-    `blocks` stand for the whole plane that it is a part of, as far as that was at hand.
+    `blocks` stand for the whole plane that it is a part of, as far as that was at hand. If that
+    is a plane of a z-stack, `stack_blocks` stand for the stack, whose planes share one exposure.
     """
 
     pixels: Array
@@ -38,6 +41,11 @@ class Patch:
     blocks: Array
     gold: Array
     known: Array
+    stack_blocks: Array | None = None
+
+    @property
+    def exposure_blocks(self) -> Array:
+        return self.blocks if self.stack_blocks is None else self.stack_blocks
 
     @property
     def image(self) -> Image:
@@ -78,6 +86,7 @@ def as_samples(
     wheres: Any,
     channel_axis: int | None = None,
     pixel_size: PixelSizeLike | None = None,
+    axes: str | None = None,
 ) -> list[GoldSample]:
     """From single arrays, or from lists of them."""
 
@@ -97,7 +106,7 @@ def as_samples(
     samples = []
     for number, (image, gold, where) in enumerate(zip(images, golds, wheres), 1):
         with _naming_the_sample(number, len(images)):
-            checked = as_image(image, channel_axis, pixel_size)
+            checked = as_image(image, channel_axis, pixel_size, axes=axes)
             samples.append(GoldSample.checked(checked, gold, where))
     return samples
 
@@ -132,11 +141,16 @@ def same_channels(patches: list[Patch]) -> list[Patch]:
     if len(counts - {1}) > 1:
         raise MorphLearnError(f"The images have different numbers of channels: {sorted(counts)}.")
     count = max(counts)
+
+    def widened(blocks: Array) -> Array:
+        return np.broadcast_to(blocks, (count, *blocks.shape[1:]))
+
     return [
         replace(
             patch,
             pixels=np.broadcast_to(patch.pixels, (*patch.gold.shape, count)),
-            blocks=np.broadcast_to(patch.blocks, (count, *patch.blocks.shape[1:])),
+            blocks=widened(patch.blocks),
+            stack_blocks=None if patch.stack_blocks is None else widened(patch.stack_blocks),
         )
         for patch in patches
     ]
@@ -151,6 +165,7 @@ def _patches_of(sample: GoldSample) -> Iterator[Patch]:
     if region is None:  # an unpainted plane of a stack is unknown, not empty
         painted = {index: cells for index, cells in planes.items() if set(cells) - {0}}
         planes = painted or dict(list(planes.items())[:1])
+    whole = cache(lambda scene: stack_blocks(sample.image.scene(scene)))
     for index, cells in planes.items():
         for window in _windows(cells, shape[-2:]):
             plane = sample.image.plane(index)
@@ -168,7 +183,9 @@ def _patches_of(sample: GoldSample) -> Iterator[Patch]:
             same = seen.pixels[..., : values.shape[-1]]
             blocks = sample_blocks(same, usable_pixels(same, seen.valid), _BLOCKS)
             gold = np.where(known, as_labels(read_window(labels[index], window)), 0)
-            yield Patch(values, usable, blocks, gold, known)
+            scene = sample.image.scene_and_depth(index)[0]
+            stack = whole(scene)[: len(blocks)] if sample.image.is_volume else None
+            yield Patch(values, usable, blocks, gold, known, stack)
 
 
 def _locate(gold: Lazy, region: Lazy | None) -> dict[int, Array]:

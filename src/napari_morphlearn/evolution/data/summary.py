@@ -93,8 +93,13 @@ def summarise(patches: Sequence[Patch], darker: float = 0) -> Calibrate:
         _with_blocks(reference, _full_blocks(first, plane), Exposure(1, 1, 0))
         for reference, plane in zip(references, planes)
     )
+    if first.stack_blocks is not None:
+        as_it_is = [Exposure(1, 1, 0)] * len(references)
+        references = tuple(
+            map(_with_blocks, references, _with_brightness(first.stack_blocks), as_it_is)
+        )
     for patch in others:
-        seen = exposure.match_exposure(patch.blocks, references)
+        seen = exposure.match_exposure(patch.exposure_blocks, references)
         references = tuple(map(_with_blocks, references, _with_brightness(patch.blocks), seen))
     shares = exposure.as_shares(first.blocks.mean(axis=0), references[0], Exposure(1, 1, 0))
     roughness = exposure.describe(shares)[:, 2]

@@ -203,7 +203,9 @@ def _extremes(view: View) -> list[View]:
     return [view.cropped(square) for square in squares if square]
 
 
-def _variation(source: View, number: int, rng: np.random.Generator, priors: Priors) -> View:
+def _variation(
+    source: View, number: int, bent: bool, rng: np.random.Generator, priors: Priors
+) -> View:
     """A crop with objects in it. Its size rises with its number."""
     scale = 2 ** (priors.octaves_of_size * ((2 * number + 1) / priors.variations - 1))
     view = resized(
@@ -214,7 +216,7 @@ def _variation(source: View, number: int, rng: np.random.Generator, priors: Prio
         return view
     if times and radius < priors.thin_radius:
         view = _thickened(view, times, radius)
-    return _bent(view, rng, priors) if priors.bend else view
+    return _bent(view, rng, priors) if bent else view
 
 
 def grey_variations(
@@ -223,13 +225,15 @@ def grey_variations(
     sources, views = [view for view in painted if not view.empty], []
 
     dark = calibration.channels[0].background < DARK_FIELD
+    has_clean = len(sources) < len(painted)
 
     def add(view: View, number: int, weight: float) -> None:
         relit = _relit(view, number, calibration, rng, priors)
         views.append(replace(relit, weight=weight, painted=False))
 
     for number in range(priors.variations):
-        if not (view := _variation(sources[number % len(sources)], number, rng, priors)).empty:
+        view = _variation(sources[number % len(sources)], number, has_clean, rng, priors)
+        if not view.empty:
             crowd = dark and number in (1, 3) and priors.crowding
             add(_crowded(resized(view, 0.7), priors.crowding, rng) if crowd else view, number, 1)
     for view in painted:

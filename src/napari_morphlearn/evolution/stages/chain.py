@@ -54,7 +54,8 @@ class ChainSearch:
         )
         self.sparse = (self.first.truth == OBJECT).mean() < priors.damping_share
         self.lines = (
-            self.sparse
+            self.thresholds.clean.any()
+            and self.sparse
             and self.first.trust is None
             and _elongation(self.first) > priors.line_elongation
         )

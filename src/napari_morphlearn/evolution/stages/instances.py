@@ -32,8 +32,7 @@ def first_splitting(painted: Sequence[View], classes: int, scores: int) -> Split
     """What serves until the search gets to the objects: each has the class that scores most."""
     steps: list[Step] = [watershed_for(SplitGenome(), object_radius(painted[0]))]
     if classes > 1:
-        weights = np.eye(classes, scores + len(MEASURES))
-        steps.append(ClassifyObjects(weights=weights.tolist(), biases=[0] * classes))
+        steps.append(ClassifyObjects.by_best_score(classes, scores))
     return Splitting.checked({"steps": steps})
 
 

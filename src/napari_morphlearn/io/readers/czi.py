@@ -16,8 +16,8 @@ from xml.etree import ElementTree
 import numpy as np
 
 from ...core.arrays import Array, Lazy
+from ...core.axes import UNNAMED
 from ...core.errors import MorphLearnError
-from ...core.image import UNNAMED
 from ...core.tiles import SIDE
 from ...core.units import spacing_from
 from . import stored

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Lazy
-from ...core.image import UNNAMED
+from ...core.axes import UNNAMED
 from ...core.units import spacing_from
 from . import stored
 from .stored import POSITIONS, Stored

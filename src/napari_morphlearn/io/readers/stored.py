@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ...core.arrays import Lazy
+from ...core.axes import UNNAMED, channels_last
 from ...core.channels import COLOUR_NAMES, are_named
 from ...core.errors import MorphLearnError
-from ...core.image import UNNAMED, channels_last
 from ...core.orientation import UPRIGHT, turned_pair, upright
 
 EAGER_BYTES = 256 * 2**20  # a larger image is read a part at a time

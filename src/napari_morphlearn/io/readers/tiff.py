@@ -10,8 +10,8 @@ import numpy as np
 import tifffile
 
 from ...core.arrays import Lazy
+from ...core.axes import UNNAMED
 from ...core.errors import MorphLearnError
-from ...core.image import UNNAMED
 from ...core.orientation import UPRIGHT
 from .stored import POSITIONS, Stored, unnamed_axes
 from .tiff_metadata import ome_pixels, tiff_channel_names, tiff_spacing

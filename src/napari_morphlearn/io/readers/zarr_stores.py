@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ...core.arrays import as_array
+from ...core.axes import UNNAMED
 from ...core.errors import MorphLearnError
-from ...core.image import UNNAMED
 from ...core.units import spacing_from
 from .stored import Stored, unnamed_axes
 

@@ -1,8 +1,10 @@
 """The steps that a plan adds around a procedure's own. They are never saved."""
 
-from typing import Literal
+from collections.abc import Callable
+from typing import Any, Literal
 
 from ...core import colour
+from ...core.arrays import Array
 from ...morphology import labelling, missing
 from .base import ObjectRule, Step
 
@@ -112,3 +114,36 @@ class Number(Step):
     function = labelling.number_usable
     words = "Number the objects in reading order"
     takes, gives = "objects", "labels"
+
+
+class Floor(Step):
+    """Levels under a threshold do not matter to it, and without them a plane packs small."""
+
+    step: Literal["floor"] = "floor"
+    level: int
+    function = labelling.floored
+    words = "Raise the lowest levels"
+
+
+class Attraction(Step):
+    step: Literal["attraction"] = "attraction"
+    levels: tuple[int, ...]
+    scales: tuple[float, ...]
+    function = labelling.attraction
+    words = "Say how surely each pixel lies inside one object"
+    takes = "labels"
+
+
+class Settled(Step):
+    """In the place of a step that measures its image, once a whole z-stack has been measured."""
+
+    step: Literal["settled"] = "settled"
+    own: Step
+    work: Callable[..., Array]
+
+    @property
+    def reach(self) -> int:
+        return self.own.reach
+
+    def run(self, *inputs: Any) -> Array:
+        return self.work(*inputs)

@@ -1,6 +1,7 @@
 """The first step of a procedure for grey or colour images: matching the exposure."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -67,6 +68,11 @@ class Calibrate(Step):
 
     def arguments(self) -> dict[str, Any]:
         return {"references": self.references, "scale": self.scale}
+
+    def matched_to(self, blocks: Array) -> Callable[..., Array]:
+        """This step, for any part of the image that the blocks stand for."""
+        exposures = exposure.exposures_for(blocks, self.references)
+        return partial(exposure.at_exposures, exposures=exposures, **self.arguments())
 
     def run(self, *inputs: Any) -> Array:
         pixels, usable = inputs

@@ -237,18 +237,18 @@ class Threshold(Step):
         )
         return self.model_copy(update={"low": low, "high": high})
 
-    def _seed_level_and_scale(self) -> tuple[int, float]:
+    def seed_level_and_scale(self) -> tuple[int, float]:
         level = round(max(self.low, self.high) * contrast.UNIT)
         return level, max(abs(level), _LEAST_SCALE * contrast.UNIT)
 
     def response_of(self, levels: Array) -> Array:
         """1 where seeds start, and 2 at twice that level."""
-        level, scale = self._seed_level_and_scale()
+        level, scale = self.seed_level_and_scale()
         return 1 + (np.asarray(levels, np.float64) - level) / scale
 
     def level_for(self, response: float) -> int:
         """The lowest that has this response."""
-        level, scale = self._seed_level_and_scale()
+        level, scale = self.seed_level_and_scale()
         return math.ceil(level + (response - 1) * scale)
 
     def __str__(self) -> str:

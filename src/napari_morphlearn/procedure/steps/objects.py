@@ -1,7 +1,8 @@
 """The steps that part a mask into objects, and give each object a class."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
+import numpy as np
 from pydantic import Field
 
 from ...morphology import objects, watershed
@@ -27,6 +28,10 @@ class Watershed(MaskStep):
     def reach(self) -> int:
         return 3 * self.depth + self.blur_radius + watershed.flood_rounds(self.depth) + 2
 
+    def in_space(self) -> dict[str, float]:
+        """The sizes for splitting a z-stack."""
+        return self.arguments()
+
 
 class Split(MaskStep):
     """The watershed of format version 1, which suits objects of one size only."""
@@ -44,6 +49,10 @@ class Split(MaskStep):
     def reach(self) -> int:
         return self.depth + self.blur_radius + self.spacing + watershed.flood_rounds(self.depth) + 2
 
+    def in_space(self) -> dict[str, float]:
+        sizes = {"depth": self.depth, "blur_radius": self.blur_radius}
+        return sizes | {"neck": self.dip, "least_radius": self.spacing / 4}
+
 
 class ClassifyObjects(Step):
     """Each class has a row of weights: for the object's mean score of each class, then `MEASURES`.
@@ -57,3 +66,8 @@ class ClassifyObjects(Step):
     function = objects.classify_objects
     words = "Give each object a class, by its mean scores, area, elongation and spread"
     takes, gives = "objects", "classes"
+
+    @classmethod
+    def by_best_score(cls, classes: int, scores: int) -> Self:
+        weights = np.eye(classes, scores + len(objects.MEASURES))
+        return cls(weights=weights.tolist(), biases=[0] * classes)

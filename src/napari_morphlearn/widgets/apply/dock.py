@@ -10,11 +10,12 @@ import numpy as np
 from napari.layers import Image, Labels, Shapes
 
 from ...batch.pictures import class_palette
+from ...core.arrays import is_lazy
 from ...procedure.model import Procedure
 from ..common.controls import Column, allow, ask_to_save, choice, delayed, heading, row
 from ..common.dock import Dock
 from ..common.folder_panel import FolderPanel
-from ..common.parts_panel import PartsPanel
+from ..common.others_panel import OthersPanel
 from ..common.sensitivity import Sensitivity
 from ..common.steps_view import StepsView
 from ..common.validation_panel import ValidationPanel
@@ -22,6 +23,8 @@ from ..viewer import layers, results
 from ..viewer.regions import region_of
 from ..viewer.workarounds import cyclic_colours, narrowed
 from .worker import Applied, apply_to_layer, measure_again
+
+_PARENTS = np.array([(255, 255, 255)])
 
 
 class Target(StrEnum):
@@ -59,8 +62,11 @@ class ApplyProcedure(Dock):
         self.inputs = Column(
             self.image_panel, row("Region", self.region), row("Gold", self.gold), self.table
         )
-        self.sensitivity, self.parts = Sensitivity(self, self._sensitivity_set), PartsPanel(self)
-        self.folder = FolderPanel(self, self.parts, sizes=True)
+        self.sensitivity, self.related = (
+            Sensitivity(self, self._sensitivity_set),
+            OthersPanel(self, can_grow=True),
+        )
+        self.folder = FolderPanel(self, self.related, sizes=True)
         self.validation = ValidationPanel(self.folder, self.sensitivity)
         self._measured: Any = None
         self._after_a_stroke = delayed(self.native, 500, self._strokes_settled)
@@ -70,7 +76,7 @@ class ApplyProcedure(Dock):
             row(self.models, self.load_button, self.save_button, self.export),
             *(self.steps, self.sensitivity),
             heading("2. Choose what to apply it to"),
-            *(self.target, self.parts, self.inputs, self.folder, self.validation),
+            *(self.target, self.related, self.inputs, self.folder, self.validation),
         )
         self.target.changed.connect(lambda: self.refresh())
 
@@ -83,6 +89,7 @@ class ApplyProcedure(Dock):
         self.steps.visible = self.model is not None
         self.sensitivity.show_model()
         self.validation.show_model()
+        self.related.show_model()
 
     def _sensitivity_set(self) -> None:
         if self.target.value == Target.LAYER:
@@ -118,11 +125,11 @@ class ApplyProcedure(Dock):
             (self.folder if self.target.value == Target.FOLDER else self.validation).start()
             return
         self.show_image()
-        procedure, source, image = self.model, self.source(), self.image.value
+        source, image = self.source(), self.image.value
+        procedure = self.model.numbering() if self.related.others.seeds else self.model
         gold = self.gold.value and layers.mask_of(self.gold.value, image).copy()
         region = region_of(self.region.value, image, self.viewer)
-        parts = self.parts.within, self.parts.margin.value
-        work = partial(apply_to_layer, procedure, source, region, *parts, gold)
+        work = partial(apply_to_layer, procedure, source, region, self.related.others, gold)
         self.run(work, partial(self._show, procedure, source), "Applying…")
 
     def stepped(self) -> None:
@@ -137,6 +144,13 @@ class ApplyProcedure(Dock):
             results.retire(self.viewer, source, "response")
         else:
             results.show_heat(self.viewer, source, item.heat)
+        if item.parents is None:
+            results.retire(self.viewer, source, "parents")
+        else:
+            numbers, table = item.parents
+            style: dict[str, Any] = {"features": table, "colormap": cyclic_colours(_PARENTS)}
+            results.show(self.viewer, source, "parents", Labels, numbers, **style).contour = 1
+            yield
         if item.table is not None and not procedure.instances:
             result = results.show_labels(
                 self.viewer, source, item.labels.copy(), class_palette(procedure)
@@ -184,6 +198,9 @@ class ApplyProcedure(Dock):
         if shown is None or not self.is_open(shown.objects):
             return
         source, before = shown.source, shown.applied
+        if is_lazy(before.objects):  # which cannot be painted
+            then()
+            return
         objects, labels = (
             source.layout.mask_to_image(x.data) for x in (shown.objects, shown.result)
         )
@@ -209,7 +226,7 @@ class ApplyProcedure(Dock):
                 then()
 
         self.run(
-            partial(measure_again, shown.procedure, source, before, painted, numbered),
+            partial(measure_again, shown.procedure, before, painted, numbered),
             show,
             "Measuring…",
         )

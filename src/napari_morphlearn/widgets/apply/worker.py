@@ -1,25 +1,31 @@
 """What the Apply Procedure dock's worker does."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from ...batch.analysis import PlaneResult, analyse
-from ...batch.corrections import painted_by_class, plane_result
+from ...batch.analysis import SceneResult, analyse
+from ...batch.corrections import scene_result
 from ...batch.pictures import object_palette
+from ...batch.related import Others, Related
 from ...core.annotation import Coverage, Painting, background_label
 from ...core.arrays import Array, Lazy, is_lazy
+from ...core.errors import Stopped
 from ...core.image import Image
 from ...core.overlays import object_colours
+from ...core.volumes import IN_MEMORY, Compressed, Index, assembled, compressed
 from ...core.words import counted
 from ...evolution.data.meaning import without_background
 from ...io.tables import stacked
-from ...measurement.features import compressed
+from ...measurement.features import plane_name, scale_of
 from ...measurement.numbering import numbered_pieces
+from ...measurement.runs import overlaps, repainted
 from ...measurement.scores import errors_of, overall, score
-from ...procedure.model import Procedure, inside
+from ...procedure.model import Procedure
 from ..common.job import Doing, Run
 from ..viewer import layers, results
 
@@ -36,6 +42,8 @@ class Applied:
     table: pd.DataFrame | None = None
     unusual: str = ""
     heat: Array | None = None  # the response in the plane in view
+    related: Related | None = None
+    parents: tuple[Lazy, pd.DataFrame] | None = None
 
 
 def _compare(labels: Lazy, painting: Lazy, by_class: bool) -> tuple[Array, str]:
@@ -66,51 +74,96 @@ def _lazily(procedure: Procedure, image: Image, plane: tuple[int, ...]) -> Lazy:
     return labels
 
 
+def _shifted(offset: int, numbers: Array) -> Array:
+    return np.where(numbers > 0, numbers + np.int32(offset), np.int32(0))
+
+
+def _parents_words(table: pd.DataFrame, parents: int) -> str:
+    each = f", {len(table) / parents:.3g} in each on average" if parents else ""
+    return f" They lie within {counted(parents, 'parent')}{each}."
+
+
 def _measured(
-    procedure: Procedure, source: layers.Source, planes: Iterable[PlaneResult], run: Run
+    procedure: Procedure, related: Related, scenes: Iterable[SceneResult], run: Run
 ) -> Iterator[str | Applied]:
-    labels, objects = np.zeros(source.shape, procedure.dtype), np.zeros(source.shape, np.int32)
-    tables, count = [], 0
-    for number, plane in enumerate(planes, 1):
-        assert plane.labels is not None and plane.objects is not None
-        labels[plane.index], numbers = plane.labels.whole(), plane.objects.whole()
-        objects[plane.index] = np.where(numbers > 0, numbers + count, 0)
-        rows = plane.table if plane.index else plane.table.drop(columns="plane")
+    image, tables, count = related.image, [], 0
+    labels, objects = dict[Index, Compressed](), dict[Index, Compressed]()
+    total = len(list(image.scene_indices()))
+    for number, scene in enumerate(scenes, 1):
+        assert scene.labels is not None and scene.objects is not None
+        labels[scene.index] = scene.labels
+        objects[scene.index] = (
+            scene.objects.mapped(partial(_shifted, count)) if count else scene.objects
+        )
+        rows = related.table(scene).drop(columns=[] if scene.index else "plane")
         tables.append(rows.assign(index=rows["object"] + count))
-        count += int(numbers.max())
-        yield Doing(f"Plane {number} of {int(np.prod(source.shape[:-2]))}…")
+        count += max([0, *rows["object"]])
+        yield Doing(f"{'Stack' if image.is_volume else 'Plane'} {number} of {total}…")
         if run.stopping.is_set():
             return
-    table = stacked(tables)
-    share = 100 * np.count_nonzero(labels) / labels.size
-    report = f"{counted(len(table), 'object')}, covering {share:.3g} %."
+    table, ((height, width), _) = stacked(tables), scale_of(image)
+    covered = table["voxels"].sum() if image.is_volume else table["area"].sum() / (height * width)
+    share, space = 100 * covered / np.prod(image.label_shape), " in 3-D" if image.is_volume else ""
+    report = f"{counted(len(table), 'object')}{space}, covering {share:.3g} %."
     if len(procedure.chains) > 1:
         counts = table["class"].astype(str).value_counts().sort_index()
         report += "".join(f" Class {name}: {count}." for name, count in counts.items())
-    palette = object_palette(procedure, objects, dict(zip(table["index"], table["class_value"])))
-    yield Applied(labels, report, palette, objects=objects, table=table)
+    parents = related.parts
+    if parents is not None:
+        report += _parents_words(table, len(parents))
+    most = 0 if is_lazy(image.pixels) else np.inf
+    numbers = assembled(image, objects, np.int32, most)
+    classes = dict(zip(table["index"], table["class_value"]))
+    palette = object_palette(procedure, np.zeros((1, 1), int) if not most else numbers, classes)
+    found = assembled(image, labels, procedure.dtype, most)
+    yield Applied(found, report, palette, objects=numbers, table=table, related=related)
+
+
+def _with_parents(applied: Applied, related: Related) -> Applied:
+    """Numbered through the stack, like the objects, and with their counts."""
+    if related.parts is None or applied.table is None:
+        return applied
+    image, parents, objects = related.image, related.parts.copy(), applied.table
+    tops = parents.groupby("plane", sort=False)["part"].max()
+    offsets = tops.cumsum() - tops
+    keys = [objects.get("plane", pd.Series("", objects.index)), objects["parent"]]
+    size, grouped = "volume" if image.is_volume else "area", objects.groupby(keys)
+    own = pd.MultiIndex.from_frame(parents[["plane", "part"]])
+    parents["objects"] = grouped.size().reindex(own, fill_value=0).to_numpy()
+    parents[f"object_{size}"] = grouped[size].sum().reindex(own, fill_value=0).to_numpy()
+    parents["index"] = parents["part"] + parents["plane"].map(offsets)
+    scenes = {
+        index: numbers.mapped(
+            partial(_shifted, offsets.get(plane_name(index, image.scene_axes), 0))
+        )
+        for index, numbers in related.parents.items()
+    }
+    return replace(applied, parents=(assembled(image, scenes, np.int32), parents))
 
 
 def apply_to_layer(
-    procedure: Procedure, source: layers.Source, region: Lazy | None, within: Procedure | None,
-    margin: float, gold: Lazy | None, run: Run,
+    procedure: Procedure, source: layers.Source, region: Lazy | None, others: Others,
+    gold: Lazy | None, run: Run,
 ) -> Iterator[str | Applied]:  # fmt: skip
-    region = inside(source.image.within(region), within, margin).valid
-    image = source.seen_by(procedure).within(region)
-    if is_lazy(image.pixels):
-        report = "Done. Planes are computed as you view them; for tables, run on a folder."
-        applied = Applied(_lazily(procedure, image, source.plane), report, object_colours())
-    else:
-        planes = analyse(procedure, source.image.within(region), source.choice)
-        for item in _measured(procedure, source, planes, run):
+    related = Related(source.image.within(region), others)
+    image = procedure.channels_of(related.image, source.choice)
+    if is_lazy(image.pixels) and image.scene_axes and not image.is_volume and not others.seeds:
+        doing = Doing("This plane is done. Measuring all of them…")
+        yield Applied(_lazily(procedure, image, source.plane), doing, object_colours())
+    scenes = analyse(
+        procedure, related.image, source.choice, None, run.stopping.is_set, related.seeds
+    )
+    item: str | Applied = ""
+    with suppress(Stopped):
+        for item in _measured(procedure, related, scenes, run):
             if isinstance(item, str):
                 yield item
-        if isinstance(item, str):  # it was stopped
-            return
-        applied = item
-        if procedure.knows_only_good:
-            applied = replace(applied, heat=procedure.response_map(image.plane(source.plane)))
-    report, errors = applied.report, None
+    if isinstance(item, str):  # it was stopped
+        return
+    applied, report, errors = _with_parents(item, related), item.report, None
+    if procedure.knows_only_good and np.prod(source.shape[-2:]) <= IN_MEMORY:
+        scene = image.scene(image.scene_and_depth(source.plane)[0])
+        applied = replace(applied, heat=procedure.response_map(image.plane(source.plane), scene))
     if image.shape_at(procedure.pixel_size) and image.pixel_size and procedure.pixel_size:
         factor = image.pixel_size[1] / procedure.pixel_size[1]
         report += f" Rescaled {factor:.3g} times, to the procedure's pixel size."
@@ -119,39 +172,30 @@ def apply_to_layer(
         found = procedure.classify(image) if by_class and procedure.instances else applied.labels
         errors, scores = _compare(found, without_background(gold, procedure), by_class)
         report += f" {scores}"
-    unusual = procedure.unusual(image.plane(source.plane) if is_lazy(image.pixels) else image)
-    if within is not None and not np.any(region):
-        unusual = "no part was found"
+    lost = related.parts is not None and not len(related.parts)
+    unusual = "no part was found" if lost else related.unusual(procedure, source.choice)
     yield replace(applied, report=report, errors=errors, unusual=unusual)
 
 
 def measure_again(
     procedure: Procedure,
-    source: layers.Source,
     before: Applied,
     painted: Array,
     numbered: bool,
     run: Run,
 ) -> Iterator[str | Applied]:
     """A result that the user has painted on: its classes or, if `numbered`, its objects."""
-    assert before.table is not None
-    image, first = source.image, procedure.classes[0]
+    assert before.table is not None and before.related is not None
+    image, first = before.related.image, procedure.classes[0]
     known = dict(zip(before.table["index"], before.table["class_value"]))
 
-    def plane(index: tuple[int, ...]) -> PlaneResult:
-        own = compressed(painted[index])
+    def scene(index: Index) -> SceneResult:
+        classes = own = compressed(painted[image.scene_key(index)])
         if numbered:
-            classes = painted_by_class(
-                own, {n: known.get(n, first) for n in np.unique(painted[index]).tolist() if n}
-            )
-        else:
-            classes = (
-                own.mapped(lambda values: np.sign(values) * np.int32(first))
-                if len(procedure.classes) == 1
-                else own
-            )
-        return plane_result(
-            procedure, image, index, numbered_pieces(own if numbered else classes), classes
-        )
+            classes = repainted(own, {n: known.get(n, first) for n in overlaps(own, own)["first"]})
+        elif len(procedure.classes) == 1:
+            classes = own.mapped(lambda values: np.sign(values) * np.int32(first))
+        pieces = numbered_pieces(own if numbered else classes)
+        return scene_result(procedure, image, index, pieces, classes)
 
-    return _measured(procedure, source, map(plane, image.indices()), run)
+    return _measured(procedure, before.related, map(scene, image.scene_indices()), run)

@@ -73,6 +73,7 @@ class Dock(w.Container):
         images = partial(stacking.images_in, self.viewer)
         self.image = self.picker(images, None, "The image to use.", name=self._image_name)
         self.image_panel = ImagePanel(self.viewer, self.image, self.action, self.unchosen_channel)
+        self.image_panel.changed_meaning.connect(lambda: self.attempt(self._reading_changed))
         self.project_panel = ProjectPanel(self.session, self.attempt, self.status.say)
         self._image_key: str | None = None
         self.image.native.activated.connect(lambda _: self.show_image())
@@ -95,6 +96,10 @@ class Dock(w.Container):
         self._pickers.append(Picker(offer, none, tooltip, **options))
         self._pickers[-1].changed.connect(lambda: self.refresh())
         return self._pickers[-1]
+
+    def _reading_changed(self) -> None:
+        if self.session.entry_of(self.image.value):
+            self.session.adopt(self.image.value)
 
     def _image_name(self, layer: Image) -> str:
         group = channels.channels_with(self.viewer.layers, layer)
@@ -360,7 +365,7 @@ class Dock(w.Container):
     def report(self, result: str, unusual: str) -> None:
         """Say what was found and, if the image is unlike the training ones, why."""
         warning = f" Check this result. The image is unusual ({unusual})." if unusual else ""
-        self.status.say(result + warning, alert=bool(unusual))
+        self.status.say(result + warning if warning else result, alert=bool(unusual))
 
     def action(self, text: str, action: Callable[[], Any], tooltip: str) -> w.PushButton:
         return button(text, lambda: self.attempt(action), tooltip)

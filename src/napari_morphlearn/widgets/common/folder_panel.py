@@ -20,7 +20,7 @@ from .dock import Dock
 from .forms import Form
 from .image_panel import ChannelChooser
 from .job import Run
-from .parts_panel import PartsPanel
+from .others_panel import OthersPanel
 from .window import open_dock
 
 _LISTED = 500
@@ -42,12 +42,12 @@ class FolderPanel(Column):
     def __init__(
         self,
         dock: Dock,
-        parts: PartsPanel,
+        related: OthersPanel,
         sizes: bool,
         angles: Callable[[], Angles | None] = lambda: None,
     ) -> None:
         super().__init__()
-        self.dock, self.parts, self.angles = dock, parts, angles
+        self.dock, self.related, self.angles = dock, related, angles
         self.inputs = folder_box(dock, "The images, at any depth under this folder.")
         self.output = folder_box(dock, "Where the tables and the report go.")
         self.mask = folder_box(dock, "Optional: report objects only where this file is not 0.", "r")
@@ -78,7 +78,7 @@ class FolderPanel(Column):
             [
                 *(row("Images", self.inputs), row("Results", self.output), self.channel_row),
                 self.exclude_border,
-                Fold("Pixel size, axes and region", self.settings, row("Region", self.mask)),
+                Fold("Pixel size, stacks and region", self.settings, row("Region", self.mask)),
                 *(Fold("Pass or fail", how, self.rule), self.progress, self.results),
             ]
         )
@@ -102,14 +102,14 @@ class FolderPanel(Column):
         model, inputs = self.dock.model, chosen_path(self.inputs)
         assert inputs is not None
         output = chosen_path(self.output) or inputs.with_name(f"{inputs.name} results")
-        settings, within, margin = self.input_settings(), self.parts.within, self.parts.margin.value
+        settings, others = self.input_settings(), self.related.others
         rule = Rule.checked({**self.rule.asdict(), "exclude_border": self.exclude_border.value})
         where, angles = chosen_path(self.mask), self.angles()
 
         def work(run: Run) -> Iterator[Progress]:
             return batch(
                 model, inputs, output, settings, rule, where=where, angles=angles,
-                within=within, margin=margin, stopped=run.stopping.is_set,
+                others=others, stopped=run.stopping.is_set,
             )  # fmt: skip
 
         self.dock.run(work, partial(self._show, output), "Listing the files…")

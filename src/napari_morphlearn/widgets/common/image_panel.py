@@ -17,9 +17,10 @@ from ...io.readers.zarr_stores import is_zarr
 from ...io.series import READERS
 from ..viewer.channels import channels_with
 from ..viewer.opening import file_layers
-from ..viewer.pixels import PIXEL_SIZE, channels_and_size
+from ..viewer.pixels import PIXEL_SIZE, described
 from .controls import Column, row, shrinkable
 from .picker import Picker
+from .stack_row import StackRow
 
 _FILTER = f"Images ({' '.join('*' + suffix for suffix in READERS)} zarr.json .zattrs);;All (*)"
 
@@ -62,7 +63,7 @@ class ChannelChooser(w.ComboBox):
 
 
 class ImagePanel(Column):
-    changed_meaning = Signal()  # the channel or the pixel size
+    changed_meaning = Signal()  # the channel, the pixel size or how a stack is read
 
     def __init__(
         self, viewer: Any, picker: Picker, action: Callable[..., Any], unchosen: str | None
@@ -84,17 +85,22 @@ class ImagePanel(Column):
         box.setKeyboardTracking(False)
         box.setSuffix(" µm/px")
         box.setSpecialValueText("no pixel size")
+        self.stack = StackRow()
         self.details = row("Channel", self.channel, shrinkable(self.pixel_size))
-        self.extend([row("Image", picker, self.open), self.details])
+        self.extend([row("Image", picker, self.open), self.details, self.stack])
+        self.stack.changed_meaning.connect(self._stack_changed)
         self.channel.changed.connect(lambda: self.changed_meaning.emit())
         self.pixel_size.changed.connect(self._typed)
 
     def refresh(self) -> None:
-        names: Sequence[str] = ()
-        size, rgb = None, False
+        image = None
         if (layer := self.picker.value) is not None:
             with suppress(MorphLearnError):  # the dock's hint says why
-                names, rgb, size = channels_and_size(channels_with(self.viewer.layers, layer))
+                image = described(channels_with(self.viewer.layers, layer))
+        names, rgb, size = (
+            (image.channels, image.rgb, image.pixel_size) if image else ((), False, None)
+        )
+        self.stack.show_image(layer, image)
         self.channel.offer(() if rgb and self._needs_a_channel else names)
         with self.pixel_size.changed.blocked():
             self.pixel_size.value = size[1] if size else 0
@@ -108,6 +114,10 @@ class ImagePanel(Column):
             self.picker.value.metadata[PIXEL_SIZE] = (size, size) if size else None
             self.refresh()
             self.changed_meaning.emit()
+
+    def _stack_changed(self) -> None:
+        self.refresh()
+        self.changed_meaning.emit()
 
     def _ask_and_open(self) -> None:
         for path in ask_for_images(self.native):

@@ -10,6 +10,7 @@ from qtpy.QtCore import QUrl
 from qtpy.QtGui import QDesktopServices
 
 from ...batch.validation import Validation, Viewing, validating
+from ...core.errors import MorphLearnError
 from . import plots
 from .controls import Column, Text, holding, row
 from .folder_panel import FolderPanel, chosen_path, folder_box
@@ -45,9 +46,9 @@ class ValidationPanel(Column):
 
     def start(self) -> None:
         model, good, bad, folder = self.dock.model, self.good.value, self.bad.value, self._folder
-        viewing = Viewing(
-            folder.input_settings(), folder.angles(), folder.parts.within, folder.parts.margin.value
-        )
+        if (others := folder.related.others).seeds is not None:
+            raise MorphLearnError("Seeds decide what is found, so validate their model instead.")
+        viewing = Viewing(folder.input_settings(), folder.angles(), others.within, others.margin)
 
         def work(run: Run) -> Iterator[str | Validation]:
             for item in run.until_stopped(validating(model, good, bad, viewing)):

@@ -18,7 +18,7 @@ from ..common.controls import Column, Fold, Text, allow, heading, row, shrinkabl
 from ..common.dock import Dock
 from ..common.folder_panel import FolderPanel
 from ..common.marking import links_here, marks_layer, show_marks, take_the_tool
-from ..common.parts_panel import PartsPanel
+from ..common.others_panel import OthersPanel
 from ..common.sensitivity import Sensitivity
 from ..common.validation_panel import ValidationPanel
 from ..viewer import layers, results
@@ -69,8 +69,11 @@ class GseRecognition(Dock):
         ]
         self.angles_row = row("Angles", self.angles[0], "to", self.angles[1])
         self.shifts = w.CheckBox(text="Cyclic shifts", tooltip="Try a patch at every position.")
-        self.sensitivity, self.parts = Sensitivity(self, self._sensitivity_set), PartsPanel(self)
-        self.folder = FolderPanel(self, self.parts, sizes=False, angles=self._turns)
+        self.sensitivity, self.related = (
+            Sensitivity(self, self._sensitivity_set),
+            OthersPanel(self, can_grow=False),
+        )
+        self.folder = FolderPanel(self, self.related, sizes=False, angles=self._turns)
         self.validation = ValidationPanel(self.folder, self.sensitivity)
         self._on_files = {Mode.FOLDER: self.folder, Mode.PROOF: self.validation}
         self.findings = FindingsView(self)
@@ -103,7 +106,7 @@ class GseRecognition(Dock):
                 self.places_row,
                 self.folder,
                 self.validation,
-                self.parts,
+                self.related,
             ),
             Fold("Angles and shifts", self.angles_row, self.shifts),
             *(self.findings, self.corrections),
@@ -131,6 +134,7 @@ class GseRecognition(Dock):
         self.missed_class.reset_choices()
         self.sensitivity.show_model()
         self.validation.show_model()
+        self.related.show_model()
 
     def _sensitivity_set(self) -> None:
         found, bank = self.findings.current, self.model
@@ -164,7 +168,7 @@ class GseRecognition(Dock):
         self.image_row.visible = on_a_layer = mode not in self._on_files
         for own, panel in self._on_files.items():
             panel.visible = mode == own
-        self.parts.visible = mode == Mode.SCAN or not on_a_layer
+        self.related.visible = mode == Mode.SCAN or not on_a_layer
         self.main.text = "Validate" if mode == Mode.PROOF else "Recognize"
         self.region_row.visible, self.places_row.visible = mode == Mode.SCAN, mode == Mode.MARKED
         self.findings.visible = self.corrections.visible = found is not None and on_a_layer
@@ -190,8 +194,7 @@ class GseRecognition(Dock):
         bank, source, image = self.model, self.source(), self.image.value
         if self.mode.value == Mode.SCAN:
             region = region_of(self.region.value, image, self.viewer)
-            parts = self.parts.within, self.parts.margin.value
-            work = partial(scan, bank, source, region, *parts, self._turns())
+            work = partial(scan, bank, source, region, self.related.others, self._turns())
         else:
             marked = self.mode.value == Mode.MARKED
             marks = marks_of(self.places.value, image, self.viewer) if marked else []

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...batch.related import Others, Related
 from ...core.annotation import Mark
 from ...core.arrays import Array, Lazy
 from ...core.resampling import shape_for
@@ -14,8 +15,8 @@ from ...gse.bank import Bank
 from ...gse.hits import COLUMNS
 from ...gse.match import Match
 from ...gse.patches import corner_of, cut
+from ...gse.stacks import once_each
 from ...io.tables import stacked
-from ...procedure.model import Procedure, inside
 from ...project.banks import WRONG_MARGIN
 from ..common.job import Doing, Run
 from ..viewer.layers import Source
@@ -85,24 +86,24 @@ def recognise(
 
 
 def scan(
-    bank: Bank, source: Source, region: Lazy | None, within: Procedure | None, margin: float,
-    angles: Any, run: Run,
+    bank: Bank, source: Source, region: Lazy | None, others: Others, angles: Any, run: Run,
 ) -> Iterator[str | Findings]:  # fmt: skip
     """Scan loosely, so that the threshold can then be moved either way without scanning again."""
-    scans, planes, response = [], list[tuple[int, ...]](), None
-    image = source.seen_by(bank).within(inside(source.image.within(region), within, margin).valid)
+    by_plane, response = {}, None
+    image = source.seen_by(bank).within(Related(source.image.within(region), others).image.valid)
     tolerance, loosest, bank = bank.tolerance, max(bank.tolerance, _LOOSE), bank.with_tolerance(1)
     total = int(np.prod(source.shape[:-2]))
     for number, plane in enumerate(np.ndindex(source.shape[:-2]), 1):
         found = bank.scan(image.plane(plane), angles, loosest, stopped=run.stopping.is_set)
         if run.stopping.is_set():
             break
-        scans.append(replace(found, response=None))
-        planes += [plane] * len(found.table)
+        by_plane[plane] = replace(found, response=None)
         response = found.response if plane == source.plane else response
         yield Doing(f"Plane {number} of {total}…")
-    if not scans:
+    if not by_plane:
         return
+    by_plane = once_each(by_plane, image, bank.gses)
+    scans, planes = [*by_plane.values()], [at for at, own in by_plane.items() for _ in own.fits]
     tables, fits = [each.table for each in scans], [fit for each in scans for fit in each.fits]
     table = stacked(tables)
 
@@ -110,14 +111,16 @@ def scan(
         """The hit's own fit, beside every other GSE's distance at that place."""
         fit, hit = fits[row], table.iloc[row]
         place = Mark(None, planes[row], (fit.y, fit.x), None)
-        others = _query(bank, source, place, {"angles": angles})[0]
-        distances = others.distances["distance"].to_numpy(copy=True)
+        nearby = _query(bank, source, place, {"angles": angles})[0]
+        distances = nearby.distances["distance"].to_numpy(copy=True)
         distances[hit.example] = fit.distance
         match = Match.of_fit(bank.gses, int(hit.example), fit, distances)
         return match.within(source.shape[-2:]), np.zeros(2)
 
     extent = f" in the first {len(scans)} of {total} planes" if len(scans) < total else ""
-    unusual = "no part was found" if within and not np.any(image.valid) else bank.unusual(image)
+    unusual = (
+        "no part was found" if others.within and not np.any(image.valid) else bank.unusual(image)
+    )
     yield Findings(
         bank, source, table, planes, explain, tolerance, loosest, True, response, extent, unusual
     )

@@ -11,13 +11,16 @@ from ..common.controls import Fold, Text, row
 from ..common.dock import Dock
 from ..common.folder_panel import chosen_path, folder_box
 from ..common.job import Run
-from ..common.parts_panel import PartsPanel
+from ..common.others_panel import OthersPanel
 from ..common.window import open_dock
 
 
 class GoodParts(Fold):
     def __init__(self, dock: Dock) -> None:
-        folder, parts = folder_box(dock, "About ten images of good parts."), PartsPanel(dock)
+        folder, parts = (
+            folder_box(dock, "About ten images of good parts."),
+            OthersPanel(dock, can_grow=False),
+        )
         learn = dock.action(
             "Learn the sound surface", self._learn, "Then go on in Apply Procedure."
         )
@@ -28,17 +31,17 @@ class GoodParts(Fold):
     def _learn(self) -> None:
         if (folder := chosen_path(self.folder)) is None:
             raise MorphLearnError("Choose the folder of good images.")
-        finder, within, margin = self.parts.finder.value, self.parts.within, self.parts.margin.value
+        finder, others = self.parts.within.value, self.parts.others
 
         def work(run: Run) -> Iterator[Procedure | None]:
             images = read_folder(folder, InputSettings(), MAX_PLANES)
-            yield from run.until_stopped(training(images, within, margin))
+            yield from run.until_stopped(training(images, others.within, others.margin))
 
         def keep(procedure: Procedure) -> None:
             self.dock.session.add_run(f"Good parts in {folder.name}", procedure)
             self.dock.status.say("Learnt. The model is in Apply Procedure.")
             onward = open_dock(self.dock.viewer, "Apply Procedure")
-            onward.parts.finder.value, onward.parts.margin.value = finder, margin
+            onward.related.within.value, onward.related.margin.value = finder, others.margin
             onward.begin()
 
         if not self.dock.job.busy:

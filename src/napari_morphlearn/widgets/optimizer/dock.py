@@ -21,7 +21,7 @@ from ...procedure.model import Procedure
 from ...project.guidance import where_to_paint
 from ...project.records import Origin, ProcedureRecipe, ProjectImage
 from ..common import plots
-from ..common.controls import Column, Fold, Text, allow, button, heading, holding, row
+from ..common.controls import Column, Fold, Text, allow, button, delayed, heading, holding, row
 from ..common.dock import Dock
 from ..common.forms import Form
 from ..common.job import Run
@@ -109,6 +109,10 @@ class GoldSampleOptimizer(Dock):
         self.settings.changed.connect(self._settings_changed)
         self.instances.changed.connect(self._settings_changed)
         self.listen(self.session.classes_changed, self.panel.recolour)
+        self._plane_settled = delayed(
+            self.native, 150, lambda: self.attempt(self._follow_the_plane)
+        )
+        self.listen(self.viewer.dims.events.current_step, self._plane_moved)
         self.errors.changed.connect(self._errors_ticked)
         self.steps.edited.connect(self._edited)
         self.steps.refused.connect(lambda reason: self.status.say(reason, alert=True))
@@ -320,6 +324,17 @@ class GoldSampleOptimizer(Dock):
 
     def stepped(self) -> None:
         self._look()
+
+    def _plane_moved(self, _: Any) -> None:
+        self._plane_settled.start()
+
+    def _follow_the_plane(self) -> None:
+        if not self._previews_this() or not self.in_front or self._preview is None:
+            return
+        if self.job.busy:
+            self._plane_settled.start()
+        elif self.source().plane != self._preview.source.plane:
+            self._look()
 
     def _look(self, quietly: bool = False) -> None:
         """Preview the chosen model on the image in view."""

@@ -57,7 +57,7 @@ class Preview:
     generation: int = 0  # of the search that it comes from
 
     def __str__(self) -> str:
-        words = f"{counted(self.count, 'object')}."
+        words = counted(self.count, "object") + (" in this plane." if self.source.plane else ".")
         if self.score is None:
             return words
         if not self.of_strokes:
@@ -99,17 +99,18 @@ class Previewer:
         self.painted = bool(self.gold.any())
         self.of_strokes = sample.painting.coverage == Coverage.STROKES
 
-    def seen_by(self, procedure: Procedure) -> Image:
-        return procedure.channels_of(
-            self.image, self.source.choice if procedure.channels == 1 else ""
-        )
+    def seen_by(self, procedure: Procedure, image: Image | None = None) -> Image:
+        choice = self.source.choice if procedure.channels == 1 else ""
+        return procedure.channels_of(image or self.image, choice)
 
     def lifted(self, plane: Array) -> Array:
         """With the source's number of axes."""
         return plane[(None,) * len(self.source.plane)]
 
     def __call__(self, procedure: Procedure) -> Preview:
-        segmented = procedure.segment(self.seen_by(procedure))
+        segmented = procedure.segment(
+            self.seen_by(procedure), self.seen_by(procedure, self.source.scene)
+        )
         labels, classes = procedure.labels_of(segmented), procedure.classes_of(segmented)
         by_class, gold = len(procedure.chains) > 1, without_background(self.gold, procedure)
         errors, scored = np.zeros(labels.shape, np.uint8), None

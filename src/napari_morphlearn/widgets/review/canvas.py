@@ -2,20 +2,18 @@
 
 from dataclasses import replace
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 import pandas as pd
 from napari.layers import Labels, Layer, Points, Shapes
 
+from ...batch.analysis import depths_of
 from ...batch.pictures import hit_box, object_palette
 from ...batch.review import ImageReview, Plane
-from ...core.arrays import Array, Lazy
+from ...core.arrays import Array
 from ...core.errors import MorphLearnError
 from ...core.overlays import COLOURS, object_colours
-from ...core.tiles import SIDE
 from ...gse.bank import Bank
-from ...measurement.features import plane_name
 from ...project.packing import IN_MEMORY
 from ..state.session import Session
 from ..viewer import layers, results
@@ -27,24 +25,6 @@ from ..viewer.workarounds import cyclic_colours, narrowed
 _LEAST_VIEW = 120  # image pixels that stay in view around an object
 
 
-def _lazily(review: ImageReview) -> Lazy:
-    import dask.array as da
-
-    def block(block_info: Any = None) -> Array:
-        *plane, rows, columns = block_info[None]["array-location"]
-        numbers = review.objects(tuple(start for start, _ in plane)).numbers
-        return numbers[slice(*rows), slice(*columns)].astype(np.int32)[(None,) * len(plane)]
-
-    shape = review.image.label_shape
-    chunks = da.core.normalize_chunks((1,) * (len(shape) - 2) + (SIDE, SIDE), shape)
-    return da.map_blocks(
-        block,
-        chunks=chunks,
-        meta=np.empty((0,) * len(shape), np.int32),
-        name=f"review-{uuid4().hex}",
-    )
-
-
 class Canvas:
     def __init__(self, session: Session, review: ImageReview, key: str) -> None:
         self.viewer, self._stage, self.review = session.viewer, session.stage, review
@@ -52,7 +32,6 @@ class Canvas:
         self.image = self._stage.show(self.viewer, review.image, review.name, key)
         self._stage.fit(self.viewer, self.image)
         self.source = layers.Source.of(self.viewer, self.image)
-        self._planes = {plane_name(i, review.image.stack_axes): i for i in review.image.indices()}
         self.objects: Layer = self.draw()
 
     @property
@@ -69,7 +48,7 @@ class Canvas:
     def plane_of(self, rows: pd.DataFrame) -> Plane:
         if rows["plane"].nunique() > 1:
             raise MorphLearnError("Select objects of one plane.")
-        return self._planes[rows["plane"].iloc[0]] if len(rows) else self.plane
+        return self.review.plane_of(rows.iloc[0].to_dict()) if len(rows) else self.plane
 
     @property
     def can_be_painted(self) -> bool:
@@ -84,9 +63,7 @@ class Canvas:
         review, model = self.review, self.review.model
         if isinstance(model, Bank):
             hits = review.table.to_dict("records")
-            boxes = [
-                np.array([(*self._planes[h["plane"]], *c) for c in hit_box(model, h)]) for h in hits
-            ]
+            boxes = [np.array([(*review.plane_of(h), *c) for c in hit_box(model, h)]) for h in hits]
             self.objects = self._lend(
                 "hits", Shapes, boxes, face_color="transparent", edge_width=1.5
             )
@@ -96,14 +73,10 @@ class Canvas:
             return self.objects
         data, palette = None, object_colours()
         if np.prod(self.source.shape) > IN_MEMORY:
-            levels = pyramid(_lazily(review))
+            levels = pyramid(review.all_labels(0))
             data = levels if len(levels) > 1 else levels[0]
         else:
-            data = narrowed(
-                np.array([review.labels(i) for i in self._planes.values()]).reshape(
-                    self.source.shape
-                )
-            )
+            data = narrowed(review.all_labels(IN_MEMORY))
             plane = self.plane
             palette = np.vstack(
                 [object_palette(model, data[plane], review.objects(plane).classes), palette]
@@ -120,7 +93,7 @@ class Canvas:
             results.retire(self.viewer, source, "chosen")
             return
         points = np.array(
-            [(*self._planes[p], y, x) for p, y, x in rows[["plane", "row", "column"]].to_numpy()]
+            [(*self.review.plane_of(r), r["row"], r["column"]) for r in rows.to_dict("records")]
         )
         style: dict[str, Any] = {
             "face_color": "transparent",
@@ -131,11 +104,18 @@ class Canvas:
             1.3 * self._sizes(rows)
         )
 
+    @staticmethod
+    def _extents(rows: pd.DataFrame) -> Array:
+        """In a z-stack, that of a disc as large as the largest cross-section."""
+        return np.asarray(
+            rows["feret"] if "feret" in rows else np.sqrt(4 * rows["area"] / np.pi), float
+        )
+
     def _sizes(self, rows: pd.DataFrame) -> Array:
         """In pixels."""
         if isinstance(model := self.review.model, Bank):
             return rows["scale"].to_numpy(float) * max(model.query_shape)
-        return rows["feret"].to_numpy(float) / self.review.record.pixel_side + 4
+        return self._extents(rows) / self.review.record.pixel_side + 4
 
     def zoom_to(self, rows: pd.DataFrame) -> None:
         side = max(_LEAST_VIEW, 2 * self._sizes(rows)[0])
@@ -151,12 +131,12 @@ class Canvas:
     def row_at(self, place: tuple[float, float]) -> Any:
         """The key of the object there, or None."""
         rows, (y, x) = self.review.rows(self.plane), map(round, place)
+        z = self.review.image.scene_and_depth(self.plane)[1]
         if isinstance(self.review.model, Bank):
+            rows = rows[depths_of(rows) == z]
             apart = np.hypot(rows["row"].astype(float) - y, rows["column"].astype(float) - x)
             rows = rows.loc[apart[apart < self._sizes(rows) / 2].sort_values().index]
         else:
-            number = (
-                self.review.objects(self.plane).numbers[slice(y, y + 1), slice(x, x + 1)].item()
-            )
+            number = self.review.objects(self.plane).numbers.planes[z][y : y + 1, x : x + 1].item()
             rows = rows[rows["object"] == number]
         return next(iter(rows.index), None)

@@ -15,7 +15,7 @@ from .table import FrameTable
 
 _CLICK = 4  # screen pixels that the mouse may move during a click
 _BRUSH = 6
-_COLUMNS = "object", "class", "plane", "area", "length", "width", "distance", "angle"
+_COLUMNS = "object", "class", "plane", "volume", "area", "length", "width", "distance", "angle"
 
 
 class ObjectsPanel(Column):
@@ -84,7 +84,11 @@ class ObjectsPanel(Column):
     def _fill(self, keep: list[Any]) -> None:
         """`keep` are the (plane, object) pairs that stay chosen."""
         objects = self.canvas.review.table
-        self.table.fill(objects.filter(_COLUMNS).drop(columns=[] if self.canvas.plane else "plane"))
+        self.table.fill(
+            objects.filter(_COLUMNS).drop(
+                columns=[] if self.canvas.review.image.scene_axes else "plane"
+            )
+        )
         self.table.choose(
             [
                 key

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ...batch.related import Others
 from ...batch.results import Results
 from ...batch.review import ImageReview
 from ...batch.run import Progress, batch
@@ -92,5 +93,6 @@ def run_again(results: Results, model: Model, run: Run) -> Iterator[Progress]:
     setup, sources = results.setup, [path for path in results.sources() if path.exists()]
     return batch(
         model, sources, results.folder, setup.settings, setup.rule,
-        where=setup.where, angles=setup.angles, stopped=run.stopping.is_set,
+        where=setup.where, angles=setup.angles, others=Others.of(setup, results.folder),
+        stopped=run.stopping.is_set,
     )  # fmt: skip

@@ -15,12 +15,12 @@ from ...core.errors import MorphLearnError
 from ...core.image import MICROMETRES
 from ...io.fingerprints import pixel_fingerprint
 from ...models import Model
-from ...project.images import of_image, scale_of
+from ...project.images import of_image, reading_of, scale_of
 from ...project.model import Project, Run
 from ...project.records import BankRecipe, Origin, ProcedureRecipe, ProjectImage
 from ..viewer import results
 from ..viewer.channels import IN_PROJECT, channels_with, image_name, key_of
-from ..viewer.pixels import PIXEL_SIZE, image_of
+from ..viewer.pixels import PIXEL_SIZE, STACK_AXES, Z_STEP, image_of
 from ..viewer.workarounds import assign, main_window
 from .autosave import Autosave
 from .links import Link, PaintingLink
@@ -143,6 +143,10 @@ class Session:
             return None
         if entry.scale and entry.scale.unit == MICROMETRES and scale_of(image) is None:
             layer.metadata[PIXEL_SIZE] = entry.scale.size
+        if entry.stack_axes is not None:
+            layer.metadata.setdefault(STACK_AXES, entry.stack_axes)
+            if entry.z_step and "z" not in image.spacing:
+                layer.metadata.setdefault(Z_STEP, entry.z_step)
         self._bind(layer, entry)
         return entry
 
@@ -155,13 +159,13 @@ class Session:
             project.at_hand[entry.id] = image
             self._bind(layer, entry)
         elif image.is_its_file or pixel_fingerprint(image) == known.fingerprint:
-            entry = project.update(known, scale=scale_of(image))
+            entry = project.update(known, **reading_of(image))
             if known.file is None:
                 project.at_hand[entry.id] = image
         else:
             now = dict(of_image(image, known.name, project.blobs))  # the layer's data have changed
             entry = project.update(
-                known, **{n: now[n] for n in ("file", "pixels", "fingerprint", "scale")}
+                known, **{n: now[n] for n in ("file", "pixels", "fingerprint", *reading_of(image))}
             )
             project.at_hand[entry.id] = image
         if entry != known:

@@ -48,6 +48,14 @@ def plane_spacing(layer: Layer) -> tuple[PixelSize | None, str]:
     return None if np.allclose((height, width), 1) else (height, width), LAYER_UNITS
 
 
+def step_along(layer: Layer, axis: int) -> tuple[float, str]:
+    """The distance in the world from one plane to the next, and its unit."""
+    metric = layer.units[axis].is_compatible_with("micrometer")
+    matrix = to_world(layer, ("micrometer",) * layer.ndim)
+    step = float(f"{np.linalg.norm(matrix[:-1, axis]):.12g}")
+    return step, MICROMETRES if metric else LAYER_UNITS
+
+
 def world_to_layer(world: Array, layer: Layer, viewer: Any) -> Array:
     inverse = np.linalg.inv(to_world(layer, viewer.layers.units))
     return world[..., -layer.ndim :] @ inverse[:-1, :-1].T + inverse[:-1, -1]

@@ -20,22 +20,22 @@ class Layout:
     orientation: int = UPRIGHT
 
     @property
-    def _stack(self) -> list[int]:
+    def stack(self) -> list[int]:
         return [axis for axis in range(len(self.shape) - 2) if axis not in self.extra]
 
     @property
     def image_shape(self) -> tuple[int, ...]:
         plane = turned_pair((self.shape[-2], self.shape[-1]), self.orientation)
-        return *(self.shape[axis] for axis in self._stack), *map(int, plane)
+        return *(self.shape[axis] for axis in self.stack), *map(int, plane)
 
     @property
     def mask_shapes(self) -> list[tuple[int, ...]]:
         """A mask may lack the extra axes at the front, over which napari repeats it."""
-        first = min([*self._stack, len(self.shape) - 2])
+        first = min([*self.stack, len(self.shape) - 2])
         return [self.shape[dropped:] for dropped in range(first + 1)]
 
     def plane_of(self, point: tuple[int, ...]) -> tuple[int, ...]:
-        return tuple(point[axis] for axis in self._stack)
+        return tuple(point[axis] for axis in self.stack)
 
     def mask_to_image(self, mask: Lazy) -> Lazy:
         """What is painted on any channel counts."""
@@ -52,13 +52,13 @@ class Layout:
 
     def points_to_image(self, points: Array) -> Array:
         places = upright_places(points[:, -2:], self.orientation, self.shape)
-        return np.hstack([points[:, self._stack], places])
+        return np.hstack([points[:, self.stack], places])
 
     def points_to_layer(self, points: Array, viewed: tuple[int, ...]) -> Array:
         """On the extra axes, they lie where `viewed` says."""
         points = np.reshape(points, (-1, len(self.image_shape)))
         placed = np.tile(np.array([*viewed, 0, 0], float), (len(points), 1))
-        placed[:, self._stack] = points[:, :-2]
+        placed[:, self.stack] = points[:, :-2]
         placed[:, -2:] = upright_places(points[:, -2:], inverse(self.orientation), self.image_shape)
         return placed
 

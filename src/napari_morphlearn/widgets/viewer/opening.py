@@ -9,8 +9,9 @@ import numpy as np
 
 from ...batch.names import LABELS
 from ...core.arrays import Lazy, is_lazy
+from ...core.axes import UNNAMED
 from ...core.channels import are_named
-from ...core.image import UNNAMED, Image
+from ...core.image import Image
 from ...core.overlays import object_colours
 from ...io.images import image_from
 from ...io.labels import SOFTWARE

@@ -10,21 +10,24 @@ import numpy as np
 from napari.layers import Image as ImageLayer
 
 from ...core.arrays import is_lazy
+from ...core.axes import UNNAMED
 from ...core.channels import COLOUR_NAMES
 from ...core.errors import MorphLearnError
-from ...core.image import MICROMETRES, Image
+from ...core.image import MICROMETRES, Image, as_image
 from ...core.orientation import turned_pair
 from ...core.records import PixelSize
 from ...io.images import image_from
 from ...io.readers.stored import EAGER_BYTES, Stored
 from ...io.series import load_levels, naming_the_file, whole_series
 from .channels import names_of
-from .geometry import finest, plane_spacing, shape_of
+from .geometry import LAYER_UNITS, finest, plane_spacing, shape_of, step_along
 from .layout import Layout
 from .opening import OPENED
 from .workarounds import as_napari_reads
 
 PIXEL_SIZE = "morphlearn pixel size"  # the metadata key of one that the user has typed
+STACK_AXES, Z_STEP = "morphlearn stack axes", "morphlearn z step"  # likewise
+_AXIS_LABELS = {"z": "z", "t": "t", "time": "t"}
 _COMPARED = 64  # the side of the corner that shows whether split layers are still their file
 _read: WeakKeyDictionary[ImageLayer, tuple[Any, tuple[Image, Layout] | None]] = WeakKeyDictionary()
 
@@ -116,7 +119,13 @@ def _own_pixels(group: Sequence[ImageLayer]) -> Image:
     else:
         pixels = np.stack([finest(layer) for layer in group], axis=-1)
     names = _channel_names(group)
-    return Image(pixels, channel_axis=-1, channels=names, rgb=first.rgb, source=first.source.path)
+    return Image(
+        pixels,
+        _labelled_axes(first) + "yxc",
+        channels=names,
+        rgb=first.rgb,
+        source=first.source.path,
+    )
 
 
 def _split_file(group: Sequence[ImageLayer], path: Path) -> tuple[Image, Layout] | None:
@@ -158,18 +167,42 @@ def _given_size(layer: ImageLayer, tagged: PixelSize | None) -> tuple[PixelSize,
     return turned_pair(size, layout_of(layer).orientation), unit
 
 
+def _labelled_axes(layer: ImageLayer) -> str:
+    """Of a layer without a file: those that its axis labels name."""
+    named = [_AXIS_LABELS.get(str(label).lower(), UNNAMED) for label in layer.axis_labels[:-2]]
+    return "".join(name if named.count(name) == 1 else UNNAMED for name in named)
+
+
+def _as_said(image: Image, layer: ImageLayer) -> Image:
+    """With the stack as the user reads it. Its z step is what they typed, or the layer's scale."""
+    if len(axes := layer.metadata.get(STACK_AXES, "")) == len(image.stack_axes):
+        image = as_image(image, axes=axes + "yx")
+    if not image.is_volume:
+        return image
+    if (typed := layer.metadata.get(Z_STEP)) and image.pixel_size:
+        return image.read_as("auto", typed)
+    axis = layout_of(layer).stack[image.stack_axes.index("z")]
+    step, unit = step_along(layer, axis)
+    if image.plane_spacing is None:
+        return image if step == 1 else image.scaled((1, 1), LAYER_UNITS).read_as("auto", step)
+    return image.read_as("auto", step) if unit == image.unit else image
+
+
 def image_of(group: Sequence[ImageLayer]) -> Image:
     """The door for layers."""
     image = _from_a_file(group) or _own_pixels(group)
     given = _given_size(group[0], image.pixel_size)
-    return image.scaled(*given) if given else image
+    return _as_said(image.scaled(*given) if given else image, group[0])
 
 
-def channels_and_size(group: Sequence[ImageLayer]) -> tuple[Sequence[str], bool, PixelSize | None]:
-    """The `channels`, `rgb` and `pixel_size` of `image_of`, without copying any pixels."""
-    if _from_a_file(group) is not None:
-        image = image_of(group)
-        return image.channels, image.rgb, image.pixel_size
-    given = _given_size(group[0], None)
-    size = given[0] if given and given[1] == MICROMETRES else None
-    return _channel_names(group), group[0].rgb, size
+def described(group: Sequence[ImageLayer]) -> Image:
+    """`image_of`, without copying any pixels. It may have none."""
+    if len(group) == 1 or _from_a_file(group) is not None:
+        return image_of(group)
+    first, names = group[0], _channel_names(group)
+    nothing = np.broadcast_to(np.uint8(0), (*shape_of(first), len(names)))
+    image, given = (
+        Image(nothing, _labelled_axes(first) + "yxc", channels=names),
+        _given_size(first, None),
+    )
+    return _as_said(image.scaled(*given) if given else image, first)
