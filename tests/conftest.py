@@ -47,3 +47,33 @@ def good_and_bad(tmp_path):
 @pytest.fixture(scope="session")
 def pit_procedure():
     return ml.evolve(*ml.samples.pellet(cracks=0), patience=8)
+
+
+@pytest.fixture(scope="session")
+def sphere_procedure():
+    """Learnt on the middle plane of a z-stack."""
+    image, labels = ml.samples.spheres(0)
+    gold = np.where(np.arange(len(labels))[:, None, None] == len(labels) // 2, labels, 0)
+    return ml.evolve(image, gold, axes="zyx", instances=True, patience=16)
+
+
+@pytest.fixture(scope="session")
+def stained():
+    """Drawn cells with named channels, and their cells, nuclei and spots."""
+
+    def draw(seed):
+        image, *truths = ml.samples.cells(seed)
+        return ml.Image(image, "yxc", channels=["DNA", "actin", "foci"]), *truths
+
+    return draw
+
+
+@pytest.fixture(scope="session")
+def cell_models(stained):
+    """For the cells, their nuclei and their spots, each on its own channel."""
+    image, cells, nuclei, spots = stained(0)
+    return (
+        ml.evolve(image.channel("actin"), cells > 0, patience=16),
+        ml.evolve(image.channel("DNA"), nuclei, instances=True, patience=16),
+        ml.evolve(image.channel("foci"), spots, patience=16),
+    )

@@ -13,6 +13,7 @@ import numba
 
 from . import samples
 from .core.arrays import Array
+from .core.volumes import compressed
 from .evolution.api import evolve
 from .evolution.paper import scoring as paper_scoring
 from .evolution.stages import counting
@@ -21,7 +22,8 @@ from .gse.patches import cut
 from .gse.robust import fitting
 from .gse.training import train_gse
 from .measurement.labels import measure
-from .morphology import binary, watershed
+from .measurement.watersheds import split_in_space
+from .morphology import basins, binary, watershed
 
 _compiling = Event()
 
@@ -33,7 +35,12 @@ def _sample() -> list[Array]:
 def _procedures() -> None:
     image, gold = _sample()
     evolve(image, gold, instances=True, patience=1, generations=1).apply(image)
-    measure(gold)
+    measure(gold, image)
+
+
+def _volumes() -> None:
+    mask = compressed(samples.spheres(count=2, shape=(24, 64, 64))[1])
+    split_in_space(mask, None, 2, depth=8, blur_radius=1, neck=1, least_radius=1)
 
 
 def _banks(method: Literal["robust", "paper"] = "robust") -> None:
@@ -53,6 +60,7 @@ def _papers() -> None:
 PARTS: dict[str, tuple[Callable[[], None], list[Any]]] = {
     "procedures": (_procedures, [counting.agreements, binary.packed.run, watershed.flood]),
     "banks": (_banks, [fitting.fit]),
+    "volumes": (_volumes, [basins.merge]),
     "papers": (_papers, [paper_scoring.mismatches, paper_kernels.at_shifts]),
 }
 

@@ -104,3 +104,17 @@ def test_a_round_field_of_view(pore_procedure):
 def test_a_background_that_is_clipped_to_black_is_no_surround(blob_procedure):
     image, objects = blobs(1)
     assert ml.score(blob_procedure.apply(np.where(image < 62, 0, image)), objects).dice > 0.9
+
+
+def test_a_straight_crack_beside_a_clean_image_teaches_winding_ones():
+    def surface(seed, wander):
+        rng, mask = np.random.default_rng(seed), np.zeros((200, 200), bool)
+        if wander is not None:
+            rows = np.arange(30, 170, 0.2)
+            mask[rows.astype(int), (100 + wander * np.sin(rows / 5)).astype(int)] = True
+            mask = ndimage.binary_dilation(mask, np.ones((2, 2)))
+        return (150 - 22 * mask + rng.normal(0, 6, mask.shape)).astype(np.uint8), mask
+
+    procedure = ml.evolve(*zip(surface(0, 0), surface(1, None)))
+    assert ml.score(procedure.apply(surface(2, 6)[0]), surface(2, 6)[1]).dice > 0.6
+    assert not procedure.apply(surface(3, None)[0]).any()

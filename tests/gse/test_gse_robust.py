@@ -201,3 +201,28 @@ def test_specks_bars_and_surrounds_change_nothing_elsewhere(spoil):
     assert len(hits) == len(clean) == 2
     assert np.allclose(hits[["y", "x"]] - margin, clean[["y", "x"]], atol=0.3)
     assert np.allclose(hits.distance, clean.distance, atol=0.02)
+
+
+@pytest.mark.parametrize("shape", [(130, 260), (50, 48)])
+def test_a_query_of_any_size_is_taken_in_whole(bank, shape):
+    centre = (40, 210) if shape[1] > 100 else (24, 24)
+    match = bank.recognize(scan(shape, [(1, *centre, 0)]))
+    assert match.label == "b" and np.allclose((match.y, match.x), centre, atol=2)
+    places = match.entries[["y", "x"]].to_numpy()
+    assert len(places) > 100 and (places >= 0).all() and (places <= np.subtract(shape, 1)).all()
+
+
+def test_object_entries_lie_on_the_object_and_not_on_a_mark_beside_it():
+    patch = glyph(0)
+    body = ndimage.binary_dilation(patch < 140, iterations=2)
+    patch[2:5, 2:9] = 100
+    entries = ml.train_gse([noisy(patch)], ["a"]).entries.query("foreground")
+    assert len(entries) > 20 and body[entries.y, entries.x].all()
+
+
+def test_an_object_in_a_z_stack_is_one_hit(bank):
+    stack = np.array(
+        [scan((90, 160), [(0, 45, 45, 0)] * (z < 3) + [(1, 45, 115, 0)], z) for z in range(5)]
+    )
+    assert len(bank.find(stack)) == 8
+    assert sorted(bank.find(stack, axes="zyx").label) == ["a", "b"]

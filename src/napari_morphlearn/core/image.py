@@ -231,6 +231,13 @@ class Image:
     def scene(self, index: tuple[int, ...]) -> Self:
         return self._part(self.scene_key(index), "z" if self.is_volume else "") if index else self
 
+    def slab(self, planes: slice) -> Self:
+        """Some planes of a z-stack."""
+        return self._part((planes,), "z")
+
+    def with_pixels(self, pixels: Lazy) -> Self:
+        return self._with(pixels=pixels)
+
     def planes(self) -> list[Self]:
         return [self.plane(index) for index in self.indices()]
 

@@ -1,19 +1,21 @@
 """Labels of a plane or of a z-stack, compressed in memory, and their way back into arrays."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from math import prod
 from typing import Any, TypeAlias
 from uuid import uuid4
 
 import numpy as np
 
-from .arrays import Array, Lazy, as_labels
+from .arrays import Array, Lazy, as_labels, is_lazy
 from .image import Image
 from .threads import spread
 from .tiles import CompressedPlane, Grid, Window, read_window
 
 Box: TypeAlias = tuple[slice, slice, slice]
 Index: TypeAlias = tuple[int, ...]
+_SLAB_BYTES = 2**28
 IN_MEMORY = 2**27  # pixels of labels that are handed out as one array. More stay compressed.
 
 
@@ -79,6 +81,19 @@ def tiles_of(labels: Compressed) -> list[tuple[int, Window]]:
 
 def read_box(labels: Compressed, box: Box) -> Array:
     return np.array([plane[box[1], box[2]] for plane in labels.planes[box[0]]])
+
+
+def slabs_of(scene: Image) -> Iterator[list[Image]]:
+    """Its planes, in groups. Those that a file stores together are read together, and so once."""
+    count, pixels = prod(scene.label_shape[:-2]), scene.pixels
+    thickness = (
+        min(pixels.chunksize[0], _SLAB_BYTES * count // pixels.nbytes) if is_lazy(pixels) else 1
+    )
+    if thickness < 2 or not scene.is_volume:
+        yield scene.planes()
+        return
+    for first in range(0, count, thickness):
+        yield scene.slab(slice(first, first + thickness)).computed().planes()
 
 
 def planes_in_order(image: Image, scenes: Mapping[Index, Compressed]) -> list[CompressedPlane]:

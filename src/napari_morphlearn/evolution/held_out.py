@@ -7,9 +7,10 @@ import numpy as np
 from ..core.errors import MorphLearnError
 from ..measurement.scores import Score
 from .data.meaning import understood
-from .data.samples import GoldSample, read_patches
-from .search import score_on, search_samples
+from .data.samples import GoldSample, read_patches, score_on
+from .search import search_samples
 from .settings import SearchSettings
+from .stages.across import filtered
 
 
 def held_out_folds(
@@ -26,4 +27,5 @@ def held_out_folds(
         for snapshot in search_samples(rest, settings):
             procedure = snapshot.procedure
             yield None
-        yield score_on(procedure, read_patches([left_out]))
+        seen = filtered([left_out], procedure.across) if procedure.across else [left_out]
+        yield score_on(procedure, read_patches(seen))

@@ -43,7 +43,7 @@ class Learning:
         priors: Priors,
     ) -> None:
         samples, patches, meant = understood(samples, settings)
-        self.settings, self.priors, self.cache = meant, priors, ResultCache()
+        self.samples, self.settings, self.priors, self.cache = samples, meant, priors, ResultCache()
         self.patches = sorted(patches, key=lambda patch: not patch.gold.any())
         self.labels = classes_of(patches)
         if meant.gold_values == "objects" or (meant.instances and len(self.labels) == 1):

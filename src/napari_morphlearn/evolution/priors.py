@@ -41,8 +41,8 @@ class Priors:
     thickenings: tuple[float, ...] = (3, 2)
     """Times, in one variation each: enough to tell a filter that follows the width."""
     bent_radius: float = 6
-    """Beside clean samples, thinner objects are shown bent. The seeds then lie so high that a filter
-    for straight lines would miss the next crack altogether."""
+    """Beside clean samples, thinner objects are shown bent. The seeds then lie so high that a
+    filter for straight lines would miss the next crack altogether."""
     bend: float = 4
     """Pixels by which they wander."""
     bend_length: int = 12
@@ -154,6 +154,9 @@ class Priors:
     """Steps by which the outline may lie under the best single threshold, if little is painted."""
     most_shift: float = 2
     """Points by which a class's bias is tuned. One that is never found would take everything."""
+
+    across_price: float = 0.004
+    """Dice that a filter across planes must gain, since the procedure then needs z-stacks."""
 
     # Strokes
     stroke_reach: int = 24

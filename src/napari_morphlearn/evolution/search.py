@@ -5,14 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import numpy as np
-
-from ..measurement.scores import Score, score
+from ..measurement.scores import Score
 from ..procedure.model import Procedure
-from .data.samples import GoldSample, Patch
+from .data.samples import GoldSample, Patch, score_on
 from .learning import Learning
 from .priors import PRIORS, Priors
 from .settings import SearchSettings
+from .stages.across import filtered, most_promising
 
 
 @dataclass(frozen=True)
@@ -39,12 +38,6 @@ class Snapshot:
         return score_on(self.procedure, self.patches)
 
 
-def score_on(procedure: Procedure, patches: Sequence[Patch]) -> Score:
-    found = np.concatenate([procedure.classify(patch.image)[patch.known] for patch in patches])
-    wanted = np.concatenate([patch.gold[patch.known] for patch in patches])
-    return score(found[None], wanted[None], by_class=len(procedure.chains) > 1)
-
-
 def search_samples(
     samples: Sequence[GoldSample],
     settings: SearchSettings,
@@ -54,8 +47,29 @@ def search_samples(
     """Yield the best procedure so far, until the search stops gaining."""
     began, earlier = time.monotonic(), [start] if isinstance(start, Procedure) else start
     earlier = [procedure for procedure in earlier if not procedure.knows_only_good]
-    learning = Learning(samples, settings, earlier, priors)
-    for generation, (procedure, fitness) in enumerate(learning.procedures(), 1):
-        yield Snapshot(generation, procedure, fitness, learning.patches)
+    for generation, found in enumerate(_found(samples, settings, earlier, priors), 1):
+        yield Snapshot(generation, *found)
         if 0 < settings.time_limit < time.monotonic() - began:
             return
+
+
+def _found(
+    samples: Sequence[GoldSample],
+    settings: SearchSettings,
+    earlier: Sequence[Procedure],
+    priors: Priors,
+) -> Iterator[tuple[Procedure, float, list[Patch]]]:
+    """Plane by plane first. With several planes of a z-stack painted, then also across planes."""
+    flat = Learning(samples, settings, earlier, priors)
+    for procedure, fitness in flat.procedures():
+        yield (best := (procedure, fitness, flat.patches))
+    if settings.method == "paper" or not (
+        across := most_promising(procedure, flat.samples, flat.patches)
+    ):
+        return
+    solid = Learning(filtered(samples, across), settings, [*earlier, procedure], priors)
+    for last in solid.procedures():
+        yield best
+        other, own = last
+    if own > fitness + priors.across_price:
+        yield other.changed(across=across, provenance=procedure.provenance), own, solid.patches

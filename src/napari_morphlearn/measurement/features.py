@@ -11,7 +11,7 @@ from ..core.image import Image
 from ..core.records import PixelSize
 from ..core.threads import spread
 from ..core.tiles import CompressedPlane, Grid, Window, grown
-from ..core.volumes import Compressed, combined, tiles_of
+from ..core.volumes import Compressed, combined, slabs_of, tiles_of
 from ..morphology.objects import Table
 from . import skeletons
 from .outlines import crofton_perimeter, row_ends
@@ -66,7 +66,7 @@ def _summed(
     objects: Compressed, classes: Compressed, scene: Image, intensities: bool
 ) -> tuple[Array, Table, list[Array]]:
     """The objects' numbers; their sums, with the largest `section`; and a plane's rims by tile."""
-    planes, places = scene.planes(), tiles_of(objects)
+    planes, places, looked = dict[int, Image](), tiles_of(objects), []
 
     def look(place: tuple[int, Window]) -> tuple[Array, Table, Array]:
         z, window = place
@@ -74,7 +74,10 @@ def _summed(
         numbers, sums, rim = tile_sums(objects.planes, depth, classes.planes[z], pixels, window)
         return numbers, sums, rim[:0].copy() if scene.is_volume else rim
 
-    present, tables, rims = zip(*spread(look, places))
+    for slab in slabs_of(scene) if intensities else [scene.planes()]:
+        planes = dict(enumerate(slab, max(planes, default=-1) + 1))
+        looked += spread(look, [place for place in places if place[0] in planes])
+    present, tables, rims = zip(*looked)
     numbers, owners = np.unique(np.concatenate(present), return_inverse=True)
     columns = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
     sums = {name: np.bincount(owners, own).astype(float) for name, own in columns.items()}

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 
+import cv2
 import numpy as np
 
 from ..core import tiles
@@ -32,6 +33,9 @@ _NEVER = 2**15  # a neck that no relief has
 # Where an image shows no border between two cells, these decide. Both are in responses a pixel.
 _PULL = 1 / 100  # towards the nearest seed
 _NECKS, _NECK_DEPTH = 1 / 40, 16  # away from the outline, for so many pixels
+_BY_ITSELF = 0.6  # of response above the pass. From 0.3 to 1 serves; lower, cells lose their arms.
+_GAP = 1  # pixels, from each side, that are bridged between a seed and its surroundings
+_SEED_RIM = 10  # pixels within which a seed's own outline parts nothing
 
 Relief = Callable[[Box], tuple[Array, Array | None]]
 """The heights in a box, and its seeds."""
@@ -179,10 +183,18 @@ def split_in_space(
     return _watershed(mask, relief, aspect, *limits, is_speck)
 
 
-def grown_from(seeds: Compressed, attraction: Compressed, aspect: float) -> Compressed:
+def _widened(values: Array) -> Array:
+    square = np.ones((2 * _GAP + 1,) * 2, np.uint8)
+    return np.array([cv2.dilate((plane > 0).view(np.uint8), square) > 0 for plane in values])
+
+
+def grown_from(
+    seeds: Compressed, attraction: Compressed, aspect: float, splits: bool
+) -> Compressed:
     """An object for each seed, with its number: itself, and its share of what attracts.
 
-    Two objects meet where the attraction is lowest. What no seed reaches is no object.
+    Two objects meet where the attraction is lowest. What no seed reaches is no object. Nor, if it
+    `splits`, is a part that stands clearly by itself, such as a cell whose nucleus is out of sight.
     """
     shape = (len(seeds.planes), *seeds.shape[-2:])
     reach = MAX_DEPTH, math.ceil(MAX_DEPTH / aspect) + 1
@@ -191,13 +203,13 @@ def grown_from(seeds: Compressed, attraction: Compressed, aspect: float) -> Comp
         outer, inner = _grown(box, *reach, shape)
         free = read_box(seeds, outer) == 0
         away = distances(free, MAX_DEPTH, aspect)[1][inner]
-        outer, near = _grown(box, _NECK_DEPTH, 0, shape)
+        outer, near = _grown(box, _NECK_DEPTH + 2 * _GAP, 0, shape)
         levels, numbers = read_box(attraction, outer), read_box(seeds, outer).astype(np.int32)
-        inside = (levels > 0) | (numbers > 0)
+        inside = (levels > 0) | (numbers > 0) | (_widened(levels) & _widened(numbers))
         deep = distances(inside, _NECK_DEPTH, aspect)[0][near]
         shaping = np.float32(_PULL) * (PIXEL * MAX_DEPTH - away) + np.float32(_NECKS) * deep
         heights = levels[near] + (RESPONSE / PIXEL * shaping).astype(np.int16)
-        heights[numbers[near] > 0] = _NEVER // 2
-        return heights * inside[near], numbers[near]
+        hill = np.interp(away, [0, PIXEL * _SEED_RIM], [_NEVER // 2, 1]).astype(np.int16)
+        return np.maximum(heights, hill) * inside[near], numbers[near]
 
-    return _watershed(seeds, relief, aspect, _NEVER, 0)
+    return _watershed(seeds, relief, aspect, round(RESPONSE * _BY_ITSELF) if splits else _NEVER, 0)

@@ -63,8 +63,9 @@ def _call(node: Node, bundle: Bundle) -> str:
 
 
 def as_script(
-    plan: Plan, channels: int, names: tuple[str, ...], pixel_size: PixelSize | None
+    plan: Plan, channels: int, names: tuple[str, ...], pixel_size: PixelSize | None, stacks: bool
 ) -> str:
+    """`stacks` says whether z-stacks need no more than one exposure for all their planes."""
     bundle = Bundle({PIXELS, REGION, *plan.nodes, "apply", "blocks", "sys", "error"})
     body = [
         '"""Labels for one plane: (row, column), or (row, column, channel).',
@@ -76,7 +77,6 @@ def as_script(
         body += [f"# {node.step}", f"{node.output} = {_call(node, bundle)}"]
     tagged = plan.nodes[plan.result].step.gives == "classes"
     body.append(f"return {plan.result} // {MAX_CLASSES}" if tagged else f"return {plan.result}")
-    stacks = not plan.mask and any(isinstance(n.step, Calibrate) for n in plan.nodes.values())
     main = _MAIN.format(
         stacks=stacks,
         label_file=bundle.use(label_file),

@@ -13,7 +13,7 @@ from ..core.image import Image
 from ..core.resampling import resampled
 from ..core.threads import spread
 from ..core.tiles import CompressedPlane, Grid, Window, read_window
-from ..core.volumes import Compressed, lazily, shaped_like
+from ..core.volumes import Compressed, lazily, shaped_like, slabs_of
 from ..io.provenance import MAX_RESPONSE, agreeing
 from ..measurement.numbering import numbered_pieces
 from ..measurement.runs import commonest, peaks, repainted
@@ -21,6 +21,7 @@ from ..measurement.unusual import Familiar, unlikeness
 from ..measurement.watersheds import grown_from, split_in_space
 from ..morphology.labelling import restrict, usable_pixels
 from ..morphology.objects import MAX_CLASSES
+from .across import AcrossPlanes
 from .chain import Splitting
 from .doubt import doubt_of
 from .plan import Plan
@@ -47,6 +48,12 @@ class Finder:
     pixel_size: tuple[float, float] | None
     tolerance: float
     familiar: Familiar
+    across: AcrossPlanes | None
+
+    def as_seen(self, image: Image) -> Image:
+        """What the plan runs on."""
+        image = self.across.filtered(image) if self.across else image
+        return image.resampled(scaled) if (scaled := image.shape_at(self.pixel_size)) else image
 
     def numbers_of(self, segmented: Array) -> Array:
         """From the plan's result."""
@@ -77,8 +84,7 @@ class Found:
         stopped: Callable[[], bool],
     ) -> None:
         self._finder, self._scene, self._seeds = finder, scene, seeds
-        scaled = scene.shape_at(finder.pixel_size)
-        self._seen = scene.resampled(scaled) if scaled else scene
+        self._seen = finder.as_seen(scene)
         self._trials: Rethresholding | None = None
         plan, splitting = settled(finder.plan, self._seen), finder.splitting
         self._is_flat = seeds is None and not scene.is_volume  # the plan's own objects serve
@@ -91,21 +97,24 @@ class Found:
         elif scene.is_volume and splitting:
             names |= {plan.mask, plan.seams} - {""}
 
-        def run(z: int) -> dict[str, CompressedPlane]:
+        def run(item: tuple[int, Image]) -> dict[str, CompressedPlane]:
             if stopped():
                 raise Stopped
-            return self._run(plan, z, names)
+            return self._run(plan, *item, names)
 
-        planes = spread(run, range(prod(scene.label_shape[:-2])))
+        planes: list[dict[str, CompressedPlane]] = []
+        for slab in slabs_of(self._seen):
+            planes += spread(run, enumerate(slab, len(planes)))
         self._kept = {name: shaped_like(scene, [own[name] for own in planes]) for name in names}
 
     @property
     def _is_tagged(self) -> bool:
         return bool(self._finder.splitting and self._finder.splitting.classifier)
 
-    def _run(self, plan: Plan, z: int, names: Collection[str]) -> dict[str, CompressedPlane]:
+    def _run(
+        self, plan: Plan, z: int, plane: Image, names: Collection[str]
+    ) -> dict[str, CompressedPlane]:
         index = (z,) if self._scene.is_volume else ()
-        plane, own = self._seen.plane(index), self._scene.plane(index)
         grid = Grid(plane.label_shape)
         if prod(plane.label_shape) > WHOLE_LIMIT:
             kept = TiledRun(plan, plane, grid, names).kept
@@ -118,15 +127,16 @@ class Found:
                 self._trials = Rethresholding(
                     self._finder.as_learnt, plane, values[plan.usable], levels
                 )
-        if self._seen is self._scene:
+        if self._seen.label_shape == self._scene.label_shape:
             return kept
-        return {name: _on_the_grid(each, own) for name, each in kept.items()}
+        return {name: _on_the_grid(each, self._scene.plane(index)) for name, each in kept.items()}
 
     @cached_property
     def objects(self) -> Compressed:
         finder, plan, scene = self._finder, self._finder.plan, self._scene
         if self._seeds is not None:
-            return grown_from(self._seeds, self._kept[plan.attraction], scene.aspect)
+            splits = bool(finder.splitting and finder.splitting.watershed)
+            return grown_from(self._seeds, self._kept[plan.attraction], scene.aspect, splits)
         if finder.splitting is None:
             return numbered_pieces(self._kept[plan.classes])
         if self._is_flat:

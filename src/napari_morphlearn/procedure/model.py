@@ -17,6 +17,7 @@ from ..core.image import Image, ImageLike, as_image
 from ..core.margins import MARGIN
 from ..core.records import FilePath, PixelSize, PixelSizeLike
 from ..core.resampling import resampled
+from ..core.tiles import Window
 from ..core.volumes import Compressed, Index
 from ..io.atomic import write_text
 from ..io.documents import Format, write_document
@@ -25,6 +26,7 @@ from ..measurement.numbering import highest
 from ..measurement.unusual import Familiar, why_unusual
 from ..morphology.labelling import restrict, usable_pixels
 from ..morphology.objects import MAX_CLASSES, MEASURES
+from .across import AcrossPlanes
 from .chain import Chain, Splitting, channels_used, is_calibrated
 from .export import as_script
 from .finding import Finder, Found
@@ -52,6 +54,8 @@ class Procedure(Learnt):
         One for each class. If two still claim a pixel after competing, the earlier one has it.
     splitting : Splitting or None
         With one, `apply` numbers each object.
+    across
+        Its filter across the planes of a z-stack, or None.
     channels : int
         How many channels it was learnt on.
     channel_names : tuple of str
@@ -74,6 +78,7 @@ class Procedure(Learnt):
     pixel_size: PixelSize | None = None
     settings: dict[str, bool | int | float | str | None] = Field(default_factory=dict)
     calibration: Calibrate | None = Field(None, repr=False)
+    across: AcrossPlanes | None = None
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
@@ -175,6 +180,7 @@ class Procedure(Learnt):
             self.pixel_size,
             self.tolerance,
             self.calibration.familiar if self.calibration else Familiar(),
+            self.across,
         )
 
     def apply(
@@ -318,6 +324,9 @@ class Procedure(Learnt):
         ('', 'blank: the image is flat')
         """
         seen = self._seen(image, as_image(image, channel_axis, pixel_size, axes=axes).within(where))
+        if self.across and not seen.is_volume:
+            return "no z-stack: the procedure was learnt with a filter across planes"
+        seen = self.across.filtered(seen) if self.across else seen
         if self.calibration is not None:
             return why_unusual(seen, self.pixel_size, self.calibration.familiar)
         drawing = any(isinstance(step, Binarise) for step in self.chains[0].steps)
@@ -371,32 +380,39 @@ class Procedure(Learnt):
         """What `classify` gives, from what `segment` gives."""
         return self._finder.classes_of(segmented)
 
-    def segment(self, seen: Image, of: Image | None = None) -> Lazy:
-        """For previews: both the numbers and the classes, plane by plane.
+    def segment(self, seen: Image) -> Lazy:
+        """Both the numbers and the classes, of planes that are independent."""
+        return self._segment(self._plan, seen)
 
-        If the planes are part `of` a z-stack, they are measured against its levels.
-        """
-        plan, scaled = self._plan_for(self._plan, of), seen.shape_at(self.pixel_size)
-        if scaled is None:
+    def _segment(self, plan: Plan, seen: Image) -> Lazy:
+        if (scaled := seen.shape_at(self.pixel_size)) is None:
             return run_on_planes(plan, seen, self.dtype)
         labels = run_on_planes(plan, seen.resampled(scaled), self.dtype)
         labels = resampled(labels, len(seen.stack_axes), seen.label_shape[-2:], nearest=True)
         labels = restrict(labels, usable_pixels(seen.pixels, seen.region))
         return labels if is_lazy(seen.pixels) else np.asarray(labels)
 
-    def _at_its_size(self, image: Image) -> Image:
-        return image.resampled(scaled) if (scaled := image.shape_at(self.pixel_size)) else image
+    def _one_plane(self, seen: Image, index: Index, window: Window) -> tuple[Plan, Image]:
+        """A part of a plane, and the plan that treats it as its z-stack would be treated."""
+        scene = seen.scene(seen.scene_and_depth(index)[0])
+        plan = settled(self._plan, self._finder.as_seen(scene)) if scene.is_volume else self._plan
+        plane = (self.across.filtered(seen) if self.across else seen).plane(index)
+        return plan, plane.cropped(window).computed()
 
-    def _plan_for(self, plan: Plan, scene: Image | None) -> Plan:
-        return settled(plan, self._at_its_size(scene)) if scene and scene.is_volume else plan
+    def preview(self, seen: Image, index: Index, window: Window) -> Array:
+        """For the docks: what `segment` gives for a part of one plane."""
+        return np.asarray(self._segment(*self._one_plane(seen, index, window)))
 
-    def response_map(self, plane: Image, of: Image | None = None) -> Array | None:
-        """For the docks: each pixel's response. A procedure for drawings has none."""
+    def response_map(self, seen: Image, index: Index = ()) -> Array | None:
+        """For the docks: each pixel's response in one plane. A procedure for drawings has none."""
         if not self._plan.scores:
             return None
-        plan, seen = self._plan_for(self._plan, of), self._at_its_size(plane)
-        scores = (replace(plan, result=name) for name, _ in plan.scores)
-        levels = [np.asarray(run_on_planes(each, seen, np.dtype(np.int16))) for each in scores]
+        plan, plane = self._one_plane(seen, index, (slice(None), slice(None)))
+        scores, own = (
+            (replace(plan, result=name) for name, _ in plan.scores),
+            self._finder.as_seen(plane),
+        )
+        levels = [np.asarray(run_on_planes(each, own, np.dtype(np.int16))) for each in scores]
         found = (self.tolerance * strongest_of(plan, levels)).astype(np.float32)
         return np.asarray(resampled(found, 0, plane.label_shape, nearest=True))
 
@@ -478,13 +494,15 @@ class Procedure(Learnt):
         >>> "def apply(" in script.read_text("utf-8")
         True
         """
+        stacks = self.calibration is not None and not self.instances and not self.across
         write_text(
-            Path(path), as_script(self._plan, self.channels, self.channel_names, self.pixel_size)
+            Path(path),
+            as_script(self._plan, self.channels, self.channel_names, self.pixel_size, stacks),
         )
         return Path(path)
 
     def __str__(self) -> str:
-        lines = [f"{self.calibration}."] if self.calibration else []
+        lines = [f"{first}." for first in (self.across, self.calibration) if first]
         for part in self.parts:
             lines.append(f"{part.title}:")
             lines += [f"  {n}. {step}" for n, step in enumerate(part.steps, 1)]

@@ -16,10 +16,12 @@ from ...core.errors import MorphLearnError
 from ...core.image import Image, ImageLike, as_image, as_mask, as_overlay
 from ...core.records import PixelSizeLike
 from ...core.tiles import Grid, Window, grown, read_window
+from ...measurement.scores import Score, score
 from ...measurement.unusual import stack_blocks
 from ...morphology.exposure import sample_blocks
 from ...morphology.labelling import usable_pixels
 from ...morphology.objects import MAX_CLASSES
+from ...procedure.model import Procedure
 
 _CELL = 32  # painting is located on a grid of cells this wide
 _WHOLE = 400_000  # a painted area of up to this many pixels is used whole
@@ -42,6 +44,7 @@ class Patch:
     gold: Array
     known: Array
     stack_blocks: Array | None = None
+    plane: tuple[int, ...] = ()
 
     @property
     def exposure_blocks(self) -> Array:
@@ -185,7 +188,7 @@ def _patches_of(sample: GoldSample) -> Iterator[Patch]:
             gold = np.where(known, as_labels(read_window(labels[index], window)), 0)
             scene = sample.image.scene_and_depth(index)[0]
             stack = whole(scene)[: len(blocks)] if sample.image.is_volume else None
-            yield Patch(values, usable, blocks, gold, known, stack)
+            yield Patch(values, usable, blocks, gold, known, stack, index)
 
 
 def _locate(gold: Lazy, region: Lazy | None) -> dict[int, Array]:
@@ -244,3 +247,9 @@ def _windows(cells: dict[int, Array], shape: tuple[int, ...]) -> list[Window]:
             for remaining in cells.values():
                 remaining[rows, columns] = 0
     return windows
+
+
+def score_on(procedure: Procedure, patches: Sequence[Patch]) -> Score:
+    found = np.concatenate([procedure.classify(patch.image)[patch.known] for patch in patches])
+    wanted = np.concatenate([patch.gold[patch.known] for patch in patches])
+    return score(found[None], wanted[None], by_class=len(procedure.chains) > 1)

@@ -162,8 +162,7 @@ def apply_to_layer(
         return
     applied, report, errors = _with_parents(item, related), item.report, None
     if procedure.knows_only_good and np.prod(source.shape[-2:]) <= IN_MEMORY:
-        scene = image.scene(image.scene_and_depth(source.plane)[0])
-        applied = replace(applied, heat=procedure.response_map(image.plane(source.plane), scene))
+        applied = replace(applied, heat=procedure.response_map(image, source.plane))
     if image.shape_at(procedure.pixel_size) and image.pixel_size and procedure.pixel_size:
         factor = image.pixel_size[1] / procedure.pixel_size[1]
         report += f" Rescaled {factor:.3g} times, to the procedure's pixel size."

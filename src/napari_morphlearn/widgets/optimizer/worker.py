@@ -92,6 +92,7 @@ class Previewer:
 
     def __init__(self, sample: Sample) -> None:
         self.source, window = sample.source, preview_window(sample)
+        self._window = window
         self.corner = (*self.source.plane, window[0].start, window[1].start)
         self.image = self.source.image.plane(self.source.plane).cropped(window).computed()
         gold, where = sample.painting.gold_and_where((*self.source.plane, *window))
@@ -108,9 +109,11 @@ class Previewer:
         return plane[(None,) * len(self.source.plane)]
 
     def __call__(self, procedure: Procedure) -> Preview:
-        segmented = procedure.segment(
-            self.seen_by(procedure), self.seen_by(procedure, self.source.scene)
-        )
+        if self.source.image.is_volume:
+            whole = self.seen_by(procedure, self.source.image)
+            segmented = procedure.preview(whole, self.source.plane, self._window)
+        else:
+            segmented = procedure.segment(self.seen_by(procedure))
         labels, classes = procedure.labels_of(segmented), procedure.classes_of(segmented)
         by_class, gold = len(procedure.chains) > 1, without_background(self.gold, procedure)
         errors, scored = np.zeros(labels.shape, np.uint8), None
@@ -134,7 +137,9 @@ class Previewer:
 
 def look(sample: Sample, procedure: Procedure, run: Run) -> Iterator[Preview]:
     previewer = Previewer(sample)
-    yield replace(previewer(procedure), unusual=procedure.unusual(previewer.seen_by(procedure)))
+    image = sample.source.image  # an empty plane is nothing unusual in a z-stack
+    seen = previewer.seen_by(procedure, image if image.is_volume else None)
+    yield replace(previewer(procedure), unusual=procedure.unusual(seen))
 
 
 def learn(project: Project, recipe: ProcedureRecipe, sample: Sample, run: Run) -> Iterator[Any]:

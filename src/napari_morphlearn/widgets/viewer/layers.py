@@ -71,11 +71,6 @@ class Source:
         """The image's plane in view."""
         return self.layout.plane_of(self.viewed)
 
-    @property
-    def scene(self) -> core.Image:
-        """The z-stack of the plane in view, or else that plane."""
-        return self.image.scene(self.image.scene_and_depth(self.plane)[0])
-
     def seen_by(self, model: Model) -> core.Image:
         return model.channels_of(self.image, self.choice)
 
