@@ -19,7 +19,8 @@ from ..core.overlays import (
     shades_apart,
     turned_box,
 )
-from ..core.tiles import SIDE, CompressedPlane, Grid, read_window
+from ..core.threads import spread
+from ..core.tiles import SIDE, CompressedPlane, Grid, Window, read_window
 from ..core.volumes import Compressed
 from ..gse.bank import Bank
 from ..io.atomic import replacing
@@ -67,15 +68,22 @@ def _reduced(plane: Image, objects: CompressedPlane | None, step: int) -> tuple[
     shape = [-(-side // step) for side in grid.shape]
     shown = np.zeros((*shape, 3) if plane.rgb else shape, np.float32)
     labels = np.zeros(shape, np.int32)
-    for window in grid.windows:
+
+    def fill(window: Window) -> None:
         small = tuple(slice(s.start // step, -(-s.stop // step)) for s in window)
         pixels = read_window(plane.pixels, window)[::step, ::step]
-        shown[small] = pixels if plane.rgb else pixels.mean(axis=-1, dtype=np.float32)
+        if plane.rgb or len(plane.channels) == 1:
+            shown[small] = pixels if plane.rgb else pixels[..., 0]
+        else:
+            shown[small] = pixels.mean(axis=-1, dtype=np.float32)
         if objects is not None:
-            part = objects[window]
-            for axis in (0, 1) if step > 1 else ():
-                part = np.maximum.reduceat(part, range(0, part.shape[axis], step), axis)
-            labels[small] = part
+            part, pooled = objects[window], labels[small]
+            for y, x in np.ndindex(step, step):
+                some = part[y::step, x::step]
+                own = pooled[: some.shape[0], : some.shape[1]]
+                np.maximum(own, some, out=own, casting="unsafe")
+
+    spread(fill, grid.windows)
     return shown, labels
 
 

@@ -17,6 +17,7 @@ from ..io.masks import read_mask
 from ..models import Model, load
 from .analysis import SceneResult, analyse
 from .corrections import corrected_scenes, hit_scenes, reviewed_scenes
+from .decoding import decoded
 from .inputs import Input
 from .recording import (
     EditedMeanwhile,
@@ -90,9 +91,12 @@ def read_for(model: Model, settings: InputSettings, source: Input) -> Image:
     return source.read(settings)
 
 
-def prepared(model: Model, setup: Setup, source: Input, others: Others) -> Related:
+def prepared(
+    model: Model, setup: Setup, source: Input, others: Others, to_run: bool = False
+) -> Related:
     """An input, read with a run's options."""
     image = read_for(model, setup.settings, source)
+    image = decoded(image) if to_run and not isinstance(model, Bank) else image
     region = None if setup.where is None else _region(setup.where, setup.region)
     return Related(image.within(region), others)
 
@@ -131,7 +135,7 @@ def _run_the_model(
     spec: BatchSpec, task: Task, base: ImageRecord, on_disk: str | None, stopped: Callable[[], bool]
 ) -> ImageRecord:
     model, setup = spec.others.as_run(spec.model), spec.setup
-    image = (related := prepared(model, setup, task.image, spec.others)).image
+    image = (related := prepared(model, setup, task.image, spec.others, to_run=True)).image
     analysis = analyse(model, image, setup.settings.channel, setup.angles, stopped, related.seeds)
     scenes = _until_stopped(analysis, stopped)
     record = _recorded(spec, task, model, related, scenes, replace(base, replaced=on_disk))

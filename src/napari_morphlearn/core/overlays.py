@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from .arrays import Array
+from .threads import kernel
 
 # Okabe and Ito's palette, which stays distinct for colour-blind readers.
 COLOURS = np.array(
@@ -109,9 +110,27 @@ def outlined(plane: Array, labels: Array, colours: Array = COLOURS) -> Array:
     """
     shown = to_bytes(plane)
     picture = shown if shown.ndim == 3 else cv2.cvtColor(shown, cv2.COLOR_GRAY2RGB)
-    inside = np.flatnonzero(labels)
-    own = colours[(labels.take(inside).astype(np.int64) - 1) % len(colours)]
-    rim = cv2.morphologyEx(labels.astype(np.float32), cv2.MORPH_GRADIENT, None).take(inside) > 0
-    pixels = picture.reshape(-1, 3)
-    pixels[inside] = np.where(rim[:, None], own, pixels[inside] // 4 * 3 + own // 4)
-    return pixels.reshape(picture.shape)
+    picture = np.ascontiguousarray(picture)
+    _tint(picture, labels.astype(np.int32, "C"), colours.astype(np.uint8, "C"))
+    return picture
+
+
+@kernel
+def _tint(picture: Array, labels: Array, colours: Array) -> None:
+    height, width = labels.shape
+    for y in range(height):
+        above, own, below = labels[max(y - 1, 0)], labels[y], labels[min(y + 1, height - 1)]
+        for x in range(width):
+            if not own[x]:
+                continue
+            rim = False
+            for beside in range(max(x - 1, 0), min(x + 2, width)):
+                rim |= (
+                    (above[beside] != own[x]) | (own[beside] != own[x]) | (below[beside] != own[x])
+                )
+            number = (own[x] - 1) % len(colours)
+            for channel in range(3):
+                colour = colours[number, channel]
+                picture[y, x, channel] = (
+                    colour if rim else picture[y, x, channel] // 4 * 3 + colour // 4
+                )

@@ -23,11 +23,7 @@ from .sums import tile_sums
 def _skeleton_lengths(objects: CompressedPlane, wanted: Array, size: PixelSize) -> Array:
     def in_tile(window: Window) -> Array:
         outer, inner = grown(window, skeletons.MARGIN, objects.shape)
-        around = objects[outer]
-        local = np.zeros(around.shape, np.int32)
-        chosen = np.isin(around, wanted)
-        local[chosen] = np.searchsorted(wanted, around[chosen]) + 1
-        return skeletons.skeleton_lengths(local, inner, len(wanted) + 1, size)[1:]
+        return skeletons.skeleton_lengths(objects[outer], wanted, inner, size)
 
     return np.sum(spread(in_tile, Grid(objects.shape).windows), axis=0)
 

@@ -7,7 +7,9 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from ..core.arrays import Array
-from ..core.tiles import CompressedPlane
+from ..core.threads import spread
+from ..core.tiles import CompressedPlane, Window
+from .runs import run_starts
 
 _THIN = 2.5  # length over width, from which a piece has ends
 _WIDEST_GAP = 25  # pixels. Nor is a gap bridged that is longer than both of its pieces.
@@ -17,7 +19,10 @@ _ASIDE = 6  # pixels that one end may lie beside or behind the other, as where a
 
 def _outermost(tile: Array, numbers: Array) -> Array:
     """Rows of (number, row, column): these objects' outermost pixels in eight directions."""
-    y, x = np.nonzero(np.isin(tile, numbers))
+    starts = run_starts(tile)
+    places = np.column_stack([starts, np.append(starts[1:], tile.size) - 1])
+    places = places[np.isin(tile.take(starts), numbers)].ravel()
+    y, x = np.divmod(places, tile.shape[1])
     present, own = np.unique(tile[y, x], return_inverse=True)
     found = []
     for along in y, x, y + x, y - x:
@@ -32,12 +37,13 @@ def _outermost(tile: Array, numbers: Array) -> Array:
 
 def _ends(objects: CompressedPlane, numbers: Array) -> Array:
     """Two rows for each object: its outermost pixels that lie furthest apart."""
-    pixels = np.concatenate(
-        [
-            _outermost(objects[rows, columns], numbers) + np.array([0, rows.start, columns.start])
-            for rows, columns in objects.grid.windows
-        ]
-    )
+
+    def in_tile(window: Window) -> Array:
+        return _outermost(objects[window], numbers) + np.array(
+            [0, window[0].start, window[1].start]
+        )
+
+    pixels = np.concatenate(spread(in_tile, objects.grid.windows))
     pixels, ends = pixels[np.argsort(pixels[:, 0], kind="stable")], []
     for first, last in zip(*(np.searchsorted(pixels[:, 0], numbers, s) for s in ("left", "right"))):
         own = pixels[first:last, 1:]

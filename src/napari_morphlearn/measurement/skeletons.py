@@ -1,35 +1,50 @@
 """The lengths of curved and branched objects, along their skeletons."""
 
-from collections.abc import Iterator
-
 import cv2
 import numpy as np
-from scipy import ndimage, sparse
+from scipy import sparse
 from skimage.morphology import skeletonize
 
 from ..core.arrays import Array
 from ..core.records import PixelSize
 from ..core.tiles import Window
 from ..morphology.objects import filter_objects, open_or_large
+from .runs import run_starts
 
 MARGIN = 160  # thinning near a tile's seam is exact for objects up to about this wide
 _SPUR = 2.0  # a branch shorter than this many half-widths comes from a corner or a rough edge
 _PINHOLE = 4  # pixels. Such a hole is noise, and the skeleton would go round both its sides.
+_GAP = 2  # pixels between objects that are laid side by side, so that they enclose no pinhole
 _SMOOTHINGS = 16  # enough to straighten the staircase of pixels, at any angle, to within 1 %
 
 
-def _apart(numbers: Array) -> Iterator[tuple[Window, Array]]:
-    """Masks in which no two objects touch: one for all free objects, and one for each other."""
-    values = numbers.astype(np.float64)
-    highest = cv2.dilate(values, None)
-    lowest = cv2.erode(np.where(numbers > 0, values, np.inf), None)
-    touching = np.unique(numbers[(numbers > 0) & (highest != lowest)])
-    boxes = ndimage.find_objects(numbers)
-    for number in touching:
-        yield boxes[number - 1], numbers[boxes[number - 1]] == number
-    free = (numbers > 0) & ~np.isin(numbers, touching)
-    for box in ndimage.find_objects(free.view(np.uint8)):
-        yield box, free[box]
+def _laid_apart(numbers: Array, wanted: Array) -> tuple[Array, Array]:
+    """The wanted objects side by side, counted from 1; and the way back to each one's place."""
+    starts = run_starts(numbers)
+    lengths, own = np.diff(starts, append=numbers.size), numbers.take(starts)
+    chosen = np.isin(own, wanted)
+    (y, x), owners = (
+        np.divmod(starts[chosen], numbers.shape[1]),
+        np.searchsorted(wanted, own[chosen]),
+    )
+    lengths, present = lengths[chosen], np.unique(owners)
+    low, high = np.full((len(wanted), 2), numbers.size), np.zeros((len(wanted), 2), int)
+    np.minimum.at(low, owners, np.column_stack([y, x]))
+    np.maximum.at(high, owners, np.column_stack([y + 1, x + lengths]))
+
+    sizes, corners = high - low + _GAP, np.zeros_like(low)
+    width = max(sizes[present, 1].max(initial=1), int(np.sqrt(sizes[present].prod(axis=1).sum())))
+    top = left = bottom = 0
+    for number in present[np.argsort(-sizes[present, 0], kind="stable")].tolist():
+        if left + sizes[number, 1] > width:
+            top, left = bottom, 0
+        corners[number] = top, left
+        left, bottom = left + sizes[number, 1], max(bottom, top + sizes[number, 0])
+    back, sheet = low - corners, np.zeros((bottom + 1, width), np.int32)
+    firsts = (y - back[owners, 0]) * width + x - back[owners, 1]
+    places = np.repeat(firsts - lengths.cumsum() + lengths, lengths) + np.arange(lengths.sum())
+    sheet.ravel()[places] = np.repeat(owners + 1, lengths)
+    return sheet, back
 
 
 def _links(thin: Array) -> tuple[Array, sparse.csr_array]:
@@ -83,15 +98,18 @@ def _shares(mask: Array, size: PixelSize) -> tuple[Array, Array]:
     return places - 1, np.bincount(first, halves, len(places)) + tips
 
 
-def skeleton_lengths(numbers: Array, inner: Window, count: int, size: PixelSize) -> Array:
-    """For each number below `count`, the length of that object's skeleton inside `inner`."""
-    lengths = np.zeros(count)
+def skeleton_lengths(numbers: Array, wanted: Array, inner: Window, size: PixelSize) -> Array:
+    """For each of the `wanted` numbers, which rise, the length of its skeleton inside `inner`."""
+    sheet, back = _laid_apart(numbers, wanted)
+    if not sheet.any():
+        return np.zeros(len(wanted))
+    places, shares = _shares(sheet > 0, size)
+    # A pixel of the skeleton that lies in a pinhole belongs to the object around it.
+    around = (places[:, None] + np.argwhere(np.ones((3, 3))) - 1).clip(
+        0, np.subtract(sheet.shape, 1)
+    )
+    owners = sheet[around[..., 0], around[..., 1]].max(axis=1) - 1
     low, high = np.array([(side.start, side.stop) for side in inner]).T
-    for window, mask in _apart(numbers):
-        places, shares = _shares(mask, size)
-        # A pixel of the skeleton that lies in a pinhole belongs to the object around it.
-        owners = cv2.dilate(np.where(mask, numbers[window], 0).astype(float), None)[tuple(places.T)]
-        places = places + np.array([window[0].start, window[1].start])
-        inside = ((places >= low) & (places < high)).all(axis=1)
-        lengths += np.bincount(owners[inside].astype(int), shares[inside], count)
-    return lengths
+    places = places + back[owners]
+    inside = ((places >= low) & (places < high)).all(axis=1) & (owners >= 0)
+    return np.bincount(owners[inside], shares[inside], len(wanted))

@@ -89,8 +89,9 @@ def _only_noise(blocks: Array) -> bool:
     described = exposure.describe(blocks.mean(axis=0))
     mean, contrast, roughness = described.T
     white = _NOISE[0] < np.median(contrast / roughness) and (contrast < _NOISE[1] * roughness).all()
-    patterned = (np.abs(textures(blocks)[:, :-1]) > _OTHER_TEXTURE).any()  # fine stripes are rough
-    return bool(white and not patterned and mean.std() < np.median(contrast) / 4)
+    if not white or mean.std() >= np.median(contrast) / 4:
+        return False
+    return not (np.abs(textures(blocks)[:, :-1]) > _OTHER_TEXTURE).any()  # fine stripes are rough
 
 
 def textures(blocks: Array) -> Array:

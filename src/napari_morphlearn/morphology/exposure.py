@@ -16,7 +16,7 @@ from ..core import tiles
 from ..core.arrays import Array
 from ..core.threads import spread
 from ..core.tiles import Grid, Reader, Window
-from ._kernels.matching import total_misfits
+from ._kernels.matching import moments, total_misfits
 from .intensity import by_table
 
 BLOCK = 16  # pixels a side: small enough to lie inside an object, large enough to show a texture
@@ -81,10 +81,10 @@ def usable_counts(shape: tuple[int, ...], usable: Array | None) -> Array:
 
 def blocks_at(pixels: Array, usable: Array | None, places: Array) -> Array:
     """As (channel, block, row, column), with NaN for pixels that are not usable."""
-    blocks = as_blocks(pixels)[tuple(places.T)].astype(np.float64)
+    blocks = np.moveaxis(as_blocks(pixels)[tuple(places.T)], -1, 0).astype(np.float64, order="C")
     if usable is not None:
-        blocks[~as_blocks(usable)[tuple(places.T)]] = np.nan
-    return np.ascontiguousarray(np.moveaxis(blocks, -1, 0))
+        blocks[:, ~as_blocks(usable)[tuple(places.T)]] = np.nan
+    return blocks
 
 
 def sample_blocks(pixels: Array, usable: Array | None, most: int = MOST_BLOCKS) -> Array:
@@ -104,6 +104,20 @@ def pooled(blocks: Sequence[Array]) -> Array:
     return every[:, np.linspace(0, count - 1, min(count, STACK_BLOCKS)).astype(int)]
 
 
+def plain_moments(flat: Array, side: int) -> Array:
+    """For each row: its mean, its deviation, and the mean jump to pixels two across or two down."""
+    mean = np.nanmean(flat, axis=1)
+    contrast = np.sqrt(np.nanmean(np.square(flat - mean[:, None]), axis=1))
+    jumps = [np.nanmean(np.abs(flat[:, gap:] - flat[:, :-gap]), axis=1) for gap in (2, 2 * side)]
+    return np.column_stack([mean, contrast, (jumps[0] + jumps[1]) / 2])
+
+
+def middle_of(values: Any) -> float:
+    """The median, in a tenth of NumPy's time for so few values."""
+    ordered = np.sort(values)
+    return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+
+
 def describe(blocks: Array, step: float = 0) -> Array:
     """Rows of mean, contrast and roughness. Flat blocks say nothing of exposure, and are left out.
 
@@ -111,20 +125,16 @@ def describe(blocks: Array, step: float = 0) -> Array:
     Less than a grey `step` of either cannot be measured, and so counts as about that much.
     """
     flat = blocks.reshape(len(blocks), BLOCK * BLOCK)
-    average: Callable[..., Array] = np.nanmean if np.isnan(flat.sum()) else np.mean
-    mean = average(flat, axis=1)
-    flat = flat - mean[:, None]
-    contrast = np.sqrt(average(np.square(flat), axis=1))
-    roughness = sum(
-        average(np.abs(flat[:, gap:] - flat[:, :-gap]), axis=1) for gap in (2, 2 * BLOCK)
-    )
-    texture = np.hypot(np.array([contrast, roughness / 2]), step)
-    return np.column_stack([mean, *texture])[roughness > 0]
+    described = plain_moments(flat, BLOCK) if np.isnan(flat.sum()) else moments(flat, BLOCK)
+    described = described[described[:, 2] > 0]
+    described[:, 1:] = np.hypot(described[:, 1:], step)
+    return described
 
 
 def grey_step(blocks: Array) -> float:
     """The step between the values that occur, or 0 if they lie on no regular steps."""
-    ends = (extreme.reduce(blocks, axis=(1, 2)) for extreme in (np.fmin, np.fmax))
+    flat = blocks.reshape(len(blocks), BLOCK * BLOCK)
+    ends = (extreme.reduce(flat, axis=1) for extreme in (np.fmin, np.fmax))
     values = np.sort(np.concatenate([blocks[:, ::4, ::4].ravel(), *ends]))
     values = values[np.isfinite(values)]
     if not len(values):
@@ -140,7 +150,8 @@ def grey_step(blocks: Array) -> float:
 
 
 def log_bins(logs: Array) -> Array:
-    return (np.clip((logs - LOG_LOWEST) / LOG_STEP, 0, LOG_BINS - 1) + 0.5).astype(np.int32)
+    bins = np.minimum(np.maximum((logs - LOG_LOWEST) / LOG_STEP, 0), LOG_BINS - 1)
+    return (bins + 0.5).astype(np.int32)
 
 
 def to_bins(described: Array) -> list[Array]:
@@ -177,7 +188,7 @@ def misfit_table(reference: Reference) -> Array:
 def misfits(described: Array, reference: Reference, log_gains: Array, offsets: Array) -> Array:
     """For each gain and each of its offsets, the mean misfit of blocks in the reference's unit."""
     shares, logs = described / reference.span, log_gains[:, None]
-    contrast, roughness = (log_bins(np.log(shares[:, column]) + logs) for column in (1, 2))
+    contrast, roughness = log_bins(np.log(shares[:, 1:]).T[:, None] + logs)
     means = shares[:, 0] * np.exp(logs) * MEAN_STEPS
     shifts = (offsets - reference.low / reference.span) * MEAN_STEPS + (MEAN_MARGIN + 0.5)
     totals = total_misfits(misfit_table(reference), means, contrast * LOG_BINS + roughness, shifts)
@@ -189,26 +200,24 @@ def best_exposure(
 ) -> tuple[float, Exposure]:
     """The cheapest gain and offset, and their cost: first on a wide grid, then on a fine one."""
     described, usual = described * expected.unit, np.log(expected.gain)
-    middle = np.median(described[:, 0]) / reference.span
+    middle = middle_of(described[:, 0]) / reference.span
     reluctance *= 1 + FEW_BLOCKS / len(described)
 
     def cheapest(some: Array, log_gains: Array, middles: Array) -> tuple[float, float, float]:
         """Each gain is tried with the expected offset, and with the middle block at `middles`."""
-        offsets = middles - middle * np.exp(log_gains)[:, None]
-        offsets = np.insert(offsets, 0, expected.offset, axis=1)
+        offsets = np.full((len(log_gains), 1 + len(middles)), expected.offset)
+        offsets[:, 1:] = middles - middle * np.exp(log_gains)[:, None]
         change = np.log1p(np.abs(log_gains - usual) / GAIN_SLACK)[:, None]
         change = change + np.log1p(np.abs(offsets - expected.offset) / OFFSET_SLACK)
         costs = misfits(some, reference, log_gains, offsets) + reluctance * change
-        at = np.unravel_index(costs.argmin(), costs.shape)
+        at = divmod(int(costs.argmin()), costs.shape[1])
         return float(costs[at]), float(log_gains[at[0]]), float(offsets[at])
 
-    typical = LOG_LOWEST + LOG_STEP * np.median(reference.roughnesses)
-    rough = typical - np.log(np.median(described[:, 2]) / reference.span)
+    typical = LOG_LOWEST + LOG_STEP * middle_of(reference.roughnesses)
+    rough = typical - np.log(middle_of(described[:, 2]) / reference.span)
     wide = usual + LOG_STEP * np.append(0, round((rough - usual) / LOG_STEP) + np.arange(-9, 10))
     few = described[:: len(described) // 48 + 1]
-    _, log_gain, offset = cheapest(
-        few, wide, np.linspace(0, 1, 21) + reference.low / reference.span
-    )
+    _, log_gain, offset = cheapest(few, wide, np.arange(21) * 0.05 + reference.low / reference.span)
     fine = np.arange(-4, 5) / 4
     place = offset + middle * np.exp(log_gain)
     cost, log_gain, offset = cheapest(described, log_gain + LOG_STEP * fine, place + fine / 20)
@@ -257,7 +266,7 @@ def as_shares(pixels: Array, reference: Reference, exposure: Exposure) -> Array:
 
 def as_levels(shares: Array, reference: Reference, scale: float) -> Array:
     """`scale` levels to the range, with 0 for the background. Far outliers are cut short."""
-    kept = np.nan_to_num(shares, nan=reference.background).clip(reference.floor, CEILING)
+    kept = np.where(np.isnan(shares), reference.background, shares).clip(reference.floor, CEILING)
     return np.rint((kept - reference.background) * scale).astype(np.int16)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..core.arrays import Array
 from ._kernels.pixelwise import areas_and_seeds, look_up
+from ._kernels.runs import object_runs, paint_runs
 from .points import EVEN, POINT
 
 Table: TypeAlias = dict[str, Array]
@@ -91,8 +92,19 @@ def filter_objects(
     mask: Array, rule: Callable[..., Array], holes: bool, moments: bool, **settings: Any
 ) -> Array:
     """Keep the objects, or the holes, for which the rule holds."""
-    if not holes and not mask.any():
-        return np.zeros(mask.shape, bool)
+    if holes or moments or mask.itemsize > 1:
+        return filter_labelled(mask, rule, holes, moments, **settings)
+    found = np.zeros(mask.shape, bool)
+    if mask.any():
+        runs, sums = object_runs(np.require(mask, None, ["C", "W"]).view(np.uint8))
+        paint_runs(runs, rule(dict(zip(("area", "seeds", "frame"), sums)), **settings), found)
+    return found
+
+
+def filter_labelled(
+    mask: Array, rule: Callable[..., Array], holes: bool, moments: bool, **settings: Any
+) -> Array:
+    """The same, by way of a label image."""
     count, labels = label(mask, holes)
     return paint(labels, rule(tabulate(mask, labels, count, moments), **settings), holes)
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.arrays import Array
-from . import binary
+from . import binary, exposure, objects
 from ._kernels import flooding, matching, pixelwise, sweeps
 from ._kernels.pixelwise import LIMIT
 from ._kernels.sweeps import MAX, MIN, Moves
@@ -108,6 +108,8 @@ def total_misfits(table: Array, means: Array, textures: Array, offsets: Array) -
 
 TWINS: dict[Any, Any] = {
     matching.total_misfits: total_misfits,
+    matching.moments: exposure.plain_moments,
+    objects.filter_objects: objects.filter_labelled,
     flooding.flood: flood,
     binary.run_padded: run_padded,
     sweeps.sweep: sweep,

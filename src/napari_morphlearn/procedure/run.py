@@ -1,10 +1,12 @@
 """Running a plan on a whole plane in memory."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
+from threading import Condition
 from typing import Any
 
 from ..core.arrays import Array
-from ..core.threads import shares, spread
+from ..core.threads import shares, spread, thread_count
 from .chain import Chain, Splitting
 from .plan import PIXELS, REGION, Node, Plan
 from .steps.base import Step
@@ -46,24 +48,48 @@ def run_to(
     if not any(isinstance(node.step, Arm) for node in nodes) or shares(pixels.size * _BRANCH) < 2:
         execute(nodes, values, kept=names)
         return values
-    depths = dict.fromkeys(values, 0)
-    for node in nodes:
-        depths[node.output] = 1 + max(depths[name] for name in node.inputs)
-    waves = [
-        [node for node in nodes if depths[node.output] == n + 1]
-        for n in range(max(depths.values()))
-    ]
-    last_wave = {name: wave for wave in waves for node in wave for name in node.inputs}
-
-    def run(node: Node) -> Array:
-        return _whole(node, [values[name] for name in node.inputs])
-
-    for wave in waves:
-        results = spread(run, wave)
-        for name in [name for name in values if last_wave.get(name) is wave and name not in names]:
-            del values[name]
-        values |= zip((node.output for node in wave), results)
+    arms = plan.leading_to(*(node.output for node in nodes if isinstance(node.step, Arm)))
+    early = {node.output for node in arms}
+    rest = [node for node in nodes if node.output not in early]
+    _side_by_side(arms, values, {*names, *(name for node in rest for name in node.inputs)})
+    execute(rest, values, kept=names)
     return values
+
+
+def _side_by_side(nodes: Sequence[Node], values: dict[str, Any], kept: Collection[str]) -> None:
+    """Each core takes the first node whose inputs are there, and so mostly follows one branch."""
+    waiting, uses, changed = (
+        list(nodes),
+        Counter(n for node in nodes for n in node.inputs),
+        Condition(),
+    )
+
+    def take() -> Node | None:
+        with changed:
+            while waiting:
+                for at, node in enumerate(waiting):
+                    if all(name in values for name in node.inputs):
+                        return waiting.pop(at)
+                changed.wait()
+        return None
+
+    def work(_: int) -> None:
+        try:
+            while node := take():
+                result = _whole(node, [values[name] for name in node.inputs])
+                with changed:
+                    values[node.output] = result
+                    for name in node.inputs:
+                        uses[name] -= 1
+                        if not uses[name] and name not in kept:
+                            del values[name]
+                    changed.notify_all()
+        finally:
+            with changed:
+                waiting.clear()  # after an error, the others stop too
+                changed.notify_all()
+
+    spread(work, range(thread_count()))
 
 
 def run_steps(steps: Sequence[Step], image: Array) -> Array:
