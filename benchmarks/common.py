@@ -1,6 +1,7 @@
 """What the benchmarks share: the data folder, options and tables."""
 
 import argparse
+import importlib.util
 import json
 import platform
 import time
@@ -74,6 +75,13 @@ def print_table(header, rows):
     for row in [header, ["---"] * len(header), *rows]:
         print("| " + " | ".join(map(str, row)) + " |")
     print(flush=True)
+
+
+def painter_beside(data):
+    """The scripted painter, `painter.py`."""
+    spec = importlib.util.spec_from_file_location("painter", data.parent / "painter.py")
+    spec.loader.exec_module(painter := importlib.util.module_from_spec(spec))
+    return painter
 
 
 def hardware():

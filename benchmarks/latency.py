@@ -77,8 +77,23 @@ def other_docks(viewer, data, large):
     yield stalls("GSE Recognition")
 
 
+def fresh_install():
+    """In a process with nothing compiled: Run is pressed as soon as the dock is open."""
+    viewer = napari.Viewer()
+    viewer.open_sample("napari-morphlearn", "pellet")
+    dock = viewer.window.add_plugin_dock_widget("napari-morphlearn", "Gold Sample Optimizer")[1]
+    click = timed(dock.main.native.click)[1]
+    rough = click + spin(lambda: any(x.name.endswith("result") for x in viewer.layers))[0]
+    learnt = rough + spin(lambda: dock.status.value.startswith("Generation"))[0]
+    print(f"{rough:.1f} s; {learnt:.0f} s")
+    spin(lambda: not dock.job.busy and not warmup.in_background().is_alive())
+    viewer.close()
+
+
 def main():
-    args = options(__doc__)
+    args = options(__doc__, fresh=False)
+    if args.fresh:
+        return fresh_install()
     data = DataSet(args.data, "nuclei")
     image, mask = data.image(data.gold[0]), data.mask(data.gold[0])
     viewer = napari.Viewer()
@@ -109,7 +124,14 @@ def main():
         command = [sys.executable, "-m", warmup.__name__]
         cold = {**os.environ, "NUMBA_CACHE_DIR": empty}
         first, second = (timed(subprocess.run, command, env=cold, check=True)[1] for _ in range(2))
+    with tempfile.TemporaryDirectory() as empty:
+        command, cold = (
+            [sys.executable, *sys.argv, "--fresh"],
+            {**os.environ, "NUMBA_CACHE_DIR": empty},
+        )
+        fresh = subprocess.run(command, env=cold, check=True, capture_output=True, text=True).stdout
     rows = [
+        ["A fresh install: the rough preview; the first learnt one", fresh.strip()],
         ["Learning one region of an 8192² image, against a 1024² one", f"{big / small:.2f}×"],
         ["`morphlearn --help`", f"{np.median(helps):.2f} s"],
         ["Compiling every kernel, once; loading them later", f"{first:.0f} s; {second:.1f} s"],

@@ -1,14 +1,13 @@
 """Learn from one gold sample, and score on images that the learner has not seen."""
 
 import ast
-import importlib.util
 from dataclasses import replace
 from functools import cache, partial
 
 import cv2
 import numpy as np
 import peers
-from common import DataSet, options, print_table
+from common import DataSet, options, painter_beside, print_table, timed
 from scipy import ndimage
 
 import napari_morphlearn as ml
@@ -88,10 +87,7 @@ class Protocols:
 
     def strokes(self):
         """With the scripted painter, `painter.py`, from beside the data."""
-        spec = importlib.util.spec_from_file_location(
-            "painter", self.args.data.parent / "painter.py"
-        )
-        spec.loader.exec_module(painter := importlib.util.module_from_spec(spec))
+        painter = painter_beside(self.args.data)
 
         def one(data):
             image, truth = data.read(data.gold[0]), data.mask(data.gold[0])
@@ -107,6 +103,36 @@ class Protocols:
             return *tests, np.mean(np.diff(own) < -0.05)
 
         self.report(["Eight strokes", "Four rounds later", "Rounds that lose over 0.05"], one)
+
+    def relearn(self):
+        """One more stroke on the largest error, after the first eight."""
+        painter = painter_beside(self.args.data)
+
+        def one(data):
+            image, truth, paintings = data.read(data.gold[0]), data.mask(data.gold[0]), []
+
+            def learn(painting, last):
+                paintings.append(painting.copy())
+                start = [last[0]] if last else []
+                run = timed(self.evolve, image, painting == painter.OBJECT, painting > 0, start)
+                return run, run[0].apply(image) > 0
+
+            first, found = next(painter.rounds(truth, learn, self.args.seed))
+            errors = [
+                (piece, value)
+                for wrong, value in (
+                    (truth & ~found, painter.OBJECT),
+                    (found & ~truth, painter.BACKGROUND),
+                )
+                for piece in painter.largest_pieces(wrong, 1)
+            ]
+            piece, value = max(errors, key=lambda error: error[0].sum())
+            stroke = painter.stroke(piece, np.random.default_rng(self.args.seed))
+            second, after = learn(np.where(stroke, value, paintings[0]), first)
+            tests = (dice_on(run[0].apply, data, data.test[:TESTS]) for run in (first, second))
+            return first[1] / second[1], (after == truth)[stroke & piece].mean(), *tests
+
+        self.report(["Times faster", "Of the stroke obeyed", "Dice before", "After"], one)
 
     def classes(self):
         def one(data, name):

@@ -4,6 +4,7 @@ import os
 import time
 import timeit
 from contextlib import contextmanager
+from functools import partial
 from itertools import cycle
 from unittest import mock
 
@@ -11,7 +12,9 @@ import cv2
 import numpy as np
 import peers
 from common import DataSet, hardware, options, print_table, timed
+from one_gold import DEVELOPMENT, SET_ASIDE
 from scipy import ndimage
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import napari_morphlearn as ml
 from napari_morphlearn.evolution.paper import search as paper
@@ -22,21 +25,11 @@ from napari_morphlearn.gse.robust import probing
 from napari_morphlearn.morphology import binary
 from napari_morphlearn.morphology._kernels import packed, sweeps
 
-SETS = [
-    "crackforest",
-    "tile_crack",
-    "tile_blowhole",
-    "nuclei",
-    "em_membranes",
-    "field_plants",
-    "superalloy",
-]
+SETS = DEVELOPMENT + SET_ASIDE
 
 
 @contextmanager
 def one_thread():
-    from threadpoolctl import threadpool_limits
-
     before = cv2.getNumThreads()
     os.environ["MORPHLEARN_THREADS"] = "1"
     cv2.setNumThreads(1)
@@ -156,8 +149,12 @@ def learning_one(data):
 
 
 def learning(args):
+    ratios = []
     for name in SETS:
-        yield from learning_one(DataSet(args.data, name))
+        yield from (rows := list(learning_one(DataSet(args.data, name))))
+        ratios.append([float(row[3][:-1]) for row in rows])
+    for title, own in zip(("`evolve`", "`apply`"), np.transpose(ratios)):
+        yield [f"{title}, all sets", "", "", f"{np.median(own):.1f}×", f"{own.min()}–{own.max()}"]
 
 
 def crack_patches(args, count):
@@ -182,6 +179,18 @@ def recognition(args):
             lambda queries=queries: (matrix @ next(queries).ravel().astype(np.float32)).argmax(),
             repeats=21,
             inner=1000,
+        )
+    stack = np.tile(noisy[200:], (10, 1, 1))
+    rows = stack.reshape(len(stack), -1)
+    for title, peer in (
+        (
+            "a product for each",
+            lambda: [(matrix @ row.astype(np.float32)).argmax() for row in rows],
+        ),
+        ("one product for all", lambda: (rows.astype(np.float32) @ matrix.T).argmax(axis=1)),
+    ):
+        yield race(
+            f"A stack of 200 unseen cracks / {title}", lambda: bank.recognize(stack), peer, 11, 10
         )
 
 
@@ -216,6 +225,31 @@ def scanning(args):
         lambda: [cv2.matchTemplate(scan, t, cv2.TM_CCOEFF_NORMED).max() for t in templates],
         repeats=5,
     )
+
+
+def many_gses(args):
+    """The first `find` is not timed, since it also lays out the bank."""
+    nuclei = DataSet(args.data, "nuclei")
+    examples = [
+        cut(nuclei.image(name), centre, (41, 41))
+        for name in list(nuclei.files)[1:]
+        for objects in [nuclei.labels("instances", name)]
+        for centre in ndimage.center_of_mass(objects > 0, objects, np.unique(objects)[1:30])
+    ]
+    road = np.tile(DataSet(args.data, "crackforest").image("001"), (4, 3))
+    cracks = crack_patches(args, 500)
+    for title, patches, classes, image in (
+        ("nuclei", examples, [0] * 500, nuclei.image(next(iter(nuclei.files)))),
+        ("cracks", cracks, range(500), road),
+    ):
+        few, many = (ml.train_gse(patches[:count], classes[:count]) for count in (50, 500))
+        many.find(image)
+        yield race(
+            f"`find`, {title}, 50 GSEs / 500",
+            partial(few.find, image),
+            partial(many.find, image),
+            3,
+        )
 
 
 def second_core(args):
@@ -300,9 +334,20 @@ def filter_shares(data):
 
 
 def main():
-    parts = [dilation, paper_search, learning, recognition, scanning, second_core, limits]
+    parts = [
+        dilation,
+        paper_search,
+        learning,
+        recognition,
+        scanning,
+        many_gses,
+        second_core,
+        limits,
+    ]
     args = options(__doc__, parts=[part.__name__ for part in parts])
-    print(hardware(), end="\n\n")
+    print(
+        hardware(), *{each.get("architecture") for each in threadpool_info()} - {None}, end="\n\n"
+    )
     rows = [row for part in parts if part.__name__ in args.parts for row in part(args)]
     print_table(["Work / peer", "Ours", "Peer", "Ratio", "Range"], rows)
     if "limits" in args.parts:

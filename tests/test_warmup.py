@@ -20,7 +20,7 @@ for method in "robust", "paper":
     ml.evolve(*samples.subjective("circle"), method=method, generations=3)
     ml.train_gse(patches, ["a", "b"], method=method).find(image)
 assert not loaded() - ready, loaded() - ready
-assert not any(warmup._lacks_code(k) for _, kernels in warmup.PARTS.values() for k in kernels)
+assert all(map(warmup._is_compiled, warmup.PARTS))
 """
 
 

@@ -1,5 +1,7 @@
 """Getting the kernels compiled and loaded before the user first needs them."""
 
+import hashlib
+import platform
 import subprocess
 import sys
 from collections.abc import Callable
@@ -7,23 +9,20 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from threading import Event, Thread
-from typing import Any, Literal
+from typing import Literal
 
 import numba
 
 from . import samples
 from .core.arrays import Array
+from .core.overlays import outlined
 from .core.volumes import compressed
 from .evolution.api import evolve
-from .evolution.paper import scoring as paper_scoring
-from .evolution.stages import counting
-from .gse.paper import kernels as paper_kernels
 from .gse.patches import cut
-from .gse.robust import fitting
+from .gse.selection import select
 from .gse.training import train_gse
 from .measurement.labels import measure
 from .measurement.watersheds import split_in_space
-from .morphology import basins, binary, watershed
 
 _compiling = Event()
 
@@ -36,6 +35,7 @@ def _procedures() -> None:
     image, gold = _sample()
     evolve(image, gold, instances=True, patience=1, generations=1).apply(image)
     measure(gold, image)
+    outlined(image, gold)
 
 
 def _volumes() -> None:
@@ -56,35 +56,42 @@ def _papers() -> None:
     _banks("paper")
 
 
-# What compiles each part, and its slowest and last kernels. The most wanted part comes first.
-PARTS: dict[str, tuple[Callable[[], None], list[Any]]] = {
-    "procedures": (_procedures, [counting.agreements, binary.packed.run, watershed.flood]),
-    "banks": (_banks, [fitting.fit]),
-    "volumes": (_volumes, [basins.merge]),
-    "papers": (_papers, [paper_scoring.mismatches, paper_kernels.at_shifts]),
+# What compiles each part. The most wanted part comes first.
+PARTS: dict[str, Callable[[], None]] = {
+    "procedures": _procedures,
+    "banks": _banks,
+    "volumes": _volumes,
+    "papers": _papers,
 }
 
 
-def _lacks_code(kernel: Any) -> bool:
-    """Whether numba has a cache, but nothing up to date in it for this kernel."""
-    if kernel.stats.cache_path is None:
-        return False
-    source = Path(kernel.__code__.co_filename)
-    changed = max(path.stat().st_mtime for path in (source, Path(numba.__file__)))
-    pattern = f"{source.stem}.{kernel.__name__}-*.py3{sys.version_info.minor}*.nbi"
-    return all(
-        path.stat().st_mtime < changed for path in Path(kernel.stats.cache_path).glob(pattern)
-    )
+@cache
+def _receipts() -> Path | None:
+    """The start of the names of the files that say that a part is compiled, beside numba's own."""
+    if (folder := select.stats.cache_path) is None:
+        return None
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    kernels = b"".join(source for source in sources if b"kernel\n" in source)
+    versions = f"{numba.__version__} {sys.version} {platform.machine()} {platform.node()}"
+    return Path(folder, "compiled-" + hashlib.sha256(kernels + versions.encode()).hexdigest()[:16])
+
+
+def _is_compiled(part: str) -> bool:
+    """Or else whether there is no cache, so that another process could not help."""
+    return (receipts := _receipts()) is None or Path(f"{receipts}-{part}").exists()
 
 
 def is_pending(part: str) -> bool:
     """Whether another process is about to have compiled this part."""
-    return _compiling.is_set() and any(map(_lacks_code, PARTS[part][1]))
+    return _compiling.is_set() and not _is_compiled(part)
 
 
 def exercise() -> None:
-    for run, _ in PARTS.values():
+    for part, run in PARTS.items():
         run()
+        if not _is_compiled(part):
+            with suppress(OSError):
+                Path(f"{_receipts()}-{part}").touch()
 
 
 def _prepare() -> None:

@@ -23,7 +23,7 @@ def recognise_files(
         try:
             stack = bank.channels_of(each.read(settings), settings.channel)
             for number, index in enumerate(stack.indices()):
-                match = bank.recognize(stack.plane(index), shifts=shifts, angles=angles)
+                match = bank.match(stack.plane(index), shifts=shifts, angles=angles)
                 name = "unknown" if match.label is None else match.label
                 facts = name, match.distance, match.threshold, match.angle
                 rows.append((str(path), number if index else "", "ok", *facts, "", each.series))

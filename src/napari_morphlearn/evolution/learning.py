@@ -17,10 +17,11 @@ from ..procedure.model import Procedure
 from ..procedure.run import run_grey
 from ..procedure.steps.base import Step
 from ..procedure.steps.grey import Smooth
+from ..procedure.steps.rule import Branch
 from .cache import ResultCache
 from .data.meaning import understood
 from .data.objects import Cut, cuts_in
-from .data.samples import GoldSample, Patch, classes_of
+from .data.samples import GoldSample, Patch, classes_of, score_on
 from .data.strokes import completed, is_strokes, outlined, separation, without_spills
 from .data.summary import summarise
 from .data.variations import grey_variations
@@ -30,6 +31,19 @@ from .settings import SearchSettings
 from .stages.classes import Chains, GreySearch, search_masks
 from .stages.drawing import is_drawing, plain_threshold
 from .stages.instances import first_splitting, learn_classes, search_splitting
+
+_HASTY = 8  # the patience of a touch-up: one batch
+
+
+def _largest_piece(mask: Array) -> Array:
+    pieces = objects.label(mask)[1]
+    return mask & (pieces == np.bincount(pieces[mask], minlength=1).argmax())
+
+
+def _painted(views: Sequence[View]) -> tuple[int, int]:
+    """The pixels, and the connected pieces of them."""
+    masks = [view.truth != UNKNOWN if is_strokes(view) else view.truth == OBJECT for view in views]
+    return sum(map(np.count_nonzero, masks)), sum(objects.label(mask)[0] - 1 for mask in masks)
 
 
 class Learning:
@@ -64,14 +78,34 @@ class Learning:
             and (p.calibration is None) == drawing
         ]
         self.earlier = [chain.steps for procedure in self.start for chain in procedure.chains]
+        origin = Provenance.of(sample.image for sample in samples)
+        origin = origin.changed(painted=tuple(map(int, _painted(self.painted))))
+        self._origin, before = origin, self._touched_up(origin)
+        self.is_a_touch_up = before is not None
         self.common = {
             "calibration": self.calibration,
             "channels": channels,
             "pixel_size": common_pixel_size([sample.image for sample in samples]),
             "channel_names": names,
-            "provenance": Provenance.of(sample.image for sample in samples),
+            "provenance": before or origin,
             "settings": settings.changed(instances=meant.instances).model_dump(),
         }
+
+    def _touched_up(self, now: Provenance) -> Provenance | None:
+        """The last result's, if about one stroke has been painted since, on the same images."""
+        last = self.start[-1] if self.start else None
+        if (
+            last is None
+            or last.provenance is None
+            or last.across
+            or self.settings.method == "paper"
+        ):
+            return None
+        before = last.provenance
+        same = set(before.images) == set(now.images) and last.classes == self.labels
+        pixels, pieces = np.abs(np.subtract(now.painted, before.painted))
+        little = 0 < pixels <= self.priors.touch_up * before.painted[0] and pieces <= 1
+        return before if same and little and last.instances == self.settings.instances else None
 
     def procedures(self) -> Iterator[tuple[Procedure, float]]:
         """Yield the best so far, and its fitness. It is the same object until it changes."""
@@ -79,9 +113,11 @@ class Learning:
         if self.settings.instances:
             splitting = self._first_splitting()
         for chains in self._chains():
-            if chains.steps != shown:
-                procedure, shown = self._procedure(chains, splitting), chains.steps
+            if (now := (chains.steps, self.is_a_touch_up)) != shown:
+                procedure, shown = self._procedure(chains, splitting), now
             yield procedure, chains.fitness
+        if self.is_a_touch_up and not any(self.cuts) and len(self.labels) == 1:
+            return
         if splitting is not None:
             for better in self._splittings(procedure):
                 if better != procedure.splitting:
@@ -120,14 +156,48 @@ class Learning:
                 self.painted, classes, drawing, self.earlier, self.settings, self.priors
             )
         painted = self._completed() if any(map(is_strokes, self.painted)) else self.painted
+        if self.is_a_touch_up:
+            return self._touch_up(painted)
         return self._grey_search(painted, self.priors).run(self.earlier)
 
-    def _grey_search(self, painted: list[View], priors: Priors) -> GreySearch:
+    def _mistakes(self, procedure: Procedure) -> list[Array]:
+        pairs = zip(self.painted, self._guesses(procedure))
+        return [(view.truth != UNKNOWN) & (view.labels != guess) for view, guess in pairs]
+
+    def _touch_up(self, painted: list[View]) -> Iterator[Chains]:
+        priors, last = self.priors, self.start[-1]
+        few = replace(priors, variations=priors.variations // 2, crops=priors.crops // 2)
+        search = self._grey_search(
+            painted, few, self.settings.changed(patience=_HASTY, generations=1)
+        )
+        steps = [chain.steps for chain in last.chains]
+        for refitted in search.touch_up(steps, widely=False):
+            yield refitted
+        if not isinstance(steps[0][0], Branch):
+            if score_on(self._procedure(refitted), self.patches).dice < priors.good_chain:
+                self.is_a_touch_up, self.common["provenance"] = False, self._origin
+                yield from self._grey_search(painted, priors).run(self.earlier)
+            return
+        worst = [_largest_piece(wrong) for wrong in self._mistakes(last)]
+        at = int(np.argmax([piece.sum() for piece in worst]))
+
+        def mended(chains: Chains) -> float:
+            return 1 - float(self._mistakes(self._procedure(chains))[at][worst[at]].mean())
+
+        if worst[at].any() and (so_far := mended(refitted)) < priors.obeyed:
+            for searched in search.touch_up(steps, widely=True):
+                yield refitted
+                last_found = searched
+            yield last_found if mended(last_found) > so_far else refitted
+
+    def _grey_search(
+        self, painted: list[View], priors: Priors, settings: SearchSettings | None = None
+    ) -> GreySearch:
         assert self.calibration is not None
         rng = np.random.default_rng(self.settings.seed)
         views = painted + grey_variations(painted, self.calibration, rng, priors)
         return GreySearch(
-            views, len(self.labels), self.calibration, self.cache, self.settings, priors
+            views, len(self.labels), self.calibration, self.cache, settings or self.settings, priors
         )
 
     def _guesses(self, guide: Procedure) -> list[Array]:

@@ -173,6 +173,15 @@ class Priors:
     """Their weight against the strokes. More drops objects unlike the stroked ones."""
     least_agreement: float = 0.2
     """A last result that gets less of a label's strokes right has nothing worth keeping."""
+    touch_up: float = 0.3
+    """One more stroke, of up to this share of the painting, only refits the last result. With more
+    strokes that would lose 0.05 of Dice, so the next one starts a thorough search again."""
+    good_chain: float = 0.95
+    """A refitted chain with less Dice on the painting is searched for anew: it bends too little."""
+    obeyed: float = 0.7
+    """If refitting mends less of the worst stroke, a rule tries all of the library."""
+    touch_up_library: int = 6
+    """A rule may then also take one in so many of the library's branches."""
     guess_weight: float = 1.5
     """The last result's objects together, against the strokes': what was right stays right."""
     outline_trust: float = 0.1

@@ -20,6 +20,7 @@ from ..core.image import Image, ImageLike, as_image
 from ..core.margins import MARGIN
 from ..core.records import FilePath, PixelSize, PixelSizeLike, as_pixel_size
 from ..core.resampling import resampled, shape_for
+from ..core.threads import spread
 from ..core.tiles import values_at
 from ..core.volumes import Compressed
 from ..core.words import counted
@@ -183,8 +184,8 @@ class Bank(Learnt):
         shifts: bool = False,
         angles: Angles | None = None,
         pixel_size: PixelSizeLike | None = None,
-    ) -> Match:
-        """Name the object in a patch.
+    ) -> Match | list[Match]:
+        """Name the object in a patch, or in each of a stack of patches.
 
         Parameters
         ----------
@@ -202,7 +203,7 @@ class Bank(Learnt):
 
         Returns
         -------
-        Match
+        Match, or a list with one for each patch of a stack
             Its `label` is None for an unknown object.
 
         Examples
@@ -213,6 +214,23 @@ class Bank(Learnt):
         >>> bank.recognize(bar.T, angles=(-180, 180)).label
         'bar'
         """
+        if type(patch) is np.ndarray and patch.ndim == 2 and channel_axis is None:
+            return self.match(patch, None, shifts, angles, pixel_size)
+        stack = as_image(patch, channel_axis, name="query")
+        if not stack.stack_axes:
+            return self.match(patch, channel_axis, shifts, angles, pixel_size)
+        pixels, matcher = stack.pixels, self.matcher
+        plain = not (isinstance(patch, Image) or shifts or angles or pixel_size)
+        if plain and isinstance(matcher, PaperMatcher) and matcher.takes_at_once(pixels):
+            return matcher.recognize_all(pixels.reshape(-1, *matcher.shape))
+        planes = [each if isinstance(patch, Image) else each.grey() for each in stack.planes()]
+        return spread(lambda each: self.match(each, None, shifts, angles, pixel_size), planes)
+
+    def match(
+        self, patch: ImageLike, channel_axis: int | None = None, shifts: bool = False,
+        angles: Angles | None = None, pixel_size: PixelSizeLike | None = None,
+    ) -> Match:  # fmt: skip
+        """For the docks and the command: `recognize`, for one patch."""
         if isinstance(patch, Image):
             patch = self._input(patch, None, pixel_size)
             pixel_size = patch.pixel_size if patch.shape_at(self.pixel_size) else None
@@ -225,7 +243,7 @@ class Bank(Learnt):
         if max(scaled) > 2 * MAX_PATCH:
             raise MorphLearnError("At the bank's pixel size, the query is too large for a patch.")
         fitted = self._as_query(resampled(query, 0, scaled))
-        match = self.recognize(fitted, shifts=shifts, angles=angles).within(query.shape)
+        match = self.match(fitted, shifts=shifts, angles=angles).within(query.shape)
         zoom = np.divide(query.shape, scaled)
         return match.moved(
             zoom, (np.subtract(query.shape, 1) - zoom * np.subtract(fitted.shape, 1)) / 2
@@ -426,7 +444,7 @@ class Bank(Learnt):
             if stopped():
                 break
             example = self._as_query(gse.example.array())
-            near = self.recognize(example).responding
+            near = self.match(example).responding
             rows += [(a, gse.label, d) for a, d in zip(near.label, near.distance) if a != gse.label]
         table = pd.DataFrame(rows, columns=["label", "other", "distance"]).sort_values("distance")
         return table.drop_duplicates(["label", "other"], ignore_index=True)

@@ -55,16 +55,17 @@ def distinct(found: list[tuple[int, Fit]], gses: Sequence[Gse]) -> list[tuple[in
     bodies = [fit.places[inside[n]] if inside[n].any() else fit.places for n, fit in found]
     centres = np.array([(fit.y, fit.x) for _, fit in found])
     sides = np.array([max(gses[n].example.shape) * fit.scale for n, fit in found])
-    tree, alive = KDTree(centres), np.ones(len(found), bool)
+    tree, alive, longest = KDTree(centres), np.ones(len(found), bool), sides.max()
     for i in range(len(found)):
         if not alive[i]:
             continue
-        for j in tree.query_ball_point(centres[i], (sides[i] + sides.max()) / 2):
-            if j > i and alive[j]:
-                side = max(sides[i], sides[j])
-                same_place = np.hypot(*(centres[i] - centres[j])) < _SAME_PLACE * side
-                reach = max(_TOUCHING[0], _TOUCHING[1] * side)
-                alive[j] = not same_place and _shared(bodies[i], bodies[j], reach) < _MOST_SHARED
+        near = np.array(tree.query_ball_point(centres[i], (sides[i] + longest) / 2))
+        near = near[(near > i) & alive[near]]
+        larger = np.maximum(sides[near], sides[i])
+        alive[near] = np.hypot(*(centres[near] - centres[i]).T) >= _SAME_PLACE * larger
+        for j, side in zip(near[alive[near]].tolist(), larger[alive[near]].tolist()):
+            reach = max(_TOUCHING[0], _TOUCHING[1] * side)
+            alive[j] = _shared(bodies[i], bodies[j], reach) < _MOST_SHARED
     return [item for item, kept in zip(found, alive) if kept]
 
 

@@ -19,6 +19,8 @@ def square(side: int) -> Array:
 def flat_black(pixels: Array) -> Array:
     """Areas in which every channel is 0."""
     black = pixels[..., 0] == 0
+    if np.count_nonzero(black) < FLAT:
+        return np.zeros(black.shape, np.uint8)
     for channel in range(1, pixels.shape[-1]):
         black &= pixels[..., channel] == 0
     return cv2.morphologyEx(black.view(np.uint8), cv2.MORPH_OPEN, square(FLAT))

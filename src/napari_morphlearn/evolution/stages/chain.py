@@ -108,8 +108,19 @@ class ChainSearch:
         starts = [Filters(channel=c, invert=i) for c in channels for i in (None, INVERT)]
         return sorted(starts, key=promise, reverse=True)
 
+    def _library(self) -> Iterator[Filters]:
+        best, other = self.starts()[:2]
+        logarithm = g.Logarithm(black=black_level(self.calibration), softness=0.3)
+        for start in best, best._replace(logarithm=logarithm), other:
+            tone = {name: getattr(start, name) for name in ("channel", "logarithm", "invert")}
+            yield from (chain._replace(**tone) for chain in CHAINS)
+
     def run(
-        self, earlier: Sequence[Sequence[Step]], settings: SearchSettings, rng: np.random.Generator
+        self,
+        earlier: Sequence[Sequence[Step]],
+        settings: SearchSettings,
+        rng: np.random.Generator,
+        afresh: bool = True,
     ) -> Iterator[Candidate]:
         slots = chain_slots(self.calibration)
         seeds = [
@@ -117,10 +128,6 @@ class ChainSearch:
             for steps in earlier
             for drop in (0, 2, 4, 6)
         ]
-        best, other = self.starts()[:2]
-        logarithm = g.Logarithm(black=black_level(self.calibration), softness=0.3)
-        for start in best, best._replace(logarithm=logarithm), other:
-            tone = {name: getattr(start, name) for name in ("channel", "logarithm", "invert")}
-            seeds += [chain._replace(**tone) for chain in CHAINS]
+        seeds += self._library() if afresh else []
         patience = round(settings.patience * self.scarcity)
         return generations(slots, self.evaluate, seeds, settings, rng, patience)

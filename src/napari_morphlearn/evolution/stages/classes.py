@@ -107,18 +107,32 @@ class GreySearch:
         if self.views[0].trust is None:  # strokes say nothing of holes and outlines
             yield from self.tidied(best, earlier)
 
+    def touch_up(self, last: Sequence[Sequence[Step]], widely: bool) -> Iterator[Chains]:
+        """The last result's filters and some others, fitted to a little more painting."""
+        search = ChainSearch(self.views, self.calibration, self.cache, self.priors)
+        self.scarcity = search.scarcity
+        if isinstance(last[0][0], Branch):
+            branches = [s.filters for steps in last for s in steps if isinstance(s, Branch)]
+            *_, best = self.rules(branches, 0, 1 if widely else self.priors.touch_up_library)
+        else:
+            for chain in search.run(last, self.settings, self.rng, afresh=False):
+                yield (best := Chains([chain.steps], chain.fitness))
+        tail = _mask_steps(last[0]) if self.classes == 1 and self.views[0].trust is None else []
+        yield Chains([[*steps, *tail] for steps in best.steps], best.fitness)
+
     def rules(
         self,
         earlier: Sequence[Sequence[Step]],
         broods: int,
+        thinning: int = 1,
     ) -> Iterator[Chains]:
         priors = self.priors
         search = RuleSearch(
             self.views, self.classes, self.calibration, self.cache, self.rng, priors
         )
         most = min(priors.branches + priors.branches_per_class * (self.classes - 1), MAX_BRANCHES)
-        for _ in search.run(most, earlier, broods):
-            if len(search.chosen) in (1, 4):  # enough previews to see it grow
+        for _ in search.run(most, earlier, broods, thinning):
+            if thinning == 1 and len(search.chosen) in (1, 4):  # enough previews to see it grow
                 yield self._cut(search, final=False)
         yield self._cut(search, final=True)
 

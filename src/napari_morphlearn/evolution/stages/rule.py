@@ -104,7 +104,9 @@ class RuleSearch:
             return Candidate(gain_of(self._feature(genome).ramps()) / price, (), genome)
 
         # Gains mostly fall as the rule grows, so every other round asks only the more promising.
-        some = population if len(self.chosen) % 2 == 0 else population[: len(population) // 3]
+        some = (
+            population if len(self.chosen) % 2 == 0 else population[: max(2, len(population) // 3)]
+        )
         ranked = spread(evaluate, [genome for genome in some if genome not in self.chosen])
         rest = population[len(some) :]
         for _ in range(broods):
@@ -124,11 +126,15 @@ class RuleSearch:
         self.regression.add(self._feature(genome).ramps())
         self.regression.fit(6)
 
-    def run(self, most: int, earlier: Sequence[Sequence[Step]], broods: int) -> Iterator[None]:
-        """Yield after each branch that is added."""
+    def run(
+        self, most: int, earlier: Sequence[Sequence[Step]], broods: int, thinning: int = 1
+    ) -> Iterator[None]:
+        """Yield after each branch that is added. One in `thinning` of the library's is tried."""
         seeds = [genome_of(self.slots, filters) for filters in earlier]
-        population = [*dict.fromkeys(seeds + branch_library(self.views[0].pixels.shape[-1]))]
-        for _ in range(most):
+        library = branch_library(self.views[0].pixels.shape[-1])
+        first = int(self.places[0].sum()) % thinning  # so that the next stroke tries others
+        population = [*dict.fromkeys(seeds + library[first::thinning])]
+        for _ in range(min(most, len(population))):
             best = self._best_branch(population, broods)
             if self.chosen and best.fitness < self.priors.least_gain * self.regression.first_loss:
                 return

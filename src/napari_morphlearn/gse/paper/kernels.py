@@ -135,6 +135,16 @@ def nearest_gse(
 
 
 @kernel
+def nearest_gses(
+    queries: Array, at: Array, values: Array, rules: Array, least_cap: float, top_cap: float
+) -> tuple[Array, Array]:
+    nearest, distances = np.empty(len(queries), np.int64), np.empty(len(queries))
+    for n in range(len(queries)):
+        nearest[n], distances[n] = nearest_gse(queries[n], at, values, rules, least_cap, top_cap)
+    return nearest, distances
+
+
+@kernel
 def at_shifts(
     query: Array,
     places: Array,

@@ -8,16 +8,19 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from ...core.arrays import Array
+from ...core.arrays import Array, Lazy
 from ...core.errors import MorphLearnError
 from ...core.image import Image
-from ...core.threads import spread
+from ...core.threads import shares, spread
 from ...core.tiles import Grid, Window
 from ..entries import Gse
 from ..match import Angles, Fit, Match
 from ..patches import cut
 from ..settings import GseSettings
-from .kernels import FAR, all_distances, at_shifts, nearest_gse
+from .kernels import FAR, all_distances, at_shifts, nearest_gse, nearest_gses
+
+_AN_ENTRY = 1e-3  # roughly, µs to read one
+_AT_ONCE = 32  # queries, whose copies then stay in the cache
 
 
 def _middle_of_best(distances: Array) -> int:
@@ -88,7 +91,27 @@ class PaperMatcher:
         flat: Array = query.astype(kind, "C").ravel()  # a copy: the details are worked out later
         if shifts:
             return self._at_best_shift(flat)
-        nearest, distance = nearest_gse(flat, *tables)
+        return self._match(flat, tables, *nearest_gse(flat, *tables))
+
+    def takes_at_once(self, pixels: Lazy) -> bool:
+        """Whether these are whole numbers in the examples' shape, which need no preparing."""
+        plain = isinstance(pixels, np.ndarray) and pixels.dtype.kind in "ui"
+        return plain and pixels.shape[-3:] == (*self.shape, 1) and len(self.levels) != 2
+
+    def recognize_all(self, queries: Array) -> list[Match]:
+        kind, tables = self.tables(queries.dtype)
+
+        def some(part: Array) -> list[Match]:
+            flat = part.astype(kind, "C").reshape(len(part), -1)
+            nearest, distances = (each.tolist() for each in nearest_gses(flat, *tables))
+            return [
+                self._match(own, tables, *found) for own, *found in zip(flat, nearest, distances)
+            ]
+
+        parts = max(shares(len(queries) * self.at.size * _AN_ENTRY), -(-len(queries) // _AT_ONCE))
+        return [match for part in spread(some, np.array_split(queries, parts)) for match in part]
+
+    def _match(self, flat: Array, tables: tuple[Any, ...], nearest: int, distance: float) -> Match:
         everyone, fit = partial(all_distances, flat, *tables[:3]), partial(self._fit, flat, nearest)
         return Match.of(self.gses, nearest, distance, self.upright, everyone, fit)
 

@@ -44,3 +44,26 @@ def correlate(
                 r = tq[x] / np.sqrt(abs(qq[x] - q[x] * q[x] * share) + floor)
                 row_poses[x] = np.int32(pose) if r > row[x] else row_poses[x]
                 row[x] = r if r > row[x] else row[x]
+
+
+@fast_kernel
+def correlate_near(
+    image: Array, margin: int, offsets: Array, values: Array, faint: float, places: Array
+) -> tuple[Array, Array, Array]:
+    """`correlate` at the best pixel within one of each place: that pixel, its value and pose."""
+    height, width = image.shape[0] - 2 * margin, image.shape[1] - 2 * margin
+    flat, count = image.ravel(), offsets.shape[1]
+    found, best, which = places.copy(), np.zeros(len(places)), np.zeros(len(places), np.int64)
+    for n in range(len(places)):
+        for y in range(max(places[n, 0] - 1, 0), min(places[n, 0] + 2, height)):
+            for x in range(max(places[n, 1] - 1, 0), min(places[n, 1] + 2, width)):
+                start = (y + margin) * image.shape[1] + margin + x
+                for pose in range(len(offsets)):
+                    q = qq = tq = np.float32(0)
+                    for k in range(count):
+                        value = flat[np.uint64(start + offsets[pose, k])]
+                        q, qq, tq = q + value, qq + value * value, tq + values[pose, k] * value
+                    r = tq / np.sqrt(abs(qq - q * q / count) + count * faint * faint + 1e-3)
+                    if r > best[n]:
+                        found[n, 0], found[n, 1], best[n], which[n] = y, x, r, pose
+    return found, best, which

@@ -1,6 +1,8 @@
 """Finding every place where a robust GSE fits, in an image of any size."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
+from threading import Lock
 
 import cv2
 import numpy as np
@@ -10,6 +12,7 @@ from ...core.image import Image
 from ...core.threads import spread
 from ...core.tiles import SIDE, Grid, Window, grown
 from ..match import Angles, Fit
+from . import shortlist
 from .bands import Bands
 from .levels import Levels
 from .template import Template
@@ -21,17 +24,16 @@ _GATE, _GATE_PER_LIMIT, _GATE_RANGE = 0.88, 0.6, (0.3, 0.8)
 _AT_THE_FRAME = 0.6  # of the gate: the least that is asked where the frame hides probes
 _PEAK_RADIUS = 2  # coarse pixels. A fit moves further than that by itself.
 _MARGIN = 4  # pixels for rounding to the coarse grid
-_AT_ONCE = 16  # templates, whose responses are then held in memory
 
 
-def _peaks(
-    response: Array, template: Template, limit: float, room: Callable[[Array], Array]
-) -> Array:
-    """Local maxima that could end under `limit`. Less is asked where the frame hides probes."""
-    gate = np.clip(_GATE - _GATE_PER_LIMIT * limit, *_GATE_RANGE)
+def _gate(limit: float) -> float:
+    return min(max(_GATE - _GATE_PER_LIMIT * limit, _GATE_RANGE[0]), _GATE_RANGE[1])
+
+
+def _peaks(response: Array, least: float) -> Array:
     top = cv2.dilate(response, np.ones((2 * _PEAK_RADIUS + 1,) * 2, np.uint8))
-    peaks = np.argwhere((response == top) & (response > _AT_THE_FRAME * gate))
-    return peaks[response[tuple(peaks.T)] > gate * np.sqrt(room(peaks))]
+    places = np.flatnonzero((response == top) & (response > least))
+    return np.column_stack(np.divmod(places, response.shape[1]))
 
 
 def fits_in(
@@ -51,7 +53,8 @@ def fits_in(
         -(-(max(template.reach for template in templates) + band.reach + _MARGIN) // step) * step
     )
     levels = Levels(plane, grid, any(template.black_is_background for template in templates))
-    overview = np.zeros([-(-n // cell) for n in shape], np.float32)
+    overview, showing = np.zeros([-(-n // cell) for n in shape], np.float32), Lock()
+    floors = [_AT_THE_FRAME * _gate(limit) for limit in limits]
 
     def scan(window: Window) -> list[tuple[int, Fit]]:
         if stopped():
@@ -63,34 +66,46 @@ def fits_in(
         around, core = grown((rows, columns), _PEAK_RADIUS, bands.coarse.shape)
         first = np.array([around[0].start, around[1].start])
 
-        def look(number: int) -> tuple[list[tuple[int, Fit]], Array]:
+        part = overview[tuple(slice(s.start // cell, -(-s.stop // cell)) for s in window)]
+
+        def gate(number: int, cells: Array) -> Array:
+            """What a fit needs to end under its limit. It is less where the frame hides probes."""
+            places = cells * step + corner
+            gaps = np.minimum(places, np.array(shape) - places)
+            room = np.minimum(np.maximum(0.5 + gaps / templates[number].shape, 0), 1).prod(axis=1)
+            return _gate(limits[number]) * np.maximum(np.sqrt(room), _AT_THE_FRAME)
+
+        def fits_at(number: int, cells: Array, which: Array) -> list[tuple[int, Fit]]:
             template, limit, fits = templates[number], limits[number], []
-            if stopped():
-                return [], np.zeros(1, np.float32)
-
-            def room(peaks: Array) -> Array:
-                places = (peaks + first) * step + corner
-                gaps = np.minimum(places, np.array(shape) - places)
-                return (0.5 + gaps / np.array(template.shape)).clip(0, 1).prod(axis=1)
-
-            response, which = template.response(bands.coarse, angles, around)
             poses = template.poses(angles)[0]
-            for y, x in _peaks(response, template, limit, room).tolist():
-                if core[0].start <= y < core[0].stop and core[1].start <= x < core[1].stop:
-                    start = int(first[0] + y), int(first[1] + x)
-                    fit = template.fit(bands, start, poses[which[y, x]], angles, limit, corner)
+            for (y, x), pose in () if stopped() else zip(cells.tolist(), which.tolist()):
+                if rows.start <= y < rows.stop and columns.start <= x < columns.stop:
+                    fit = template.fit(bands, (y, x), poses[pose], angles, limit, corner)
                     if fit and fit.distance <= limit:
                         fits.append((number, fit))
-            return fits, response[core]
+            return fits
 
-        found = []
-        part = overview[tuple(slice(s.start // cell, -(-s.stop // cell)) for s in window)]
-        for start in range(0, len(templates), _AT_ONCE):
-            for fits, response in spread(look, range(start, min(start + _AT_ONCE, len(templates)))):
-                found += fits
-                if response.ndim == 2:
-                    pooled = cv2.dilate(response, np.ones((thin, thin), np.uint8), anchor=(0, 0))
-                    np.maximum(part, pooled[::thin, ::thin], out=part)
-        return found
+        def show(response: Array) -> None:
+            if thin > 1:
+                response = cv2.dilate(response, np.ones((thin, thin), np.uint8), anchor=(0, 0))
+            with showing:
+                np.maximum(part, response[::thin, ::thin], out=part)
+
+        def look(number: int) -> list[tuple[int, Fit]]:
+            if stopped():
+                return []
+            response, which = templates[number].response(bands.coarse, angles, around)
+            peaks = _peaks(response, floors[number])
+            peaks = peaks[response[tuple(peaks.T)] > gate(number, peaks + first)]
+            show(response[core])
+            return fits_at(number, peaks + first, which[tuple(peaks.T)])
+
+        if len(templates) < shortlist.FROM:
+            return [*chain(*spread(look, range(len(templates))))]
+        starts, response = shortlist.shortlisted(
+            bands.coarse, templates, angles, gate, floors, stopped
+        )
+        show(response[rows, columns])
+        return [*chain(*spread(lambda n: fits_at(n, *starts[n]), range(len(templates))))]
 
     return [fit for fits in spread(scan, grid.windows) for fit in fits], (overview, cell)

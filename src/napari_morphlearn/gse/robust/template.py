@@ -1,6 +1,5 @@
 """One robust GSE, ready to be looked for."""
 
-import math
 from functools import lru_cache
 
 import cv2
@@ -12,10 +11,10 @@ from ...morphology.intensity import NOISE
 from ..entries import Gse
 from ..match import Angles, Fit
 from ..placing import spread_entries
-from . import fitting
+from . import fitting, settling
 from .bands import Band, Bands
 from .levels import black_is_background
-from .probing import correlate
+from .probing import correlate, correlate_near
 
 OFF_CENTRE = 1 / 12  # of a patch's side: how far from its middle a click leaves an object
 _PROBES = 48  # with fewer, texture passes the first look too often
@@ -29,25 +28,12 @@ _STILL_ALIKE = 0.86  # the probes' correlation at the end of that range; the gat
 _SIZES, _SIZE_BLIND = [1, 0.87, 1.15], 0.7  # one size will do if the last correlates this well
 _VARIED_SIZES = [1, 0.8, 1.25, 0.64, 1.56, 0.5, 1.95]
 _REACHES = {False: 1.5 * 1.5, True: 1.5 * 2.4}  # in radii: a corner's, times the most that it grows
-_COARSE_ROUNDS, _FINE_ROUNDS = 4, 8  # Gauss-Newton steps
-_COARSE_EXCESS = 0.15  # of distance that the fine stage may still remove
-_LONGEST_STEP = 1.5, 0.7  # in pixels, or of the fine blur if that is more: slopes hold no further
-_FREE_TURN, _TURN_PRICE = 5, 0.02  # degrees past the allowed range, and the price of each further
-_STRETCH_PRICE = 0.5  # this and the next two are distances for a change of 1, squared
-_SIZE_PRICES = {False: 0.8, True: 0.12}  # by whether the GSE is `varied`
-_BEND_PRICES = {False: 40, True: 5}
 
 
 def _standard(values: Array) -> tuple[Array, float]:
     """Values with mean 0 and spread 1, and the level under which a match counts as too faint."""
     size = max(float(values.std()), 1e-6)
     return ((values - values.mean()) / size).astype(np.float32), min(_FAINT[0] * size, _FAINT[1])
-
-
-def _turn_and_size(matrix: Array) -> tuple[float, float]:
-    """The similarity nearest to a 2×2 matrix."""
-    cos, sin = (matrix[0, 0] + matrix[1, 1]) / 2, (matrix[0, 1] - matrix[1, 0]) / 2
-    return math.degrees(math.atan2(sin, cos)), max(math.hypot(cos, sin), 1e-3)
 
 
 class Template:
@@ -68,8 +54,12 @@ class Template:
         self.probe_basis = fitting.basis_of(self.probes, self.radius)[: fitting.AFFINE].copy()
         self.probe_values, self.probe_faint = _standard(self._coarse_at(self.probes))
         slack = self.radius * np.array(_SLACKS)
-        self.stiffness = slack**-2.0
-        self._to_affine = np.linalg.pinv(self.basis[: fitting.AFFINE].T.astype(np.float64))
+        to_affine = np.linalg.pinv(self.basis[: fitting.AFFINE].T.astype(np.float64))
+        self._form = settling.Form(
+            self.basis, self.values, float(self.faint), self.probe_basis, self.probe_values,
+            float(self.probe_faint), slack**-2.0, np.ascontiguousarray(to_affine), self.radius,
+            band.step, band.fine, int(self.varied),
+        )  # fmt: skip
         self.poses = lru_cache(8)(self._poses)
 
     def _coarse_at(self, offsets: Array) -> Array:
@@ -105,7 +95,9 @@ class Template:
     @property
     def reach(self) -> int:
         """How far from a hit's centre its pixels can lie."""
-        return int(_REACHES[self.varied] * self.radius) + 2 * _COARSE_ROUNDS * self.band.step
+        return (
+            int(_REACHES[self.varied] * self.radius) + 2 * settling.COARSE_ROUNDS * self.band.step
+        )
 
     def response(
         self, coarse: Array, angles: Angles, window: tuple[slice, slice]
@@ -123,6 +115,31 @@ class Template:
         correlate(padded, margin, flat, values, self.probe_faint, best, which)
         return best, which
 
+    def glance(self, phases: Array, margin: int, angles: Angles, shape: tuple[int, ...]) -> Array:
+        """The best correlation of half of the probes, at every other pixel each way.
+
+        `phases` has the four such grids of the coarse band, one under another, each with a margin.
+        """
+        _, offsets, values = self.poses(angles)
+        count = -(-values.shape[1] // 8) * 4
+        offsets, values = (
+            offsets[:, :count],
+            values[:, :count] - values[:, :count].mean(axis=1, keepdims=True),
+        )
+        values /= np.linalg.norm(values, axis=1, keepdims=True) + np.float32(1e-6)
+        flat = (offsets >> 1) @ [phases.shape[1], 1] + (offsets & 1) @ [2, 1] * (phases.size // 4)
+        best = np.zeros(shape, np.float32)
+        correlate(phases, margin, flat, values, self.probe_faint, best, np.zeros(shape, np.int32))
+        return best
+
+    def responses_near(
+        self, padded: Array, margin: int, angles: Angles, places: Array
+    ) -> tuple[Array, Array, Array]:
+        """For each place: the best within a pixel of it, its `response`, and its pose."""
+        _, offsets, values = self.poses(angles)
+        flat = offsets @ np.array([padded.shape[1], 1])
+        return correlate_near(padded, margin, flat, values, self.probe_faint, places)
+
     def fit(
         self, bands: Bands, cell: tuple[float, ...], pose: tuple[float, float], angles: Angles,
         hopeless: float = np.inf, origin: Array | int = 0, placed: bool = False,
@@ -132,45 +149,18 @@ class Template:
         `origin` is the image's pixel at which the bands start. If the start is already well
         `placed`, the coarse stage is skipped.
         """
-        step, (top, left) = self.band.step, map(int, cell)
-        rest = fitting.pose_of(*pose, self.radius)
-        rest[0] = (cell[0] - top) * step, (cell[1] - left) * step
-        rough = rest[: fitting.AFFINE] / step
-        stiffness = self.stiffness / pose[1] ** 2
-        if not placed:
-            distance = fitting.fit(
-                bands.coarse, top, left, self.probe_basis, self.probe_values, rough, rough.copy(),
-                stiffness * step**2, self.probe_faint, _COARSE_ROUNDS, 1.0, hopeless,
-            )[0]  # fmt: skip
-            if distance > hopeless + _COARSE_EXCESS:
-                return None
-        moved = np.zeros_like(rest)
-        moved[: fitting.AFFINE] = rough * step
-        rest = fitting.pose_of(_turn_and_size(moved[1:3])[0], pose[1], self.radius)
-        longest_step = max(_LONGEST_STEP[0], _LONGEST_STEP[1] * self.band.fine)
-        distance, errors, seen = fitting.fit(
-            bands.fine, top * step, left * step, self.basis, self.values, moved, rest, stiffness,
-            self.faint, _FINE_ROUNDS, longest_step, hopeless,
-        )  # fmt: skip
-        if distance > hopeless:
+        corner = np.array([int(at) for at in cell]) * self.band.step + origin
+        (distance, y, x, angle, scale), errors, places = settling.settle(
+            bands.coarse,
+            bands.fine,
+            self._form,
+            np.array([*cell, *pose, *angles, hopeless]),
+            placed,
+        )
+        if distance < 0:
             return None
-        places = seen[4:].T.astype(np.float64)
-        plane = self._to_affine @ places
-        matrix = plane[1:] / self.radius
-        angle, scale = _turn_and_size(matrix)
-        angle = pose[0] + (angle - pose[0] + 180) % 360 - 180
-        stretch = np.hypot(matrix[0, 0] - matrix[1, 1], matrix[0, 1] + matrix[1, 0]) / (2 * scale)
-        if angles[1] - angles[0] >= 360:
-            allowed = angle = angles[0] + (angle - angles[0]) % 360
-        else:
-            allowed = min(max(angle, angles[0]), angles[1])
-        distance += _TURN_PRICE * max(0, abs(angle - allowed) - _FREE_TURN)
-        distance += np.log(scale) ** 2 * _SIZE_PRICES[self.varied] + _STRETCH_PRICE * stretch**2
-        bend = 2 * np.mean((places - self.basis[: fitting.AFFINE].T @ plane) ** 2)
-        distance += bend / (scale * self.radius) ** 2 * _BEND_PRICES[self.varied]
-        corner = np.array([top, left]) * step + origin
-        y, x = (plane[0] + corner).tolist()
-        return Fit(float(distance), y, x, float(allowed), scale, places + corner, errors)
+        top, left = corner.tolist()
+        return Fit(distance, y + top, x + left, angle, scale, places + corner, errors)
 
     def best_near(
         self, bands: Bands, centre: Array, shift: Array, angles: Angles, tries: int = 3

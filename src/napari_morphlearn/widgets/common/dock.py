@@ -38,6 +38,7 @@ QPushButton { font-weight: bold; padding: 5px }
 QPushButton:enabled { background: #2b6cc4; color: white }
 QPushButton:enabled:hover { background: #3d7fd9 }
 """
+PREPARING = "First use: preparing for this computer. It takes under a minute…"
 REVIEWED = "review "  # starts the key of an image that Review Results shows
 _open_docks: "WeakSet[Dock]" = WeakSet()
 
@@ -378,13 +379,23 @@ class Dock(w.Container):
             self.status.say(describe(error), alert=True)
         self.refresh()
 
-    def run(self, work: Callable[[Run], Iterator[Any]], on_item: ItemHandler, doing: str) -> None:
-        """Do the work off this thread. Text that it yields goes to the status line."""
+    def run(
+        self,
+        work: Callable[[Run], Iterator[Any]],
+        on_item: ItemHandler,
+        doing: str,
+        meanwhile: Callable[[], Any] = lambda: None,
+    ) -> None:
+        """Do the work off this thread. Text that it yields goes to the status line.
+
+        If the work has to wait for its kernels, `meanwhile` gives an item to show first.
+        """
         part = "papers" if self.by_the_paper() else self.kernels_needed()
 
         def when_compiled(run: Run) -> Iterator[Any]:
             if warmup.is_pending(part):
-                yield Doing("First use: preparing for this computer. It takes under a minute…")
+                yield Doing(PREPARING)
+                yield meanwhile()
                 while warmup.is_pending(part):
                     if run.stopping.wait(0.2):
                         return

@@ -57,7 +57,7 @@ def _query(bank: Bank, source: Source, mark: Mark, options: dict[str, Any]) -> t
         usual = np.median([gse.example.shape for gse in bank.gses], axis=0).astype(int).tolist()
         shape = mark.shape or _shape_on(source, bank, tuple(usual))
     patch = cut(source.seen_by(bank).pixels[mark.plane], mark.centre, shape)
-    match = bank.recognize(patch, pixel_size=source.image.pixel_size, **options)
+    match = bank.match(patch, pixel_size=source.image.pixel_size, **options)
     return match, corner_of(mark.centre, shape)
 
 
@@ -72,7 +72,7 @@ def recognise(
             match, corner = _query(bank, source, marks[number], options)
         else:
             match, corner = (
-                bank.recognize(source.seen_by(bank).plane(plane), **options),
+                bank.match(source.seen_by(bank).plane(plane), **options),
                 np.zeros(2),
             )
         answers.append((match, corner))

@@ -14,7 +14,7 @@ from napari.layers import Labels
 from ...batch.pictures import class_palette
 from ...core.annotation import Coverage
 from ...core.errors import MorphLearnError
-from ...core.overlays import colours_apart
+from ...core.overlays import as_rgb, colours_apart
 from ...evolution.disagreement import PLACE, Disagreement
 from ...evolution.settings import SearchSettings
 from ...procedure.model import Procedure
@@ -22,16 +22,16 @@ from ...project.guidance import where_to_paint
 from ...project.records import Origin, ProcedureRecipe, ProjectImage
 from ..common import plots
 from ..common.controls import Column, Fold, Text, allow, button, delayed, heading, holding, row
-from ..common.dock import Dock
+from ..common.dock import PREPARING, Dock
 from ..common.forms import Form
-from ..common.job import Run
+from ..common.job import Doing, Run
 from ..common.palettes import result_palette
 from ..common.steps_view import StepsView
 from ..common.window import open_dock
 from ..viewer import layers, results
 from ..viewer.workarounds import cyclic_colours
 from .gold_panel import GoldPanel
-from .worker import Preview, Previewer, as_gold, held_out, learn, look
+from .worker import Preview, Previewer, Rough, as_gold, held_out, learn, look, rough
 
 _DISPUTED = np.array([(255, 255, 255)])
 
@@ -184,13 +184,13 @@ class GoldSampleOptimizer(Dock):
             recipe = recipe.changed(settings=hasty)
         else:
             self.show_image()
-        work = partial(learn, self.session.project, recipe, self.panel.sample())
+        work = partial(learn, self.session.project, recipe, sample := self.panel.sample())
         self.aside.abandon()
         self._points, self._recipe, self._is_live = [], recipe, live
         self.advice.say("")
         self.offers.visible = False
         results.retire(self.viewer, self.source(), "place")
-        self.run(work, self._progress, "Learning…")
+        self.run(work, self._progress, "Learning…", meanwhile=partial(rough, sample))
 
     def _styled(self, procedure: Procedure) -> Procedure:
         """Its classes keep the colours in which they were painted."""
@@ -209,7 +209,13 @@ class GoldSampleOptimizer(Dock):
         else:
             self.session.add_run(f"Edited {run.title}", procedure, Origin.EDITED)
 
-    def _progress(self, item: tuple[int, float] | Preview) -> Iterator[None] | None:
+    def _progress(self, item: tuple[int, float] | Preview | Rough) -> Iterator[None] | None:
+        if isinstance(item, Rough):
+            if self.still_open(item.source):
+                colour = as_rgb(self.panel.colour_of(self.panel.classes.label))
+                results.show_labels(self.viewer, item.source, item.mask, colour[None], item.corner)
+                self.status.say(Doing(f"This is a rough first try. {PREPARING}"))
+            return None
         if isinstance(item, Preview):
             return self._show_preview(item)
         self._points.append(item)

@@ -15,6 +15,7 @@ from ...core.tiles import Window
 from ...core.words import counted
 from ...evolution.advice import unpainted_lookalikes
 from ...evolution.data.meaning import without_background
+from ...evolution.draft import rough_mask
 from ...evolution.held_out import held_out_folds
 from ...evolution.search import Snapshot
 from ...measurement.scores import Score, errors_of, overall, score
@@ -133,6 +134,21 @@ class Previewer:
             self.of_strokes,
             count,
         )
+
+
+@dataclass(frozen=True)
+class Rough:
+    """A plain threshold of the plane in view, which starts at the source's pixel `corner`."""
+
+    source: Source
+    corner: tuple[int, ...]
+    mask: Array
+
+
+def rough(sample: Sample) -> Rough:
+    view = Previewer(sample)
+    mask = rough_mask(view.image.chosen(sample.source.choice).pixels, view.gold, view.where)
+    return Rough(sample.source, view.corner, view.lifted(mask.view(np.uint8)))
 
 
 def look(sample: Sample, procedure: Procedure, run: Run) -> Iterator[Preview]:
