@@ -75,6 +75,17 @@ def other_docks(viewer, data, large):
     session_of(viewer).add_run("nuclei", ml.train_gse(patches, ["nucleus"] * 5))
     viewer.add_image(image)
     yield stalls("GSE Recognition")
+    training = viewer.window.add_plugin_dock_widget("napari-morphlearn", "GSE Training")[1]
+    training.panel.new[1].native.click()
+    training.panel.marks.value.add(np.rint(centres) + 1)
+    yield stalls("GSE Training")
+    with tempfile.TemporaryDirectory() as folder:
+        files = [data.files[name] for name in data.test[:4]]
+        ml.apply_to_files(ml.evolve(image, objects, instances=True), files, folder)
+        viewer.window.add_plugin_dock_widget("napari-morphlearn", "Review Results")[1].open(
+            Path(folder)
+        )
+        yield stalls("Review Results")
 
 
 def fresh_install():

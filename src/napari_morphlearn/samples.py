@@ -150,6 +150,18 @@ def cells(seed: int = 0) -> tuple[Array, Array, Array, Array]:
     )
 
 
+def alloy(seed: int = 0) -> tuple[Array, Array]:
+    """An etched alloy, and labels: 1 for a bright phase, 2 for dark precipitates in the matrix."""
+    rng, shape = np.random.default_rng(seed), (360, 480)
+    coarse, fine = (cv2.GaussianBlur(rng.standard_normal(shape), (0, 0), s) for s in (11, 4.5))
+    bright = coarse > np.quantile(coarse, rng.uniform(0.6, 0.8))
+    dark = (fine > np.quantile(fine, rng.uniform(0.86, 0.94))) & ~bright
+    labels = (bright + 2 * dark).astype(np.uint8)
+    light = 1 + 0.12 * np.linspace(-1, 1, shape[1]) * rng.uniform(-1, 1)
+    image = cv2.GaussianBlur(np.array([115.0, 170, 65])[labels], (0, 0), 1) * light
+    return (image + rng.normal(0, 9, shape)).clip(0, 255).astype(np.uint8), labels
+
+
 def _layers(name: str, gold: tuple[Array, Array], other: Array) -> list[LayerData]:
     return [
         (other, {"name": f"{name}, new image (synthetic)", "visible": False}, "image"),

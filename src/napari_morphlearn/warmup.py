@@ -47,7 +47,7 @@ def _banks(method: Literal["robust", "paper"] = "robust") -> None:
     image = _sample()[0]
     patch = cut(image, (48, 48), (31, 31))
     bank = train_gse([patch, patch.T], ["a", "b"], method=method, sparsity=3)
-    len(bank.recognize(patch).distances)
+    len(bank.match(patch).distances)
     bank.find(image, tolerance=2)
 
 

@@ -87,3 +87,12 @@ def test_the_demo_without_a_screen(run):
 def test_help_loads_no_heavy_library():
     code = "import sys, napari_morphlearn.cli; print({'numpy', 'numba', 'pandas'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_practice_writes_the_tutorials_images_and_replaces_nothing(run):
+    assert run("practice p")[0] == 0
+    cells, stack = ml.read("p/cells/well 1.tif"), ml.read("p/stacks/stack 1.tif")
+    assert cells.channels == ("nuclei", "cytoplasm", "spots")
+    assert stack.axes == "zyx" and stack.spacing == {"z": 1, "y": 0.5, "x": 0.5}
+    status, said = run("practice p")
+    assert status == 1 and "there already" in said

@@ -177,7 +177,7 @@ def letters(seed):
 def test_one_shape_is_picked_out_from_among_others():
     last = list(ml.search(*letters(0), **QUICK))[-1]
     image, gold = letters(1)
-    assert "Hit-or-miss" in str(last.procedure) and unpainted_lookalikes(last) == 0
+    assert "hit-or-miss" in str(last.procedure) and unpainted_lookalikes(last) == 0
     assert np.array_equal(last.procedure.apply(image), gold)
 
 

@@ -69,5 +69,5 @@ def test_a_grey_image_gets_a_threshold_of_either_polarity(sign):
 
     image, objects = blobs(0)
     found = ml.evolve(sign * image.astype(int), objects > 0, method="paper", generations=100)
-    assert "Threshold" in str(found)
+    assert found.chains[0].steps[-1].step == "threshold"
     assert ml.score(found.apply(sign * image.astype(int)), objects).dice > 0.9

@@ -42,7 +42,7 @@ def test_colour_and_texture_together(tmp_path):
     procedure = ml.evolve(*green_and_smooth(0), channel_axis=-1)
     image, truth = green_and_smooth(1)
     found = procedure.apply(image, channel_axis=-1)
-    assert ml.score(found, truth).dice > 0.9 and "Branch of weight" in str(procedure)
+    assert ml.score(found, truth).dice > 0.9 and "A clue, worth" in str(procedure)
     assert ml.load(procedure.save(tmp_path / "m")) == procedure
     exec(procedure.export(tmp_path / "m.py").read_text("utf-8"), script := {"__name__": "m"})
     assert np.array_equal(script["apply"](image), found)
@@ -132,7 +132,7 @@ def test_objects_are_split_along_seams_that_their_outline_does_not_show():
 def test_with_split_ticked_there_is_always_a_watershed():
     image, numbers = blobs(0)
     for snapshot in ml.search(image, numbers > 0, instances=True, patience=4):
-        assert "Watershed" in str(snapshot.procedure)
+        assert "watershed" in str(snapshot.procedure)
 
 
 def strokes_on(numbers, some):

@@ -139,3 +139,18 @@ def test_bad_examples(patches, classes, message):
 def test_a_query_of_another_shape(bank):
     with pytest.raises(ml.MorphLearnError, match="shape"):
         bank.recognize(PATCHES[0][:30])
+
+
+@pytest.mark.parametrize("method", ["paper", "robust"])
+def test_a_stack_of_queries_gives_what_each_gives_alone(method):
+    bank = ml.train_gse(PATCHES, NAMES, method=method)
+    queries = np.array([noisy(glyph(number), 9) for number in range(8)])
+    for together, query in zip(bank.recognize(queries), queries, strict=True):
+        alone = bank.recognize(query)
+        assert together.label == alone.label
+        assert together.distance == pytest.approx(alone.distance)
+
+
+def test_a_colour_patch_is_not_taken_for_a_stack(bank):
+    with pytest.raises(ml.MorphLearnError, match="channel_axis"):
+        bank.recognize(np.dstack([PATCHES[0]] * 3))

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 import napari_morphlearn as ml
 from napari_morphlearn.gse.patches import cut
-from napari_morphlearn.gse.robust import probing
+from napari_morphlearn.gse.robust import probing, shortlist
 
 PATCHES = [noisy(glyph(number), number) for number in range(3)]
 PLACED = [(0, 45, 50, 20), (1, 50, 92, -10), (2, 150, 200, 0), (0, 160, 12, 0), (1, 120, 120, 15)]
@@ -226,3 +226,15 @@ def test_an_object_in_a_z_stack_is_one_hit(bank):
     )
     assert len(bank.find(stack)) == 8
     assert sorted(bank.find(stack, axes="zyx").label) == ["a", "b"]
+
+
+def test_a_shortlist_finds_what_trying_every_gse_finds(monkeypatch):
+    bank, image = (
+        ml.train_gse([noisy(glyph(n), n) for n in range(12)], range(12)),
+        scan((200, 260), PLACED),
+    )
+    every = bank.find(image).sort_values(["label", "y"])
+    monkeypatch.setattr(shortlist, "FROM", 2)
+    few = bank.find(image).sort_values(["label", "y"])
+    assert len(every) >= 4 and few.label.tolist() == every.label.tolist()
+    assert few[["y", "x"]].to_numpy() == pytest.approx(every[["y", "x"]].to_numpy(), abs=1.5)

@@ -146,7 +146,7 @@ def test_files_of_format_version_1_open_whole_and_still_work(tmp_path):
             splitting = new.pop("splitting")
             new["chains"][0]["steps"] += splitting["steps"] if splitting else []
             new |= {"version": 1, "instances": splitting is not None}
-            assert new.pop("calibration") is None
+            assert new.pop("calibration") is None and new.pop("across") is None
         assert (new.pop("channel_names"), new.pop("provenance")) == ([], None)
         assert (new.pop("tolerance"), new.pop("tuned_on"), new.pop("kinds", None)) == (1, [], None)
         assert new | {"version": 1} == old

@@ -129,7 +129,8 @@ def test_a_ball_and_a_rod_have_their_sizes_at_any_z_step(step):
     )
     assert ball.surface_area == pytest.approx(4 * np.pi * 400, rel=0.03)
     assert (ball.diameter, ball.length, ball.width) == pytest.approx((40, 40, 40), rel=0.03)
-    assert (rod.length, rod.width) == pytest.approx((80, 14), rel=0.12)
+    assert rod.length == pytest.approx(80, rel=0.03)
+    assert rod.width == pytest.approx(14, abs=step)  # the planes tell its thickness no better
 
 
 def test_without_a_z_step_no_volume_is_made_up():

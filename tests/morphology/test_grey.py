@@ -8,7 +8,7 @@ from scipy import ndimage
 from skimage.morphology import reconstruction
 
 from napari_morphlearn.evolution.stages import counting
-from napari_morphlearn.morphology import grey, objects, reference, watershed
+from napari_morphlearn.morphology import exposure, grey, objects, reference, watershed
 from napari_morphlearn.morphology._kernels import matching, pixelwise, sweeps
 from napari_morphlearn.morphology._kernels.pixelwise import LIMIT
 from napari_morphlearn.morphology._kernels.sweeps import MAX, MIN
@@ -73,9 +73,8 @@ def test_compiled_arithmetic_equals_numpy(seed, shape):
         "running_counts": (a,),
         "areas_and_seeds": ((a % 3).astype(np.uint8), labels, 6),
     }
-    assert {*cases, "sweep", "run_padded", "flood", "total_misfits"} == {
-        twin.__name__ for twin in reference.TWINS
-    }
+    tested_apart = {"sweep", "run_padded", "flood", "total_misfits", "moments", "filter_objects"}
+    assert {*cases, *tested_apart} == {twin.__name__ for twin in reference.TWINS}
     for name, arguments in cases.items():
         fast, slow = (getattr(module, name)(*arguments) for module in (pixelwise, reference))
         np.testing.assert_equal(fast, slow)
@@ -161,6 +160,22 @@ def test_object_rules_equal_scipy(seed):
         mask.view(np.uint8) + seeds, objects.seeded, False, False, min_area=0
     )
     assert np.array_equal(kept, ndimage.binary_propagation(seeds, np.ones((3, 3)), mask))
+
+
+@given(seeds, shapes, st.integers(0, 9))
+def test_objects_kept_by_their_runs_equal_those_kept_by_labels(seed, shape, area):
+    mask = (levels(seed, shape) // 6000).clip(0, 2).astype(np.uint8)
+    fast, slow = (
+        keep(mask, objects.seeded, False, False, min_area=area)
+        for keep in (objects.filter_objects, objects.filter_labelled)
+    )
+    assert np.array_equal(fast, slow)
+
+
+@given(seeds, st.integers(3, 16))
+def test_the_moments_of_blocks_equal_numpy(seed, side):
+    blocks = levels(seed, (5, side * side)).astype(float)
+    assert matching.moments(blocks, side) == pytest.approx(exposure.plain_moments(blocks, side))
 
 
 def test_shape_measures_of_a_bar():

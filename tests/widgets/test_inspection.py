@@ -43,7 +43,8 @@ def test_good_parts_give_a_heat_map_and_objects(viewer, open_dock, press, qtbot,
     dock = open_dock("GSE Training")
     dock.good_parts.folder.value = good_and_bad[0]
     press(dock, dock.good_parts.learn)
-    qtbot.waitUntil(lambda: "p objects" in viewer.layers, timeout=60_000)
+    qtbot.waitUntil(lambda: "p response" in viewer.layers, timeout=60_000)
+    qtbot.waitUntil(lambda: viewer.layers["p result"].data.any())
     heat = viewer.layers["p response"].data
     assert viewer.layers["p result"].data[100, 200] and heat[100, 200] > 1 > heat[250, 60]
 

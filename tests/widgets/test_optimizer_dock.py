@@ -157,7 +157,7 @@ def test_a_step_can_be_shown_adjusted_and_restored(viewer, painted, press, qtbot
 
 def test_a_branch_can_be_adjusted_and_switched_off(painted):
     painted.session.add_run("rule", EVERY_STEP["rule"])
-    assert painted.steps.list.item(0).text().startswith("1. Branch of weight 3")
+    assert painted.steps.list.item(0).text().startswith("1. A clue, worth 3 points")
     painted.steps.list.setCurrentRow(0)
     painted.steps.form[0].weight.value = 5
     painted.steps.form[2].radius.value = 4
@@ -225,11 +225,14 @@ def test_objects_are_counted_and_the_next_dock_is_a_click_away(viewer, painted, 
     assert other.main.text == "Apply" and other.model is painted.model
 
 
-def test_a_first_run_waits_for_the_compiler_and_can_be_stopped(painted, press, qtbot, monkeypatch):
+def test_a_first_run_shows_a_rough_try_while_it_waits_and_can_be_stopped(
+    viewer, painted, press, qtbot, monkeypatch
+):
     with monkeypatch.context() as patch:
         patch.setattr(warmup, "is_pending", lambda part: part == "procedures")
         painted.main.native.click()
-        qtbot.waitUntil(lambda: painted.status.value.startswith("First use"))
+        qtbot.waitUntil(lambda: painted.status.value.startswith("This is a rough first try"))
+        assert ml.score(viewer.layers["cells result"].data, GOLD).dice > 0.8
         assert press(painted, painted.stop) == "Stopped." and painted.model is None
         painted.main.native.click()
     qtbot.waitUntil(lambda: painted.status.value.startswith("Done"), timeout=120_000)

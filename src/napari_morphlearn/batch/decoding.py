@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.arrays import Array, is_lazy
 from ..core.image import Image
-from ..core.tiles import SIDE
+from ..core.tiles import SIDE, computed
 
 _IN_MEMORY, _ON_DISK = 2**26, 2**32  # bytes. A larger plane is decoded at each reading.
 
@@ -37,12 +37,12 @@ def decoded(image: Image) -> Image:
     if not is_lazy(pixels) or image.stack_axes or pixels.nbytes > _ON_DISK:
         return image
     if pixels.nbytes <= _IN_MEMORY:
-        return image.with_pixels(np.asarray(pixels))
+        return image.with_pixels(computed(pixels))
     rows = min(pixels.chunksize[0], SIDE) * max(1, SIDE // 2 // pixels.chunksize[0])
     try:
         file = tempfile.TemporaryFile()  # noqa: SIM115 - it goes when the pixels do.
         for top in range(0, len(pixels), rows):
-            file.write(np.ascontiguousarray(pixels[top : top + rows]).data)
+            file.write(np.ascontiguousarray(computed(pixels[top : top + rows])).data)
         file.flush()
     except OSError:
         return image

@@ -94,6 +94,15 @@ def demo(
         print(run_headless(output))
 
 
+@app.command()
+def practice(folder: Path) -> None:
+    """Write the drawn images that the tutorials use into a new folder."""
+    from .practice import write_practice
+
+    write_practice(folder)
+    print(f"Wrote {folder}")
+
+
 @command(SearchSettings, InputSettings)
 def evolve(
     files: Annotated[list[Path], typer.Argument(metavar="IMAGE GOLD [IMAGE GOLD ...] | PROJECT")],

@@ -8,7 +8,7 @@ import numpy as np
 from .arrays import Array, Lazy, check_size, is_lazy
 from .errors import MorphLearnError
 from .records import PixelSize
-from .tiles import SIDE, read_window
+from .tiles import SIDE, computed, read_window
 
 MAX_FACTOR = 20
 SAME_SIZE = 0.02  # pixel sizes closer than this share differ only in their calibration
@@ -88,4 +88,4 @@ def resampled(data: Lazy, leading: int, shape: tuple[int, ...], nearest: bool = 
     chunks = da.core.normalize_chunks((1,) * leading + (side, side) + whole[leading + 2 :], whole)
     meta = np.empty((0,) * len(whole), kind)
     result = da.map_blocks(block, chunks=chunks, meta=meta, name=f"resampled-{uuid4().hex}")
-    return result if is_lazy(data) or result.nbytes > 2**28 else result.compute()
+    return result if is_lazy(data) or result.nbytes > 2**28 else computed(result)

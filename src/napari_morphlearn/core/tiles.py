@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import imagecodecs
 import numpy as np
@@ -29,10 +29,15 @@ def relative(window: Window, outer: Window) -> Window:
     return rows, columns
 
 
+def computed(data: Lazy, **options: Any) -> Array:
+    """Without dask's global callbacks. napari puts its cache there while it draws, and that cache
+    fails when two computations use it at once."""
+    return np.asarray(data.compute(callbacks=(), **options) if hasattr(data, "compute") else data)
+
+
 def read_window(plane: Lazy, window: Window) -> Array:
     """Read on this thread: the caller already runs several windows at once."""
-    part = plane[window]
-    return np.asarray(part.compute(scheduler="synchronous") if hasattr(part, "compute") else part)
+    return computed(plane[window], scheduler="synchronous")
 
 
 class Grid:

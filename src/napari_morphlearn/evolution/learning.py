@@ -40,10 +40,12 @@ def _largest_piece(mask: Array) -> Array:
     return mask & (pieces == np.bincount(pieces[mask], minlength=1).argmax())
 
 
-def _painted(views: Sequence[View]) -> tuple[int, int]:
-    """The pixels, and the connected pieces of them."""
-    masks = [view.truth != UNKNOWN if is_strokes(view) else view.truth == OBJECT for view in views]
-    return sum(map(np.count_nonzero, masks)), sum(objects.label(mask)[0] - 1 for mask in masks)
+def _painted(views: Sequence[View]) -> tuple[int, int, int]:
+    """The pixels painted as objects, those painted as background, and their connected pieces."""
+    inside = [view.truth == OBJECT for view in views]
+    outside = [view.truth == BACKGROUND for view in views if is_strokes(view)]
+    pieces = sum(objects.label(mask)[0] - 1 for mask in inside + outside)
+    return sum(map(np.count_nonzero, inside)), sum(map(np.count_nonzero, outside)), pieces
 
 
 class Learning:
@@ -103,8 +105,9 @@ class Learning:
             return None
         before = last.provenance
         same = set(before.images) == set(now.images) and last.classes == self.labels
-        pixels, pieces = np.abs(np.subtract(now.painted, before.painted))
-        little = 0 < pixels <= self.priors.touch_up * before.painted[0] and pieces <= 1
+        inside, outside, pieces = np.abs(np.subtract(now.painted, before.painted))
+        one_stroke = bool(inside) != bool(outside) and pieces <= 1
+        little = one_stroke and inside + outside <= self.priors.touch_up * sum(before.painted[:2])
         return before if same and little and last.instances == self.settings.instances else None
 
     def procedures(self) -> Iterator[tuple[Procedure, float]]:

@@ -38,12 +38,12 @@ class TrainingImage(Record):
 class Provenance(Record):
     """The release that learnt a model, and the images that it learnt from.
 
-    `painted` counts the painting's pixels and pieces at the last thorough search.
+    `painted` counts object pixels, background pixels and pieces, at the last thorough search.
     """
 
     release: Name = __version__
     images: tuple[TrainingImage, ...] = ()
-    painted: tuple[int, int] = Field((0, 0), repr=False)
+    painted: tuple[int, int, int] = Field((0, 0, 0), repr=False)
 
     @classmethod
     def of(cls, images: Iterable[Image]) -> Self:

@@ -16,7 +16,11 @@ from ..core.records import Record
 
 _MOST_PLANES = 8  # each way, however close they are
 _CHUNK = 8, 1024  # planes and pixels of an array in memory that are filtered at a time
-_WORDS = {"mean": "Average", "opening": "Grey opening", "closing": "Grey closing"}
+_WORDS = {
+    "mean": "average",
+    "opening": "remove thin bright things",
+    "closing": "fill thin dark gaps",
+}
 
 
 def _filtered(pixels: Array, kind: str, planes: int, axis: int) -> Array:
@@ -53,4 +57,4 @@ class AcrossPlanes(Record):
         return image.with_pixels(pixels.map_overlap(work, depth, "none", dtype=pixels.dtype))
 
     def __str__(self) -> str:
-        return f"In a z-stack: {_WORDS[self.kind]} across the planes within {self.reach:.3g} px"
+        return f"In a z-stack, {_WORDS[self.kind]} across the planes within {self.reach:.3g} px"

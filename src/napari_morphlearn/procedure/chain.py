@@ -106,7 +106,7 @@ class Splitting(Record):
 
     @property
     def title(self) -> str:
-        return "Numbered objects"
+        return "Splitting and numbering the objects"
 
     @property
     def seams(self) -> tuple[Step, ...]:

@@ -43,6 +43,7 @@ from .steps.calibration import Calibrate
 from .steps.framewise import Binarise
 from .steps.objects import ClassifyObjects
 from .steps.rule import Probe
+from .wording import sentences
 
 
 class Procedure(Learnt):
@@ -505,10 +506,10 @@ class Procedure(Learnt):
         lines = [f"{first}." for first in (self.across, self.calibration) if first]
         for part in self.parts:
             lines.append(f"{part.title}:")
-            lines += [f"  {n}. {step}" for n, step in enumerate(part.steps, 1)]
+            said = sentences(part.steps, self.channel_names)
+            lines += [f"  {number}. {sentence}" for number, sentence in enumerate(said, 1)]
         if are_named(self.channel_names) and self.channel_names != COLOUR_NAMES:
-            named = (f"{number} is {name}" for number, name in enumerate(self.channel_names))
-            lines.append(f"Channels: {', '.join(named)}.")
+            lines.append(f"It works on: {', '.join(self.channel_names)}.")
         if self.tolerance != 1:
             lines.append(f"Tolerance: {self.tolerance:.4g}.")
         return "\n".join(lines)

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..core.arrays import Array, Lazy, is_lazy
 from ..core.image import Image
-from ..core.tiles import CompressedPlane, Grid, Reader, Window, read_window
+from ..core.tiles import CompressedPlane, Grid, Reader, Window, computed, read_window
 from ..core.volumes import Compressed, Index, assembled
 from .plan import Plan
 from .run import run_plan
@@ -29,7 +29,7 @@ def run_on_planes(plan: Plan, image: Image, dtype: np.dtype[Any]) -> Lazy:
     if height * width > WHOLE_LIMIT:  # tiles of one size keep the cores equally busy
         longest = max(height, width)
         side = math.ceil(longest / math.ceil(longest / _CACHED_SIDE))
-        return np.asarray(run_lazily(plan, image, dtype, side).compute())
+        return computed(run_lazily(plan, image, dtype, side))
     if not image.stack_axes:
         return _whole(plan, image)
     labels = np.empty(image.label_shape, dtype)

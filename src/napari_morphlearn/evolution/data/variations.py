@@ -158,7 +158,7 @@ def _a_place_of(view: View, number: int, rng: np.random.Generator) -> Array:
     labels = view.labels
     if view.trust is not None and (painted := np.where(view.trust >= 1, labels, 0)).any():
         labels = painted
-    present = np.flatnonzero(np.bincount(labels.ravel())[1:]) + 1
+    present = np.flatnonzero(np.bincount(labels.ravel())[1:]) + 1 if labels.max() > 1 else [1]
     places = np.flatnonzero(labels == present[number % len(present)])
     return np.array(divmod(places[rng.integers(len(places))], labels.shape[1]))
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ...core.threads import spread
 from ...morphology.objects import label, shape_measure, tabulate
 from ...procedure.steps import grey as g
 from ...procedure.steps.base import Step
@@ -41,12 +42,17 @@ def _limits_length(step: Step, priors: Priors) -> bool:
 
 class ChainSearch:
     def __init__(
-        self, views: list[View], calibration: Calibrate, cache: ResultCache, priors: Priors
+        self,
+        views: list[View],
+        thresholds: ThresholdFinder,
+        calibration: Calibrate,
+        cache: ResultCache,
+        priors: Priors,
     ) -> None:
         self.views, self.calibration, self.cache, self.priors = views, calibration, cache, priors
         self.first = next(view for view in views if not view.empty)
         self.thresholds, self.screening = (
-            ThresholdFinder(views, priors),
+            thresholds,
             ThresholdFinder([self.first], priors),
         )
         self.painted = sum(
@@ -106,7 +112,8 @@ class ChainSearch:
 
         channels = [None, *channel_choices(self.first.pixels.shape[-1])]
         starts = [Filters(channel=c, invert=i) for c in channels for i in (None, INVERT)]
-        return sorted(starts, key=promise, reverse=True)
+        promises = dict(zip(starts, spread(promise, starts)))
+        return sorted(starts, key=promises.__getitem__, reverse=True)
 
     def _library(self) -> Iterator[Filters]:
         best, other = self.starts()[:2]

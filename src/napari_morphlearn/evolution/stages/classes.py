@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from ...core.arrays import Array
+from ...core.threads import spread
 from ...procedure.run import run_grey, run_steps
 from ...procedure.steps.base import Step
 from ...procedure.steps.calibration import Calibrate
@@ -85,8 +87,12 @@ class GreySearch:
             math.ceil(settings.patience / priors.tries_a_brood), settings.generations - 1
         )
 
+    @cached_property
+    def _thresholds(self) -> ThresholdFinder:
+        return ThresholdFinder(self.views, self.priors)
+
     def results(self, steps: Sequence[Step]) -> list[Array]:
-        return list(map(self.cache.grey_runner(steps), self.views))
+        return spread(self.cache.grey_runner(steps), self.views)
 
     def run(self, earlier: Sequence[Sequence[Step]]) -> Iterator[Chains]:
         """A single chain, unless a rule does clearly better; then steps that tidy the mask."""
@@ -94,7 +100,9 @@ class GreySearch:
         if self.classes > 1:
             yield from self.rules(branches, self.broods)
             return
-        search = ChainSearch(self.views, self.calibration, self.cache, self.priors)
+        search = ChainSearch(
+            self.views, self._thresholds, self.calibration, self.cache, self.priors
+        )
         chains = [steps for steps in earlier if not isinstance(steps[0], Branch)]
         for chain in search.run(chains, self.settings, self.rng):
             yield (best := Chains([chain.steps], chain.fitness))
@@ -109,7 +117,9 @@ class GreySearch:
 
     def touch_up(self, last: Sequence[Sequence[Step]], widely: bool) -> Iterator[Chains]:
         """The last result's filters and some others, fitted to a little more painting."""
-        search = ChainSearch(self.views, self.calibration, self.cache, self.priors)
+        search = ChainSearch(
+            self.views, self._thresholds, self.calibration, self.cache, self.priors
+        )
         self.scarcity = search.scarcity
         if isinstance(last[0][0], Branch):
             branches = [s.filters for steps in last for s in steps if isinstance(s, Branch)]
@@ -141,7 +151,7 @@ class GreySearch:
         scores = [self.results(rule) for rule in rules]
         if self.classes > 1:
             return Chains(*competing(rules, scores, self.views, final, self.priors))
-        finder = ThresholdFinder(self.views, self.priors)
+        finder = self._thresholds
         cuts = (
             finder.cut(scores[0], drop)
             for drop in (range(1 + round(self.priors.rule_drops * self.scarcity)) if final else [0])

@@ -10,8 +10,9 @@ import numpy as np
 from scipy.special import log_softmax
 
 from ...core.arrays import Array
-from ...core.threads import fast_kernel
+from ...core.threads import fast_kernel, shares, spread
 
+_A_PRODUCT = 1e-4  # roughly, µs
 _TAILS = 0.02  # the share of pixels beyond each end knot, where a curve is level
 _LEAST_CURVATURE = 1e-3  # pixels that are already sure still damp a Newton step
 
@@ -52,17 +53,23 @@ def products(left: Array, weights: Array, right: Array) -> Array:
     return out
 
 
+def shared_products(left: Array, weights: Array, right: Array) -> Array:
+    """`products` on all cores, each of which takes whole rows, so that no sum changes."""
+    parts = np.array_split(left, min(len(left), shares(left.size * len(right) * _A_PRODUCT)))
+    return np.vstack(spread(lambda rows: products(rows, weights, right), parts))
+
+
 class Regression:
     """The log-odds of each class against class 0. `design` has a row for the bias and each ramp."""
 
     def __init__(self, labels: Array, weights: Array, classes: int, ridge: float) -> None:
         self.wanted = (labels == np.arange(classes)[:, None]).astype(np.float32)
         self.weights = (weights / weights.sum()).astype(np.float32)
-        shares = (self.wanted * self.weights).sum(axis=1).clip(1e-6, None)
-        self.first_loss = float(-(shares * np.log(shares)).sum())
+        masses = (self.wanted * self.weights).sum(axis=1).clip(1e-6, None)
+        self.first_loss = float(-(masses * np.log(masses)).sum())
         self.ridge = ridge * self.first_loss
         self.design = np.ones((1, len(labels)), np.float32)
-        self.coefficients = np.log(shares[1:, None] / shares[0])
+        self.coefficients = np.log(masses[1:, None] / masses[0])
         self.fit(0)
 
     def add(self, ramps: Array) -> None:
@@ -74,11 +81,19 @@ class Regression:
         return np.append(1e-7, np.full(len(self.design) - 1, self.ridge))
 
     def _try(self, coefficients: Array) -> tuple[float, Array]:
-        sums = np.zeros(self.wanted.shape, np.float32)
-        sums[1:] = np.einsum("kp,pn->kn", coefficients.astype(np.float32), self.design)
-        logs = log_softmax(sums, axis=0)
+        logs, chances = np.zeros((2, *self.wanted.shape), np.float32)
+
+        def fill(part: slice) -> None:
+            logs[1:, part] = np.einsum(
+                "kp,pn->kn", coefficients.astype(np.float32), self.design[:, part]
+            )
+            logs[:, part] = log_softmax(logs[:, part], axis=0)
+            np.exp(logs[:, part], out=chances[:, part])
+
+        half = len(self.weights) // 2
+        spread(fill, [slice(0, half), slice(half, None)] if half > 1 else [slice(None)])
         loss = -np.einsum("kn,kn,n->", logs, self.wanted, self.weights, dtype=np.float64)
-        return float(loss + (self._penalties * coefficients**2).sum() / 2), np.exp(logs)
+        return float(loss + (self._penalties * coefficients**2).sum() / 2), chances
 
     def _hessian(self) -> Array:
         chances, count = self.chances[1:], len(self.coefficients)
@@ -88,7 +103,7 @@ class Regression:
                 curvature = -chances[a] * chances[b]
                 if a == b:
                     curvature += chances[a] + np.float32(_LEAST_CURVATURE)
-                blocks[a][b] = blocks[b][a] = products(
+                blocks[a][b] = blocks[b][a] = shared_products(
                     self.design, curvature * self.weights, self.design
                 )
         return np.block(blocks) + np.diag(np.tile(self._penalties, count))
@@ -120,7 +135,7 @@ class Regression:
         weights = self.weights * curvature
         rows = np.vstack([self.design, (self.wanted - self.chances) / curvature])
         inverse = np.linalg.inv(
-            products(self.design, weights, self.design) + np.diag(self._penalties)
+            shared_products(self.design, weights, self.design) + np.diag(self._penalties)
         )
         known, classes = len(self.design), len(self.chances)
 

@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 from ...core.arrays import Array
+from ...core.threads import spread
 from ...morphology import objects
 from ...procedure.steps.base import Step
 from ...procedure.steps.mask import HitOrMiss, KeepObjects
@@ -32,7 +33,7 @@ def _verdicts(view: View) -> tuple[Array, objects.Table, Array]:
 
 def bounds(views: list[View]) -> Iterator[KeepObjects]:
     """For each measure, the range that holds most worth. Its ends lie mid-way to the rest."""
-    _, tables, worths = zip(*map(_verdicts, views))
+    _, tables, worths = zip(*spread(_verdicts, views))
     worth = np.concatenate([w / max(np.abs(w).sum(), 1) for w in worths])
     if not (worth < 0).any() or not (worth > 0).any():
         return

@@ -12,6 +12,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.special import expit
 
 from ...core.arrays import Array
+from ...core.threads import spread
 from ...morphology.objects import label
 from ...procedure.steps.base import Step
 from ...procedure.steps.grey import Threshold
@@ -49,7 +50,7 @@ def _some(worth: Array) -> tuple[Array, float]:
 
 def _area_costs(truths: Sequence[Array], priors: Priors) -> Array:
     """For each of AREAS: a bar on dropping real objects, and a slight wish to drop specks."""
-    sizes = [np.bincount(label(truth == OBJECT)[1].ravel())[1:] for truth in truths]
+    sizes = spread(lambda truth: np.bincount(label(truth == OBJECT)[1].ravel())[1:], truths)
     areas = np.sort(np.concatenate(sizes))
     usual = areas[np.searchsorted(areas.cumsum(), areas.sum() / 3)]  # of most object pixels
     largest = usual * priors.least_area_share
@@ -64,7 +65,7 @@ class ThresholdFinder:
     def __init__(self, views: Sequence[View], priors: Priors) -> None:
         self.priors = priors
         self.truths = [view.truth for view in views]
-        self.worths = [view.worth for view in views]
+        self.worths = spread(lambda view: view.worth, views)
         self.wanted = np.array([worth[worth > 0].sum() for worth in self.worths])
         has_objects = self.wanted > 0
         self.typical = float(self.wanted[has_objects].mean())
@@ -76,7 +77,8 @@ class ThresholdFinder:
         weights = np.where(self.clean, 0, [view.weight for view in views])
         self.weights = np.where([has_objects, ~has_objects], weights, 0) / weights.sum()
         self.shares = weights / weights[self.full].sum()
-        self.places = {at: (*_some(-self.worths[at]), *_some(self.worths[at])) for at in self.full}
+        places = spread(lambda at: (*_some(-self.worths[at]), *_some(self.worths[at])), self.full)
+        self.places = dict(zip(self.full, places))
         self.area_costs = _area_costs([self.truths[at] for at in self.full], priors)
 
     def plain(self, results: Sequence[Array], margin: bool = True) -> tuple[int, float]:

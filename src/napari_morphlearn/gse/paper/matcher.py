@@ -102,7 +102,7 @@ class PaperMatcher:
         kind, tables = self.tables(queries.dtype)
 
         def some(part: Array) -> list[Match]:
-            flat = part.astype(kind, "C").reshape(len(part), -1)
+            flat: Array = part.astype(kind, "C").reshape(len(part), -1)
             nearest, distances = (each.tolist() for each in nearest_gses(flat, *tables))
             return [
                 self._match(own, tables, *found) for own, *found in zip(flat, nearest, distances)

@@ -49,7 +49,7 @@ class Compress(StatisticsStep):
     step: Literal["compress"] = "compress"
     softness: float = Field(ge=0.01, le=10)
     function = contrast.compress
-    words = "Take the logarithm (softness {softness:g})"
+    words = "Judge contrast against the light, so that shadows matter less"
 
 
 class Rescale(StatisticsStep):

@@ -39,13 +39,13 @@ class Logarithm(Step):
     black: int = Field(ge=-16383, le=0)
     softness: float = Field(ge=0.01, le=10)
     function = grey.logarithm
-    words = "Take the logarithm (softness {softness:g})"
+    words = "Judge contrast against the light, so that shadows matter less"
 
 
 class Invert(Step):
     step: Literal["invert"] = "invert"
     function = grey.invert
-    words = "Invert"
+    words = "Look for dark things, not bright ones"
 
 
 class _Round(Step):
@@ -68,103 +68,103 @@ class _Straight(Step):
 class Smooth(_Round):
     step: Literal["smooth"] = "smooth"
     function = grey.smooth
-    words = "Smooth over {radius} px"
+    words = "Smooth away noise, over {radius} px"
 
 
 class Median(_Round):
     step: Literal["median"] = "median"
     radius: int = Field(ge=1, le=2)
     function = grey.median
-    words = "Take the median within {radius} px"
+    words = "Remove specks of up to {radius} px in radius (median)"
 
 
 class TopHat(_Round):
     step: Literal["top_hat"] = "top_hat"
     function = grey.top_hat
     passes = 2
-    words = "Top-hat: keep what is narrower than a disc of radius {radius}"
+    words = "Keep things that are under {radius} px in radius (top-hat)"
 
 
 class LocalContrast(_Round):
     step: Literal["local_contrast"] = "local_contrast"
     function = grey.local_contrast
-    words = "Subtract the mean within {radius} px"
+    words = "Compare each place with its surroundings within {radius} px"
 
 
 class AboveMean(_Round):
     step: Literal["above_mean"] = "above_mean"
     function = grey.above_mean
-    words = "Keep what is above the mean within {radius} px"
+    words = "Keep what stands out from its surroundings within {radius} px"
 
 
 class Gradient(_Round):
     step: Literal["gradient"] = "gradient"
     function = grey.gradient
-    words = "Gradient: take the range within {radius} px"
+    words = "Measure edges and roughness within {radius} px (gradient)"
 
 
 class AgainstTexture(_Round):
     step: Literal["against_texture"] = "against_texture"
     function = grey.against_texture
-    words = "Damp where the texture within {radius} px is busy"
+    words = "Ask for more contrast where the surface is busy within {radius} px"
 
 
 class OpenDisc(_Round):
     step: Literal["open_disc"] = "open_disc"
     function = grey.open_disc
     passes = 2
-    words = "Grey opening by a disc of radius {radius}"
+    words = "Remove things that are under {radius} px in radius (opening)"
 
 
 class CloseDisc(_Round):
     step: Literal["close_disc"] = "close_disc"
     function = grey.close_disc
     passes = 2
-    words = "Grey closing by a disc of radius {radius}"
+    words = "Fill gaps that are under {radius} px in radius (closing)"
 
 
 class TrimFlanks(_Round):
     step: Literal["trim_flanks"] = "trim_flanks"
     share: float = Field(ge=0, le=1)
     function = grey.trim_flanks
-    words = "Subtract {share:.0%} of the peak within {radius} px"
+    words = "Trim the blur around things, by {share:.0%} of their peak within {radius} px"
 
 
 class ShareOfPeak(_Round):
     step: Literal["share_of_peak"] = "share_of_peak"
     function = grey.share_of_peak
-    words = "Divide by the peak within {radius} px"
+    words = "Make faint and strong things equal, within {radius} px"
 
 
 class OpenLines(_Straight):
     step: Literal["open_lines"] = "open_lines"
     function = grey.open_lines
-    words = "Grey opening by lines of {length} px, at several angles"
+    words = "Keep things that run straight for {length} px, at any angle (opening)"
 
 
 class CloseLines(_Straight):
     step: Literal["close_lines"] = "close_lines"
     function = grey.close_lines
-    words = "Grey closing by lines of {length} px, at several angles"
+    words = "Fill gaps that are shorter than {length} px every way (closing)"
 
 
 class AverageLines(_Straight):
     step: Literal["average_lines"] = "average_lines"
     function = grey.average_lines
-    words = "Average along the brightest line of {length} px"
+    words = "Strengthen lines, by averaging along them for {length} px"
 
 
 class Spots(_Straight):
     step: Literal["spots"] = "spots"
     function = grey.spots
-    words = "Top-hat by lines: keep what is shorter than {length} px every way"
+    words = "Keep spots, which are shorter than {length} px every way (top-hat)"
 
 
 class Ridges(_Straight):
     step: Literal["ridges"] = "ridges"
     width: int = Field(ge=1, le=32)
     function = grey.ridges
-    words = "Ridges: compare lines of {length} px with their sides, {width} px away"
+    words = "Keep lines that stand out from both sides, {width} px away, along {length} px"
 
     @property
     def reach(self) -> int:
@@ -219,7 +219,7 @@ class Unexplained(Step):
 
     def __str__(self) -> str:
         width = 2 * self.reach + 1
-        return f"Take the distance to the nearest of {len(self.gses)} GSEs, {width} px wide"
+        return f"Measure how unlike {len(self.gses)} known patterns (GSEs) each {width} px patch is"
 
 
 class Threshold(Step):
@@ -252,8 +252,12 @@ class Threshold(Step):
         return math.ceil(level + (response - 1) * scale)
 
     def __str__(self) -> str:
-        seeds = f", with seeds from {self.high:g}" if self.high > self.low else ""
-        return f"Threshold at {self.low:g}{seeds}"
+        if not 0 < self.low < self.high:
+            return "Mark the places that now stand out"
+        share = self.low / self.high
+        return (
+            f"Mark what now stands out clearly, and follow it down to {share:.0%} of that strength"
+        )
 
 
 Filter: TypeAlias = (

@@ -40,27 +40,31 @@ class Morph(MaskStep):
 
     def __str__(self) -> str:
         times = f", repeated {self.repeats} times" if self.repeats > 1 else ""
-        return f"{self.step.capitalize()} by {self.element}{times}"
+        return f"{self.words}: {self.step} by {self.element}{times}"
 
 
 class Erode(Morph):
     step: Literal["erode"] = "erode"
     erodes = (True,)
+    words = "Shrink the marks"
 
 
 class Dilate(Morph):
     step: Literal["dilate"] = "dilate"
     erodes = (False,)
+    words = "Widen the marks"
 
 
 class Open(Morph):
     step: Literal["open"] = "open"
     erodes = (True, False)
+    words = "Remove thin parts"
 
 
 class Close(Morph):
     step: Literal["close"] = "close"
     erodes = (False, True)
+    words = "Bridge gaps"
 
 
 class MorphRun(MaskStep):
@@ -94,8 +98,8 @@ class KeepSeeded(ObjectRule):
     function = objects.seeded
 
     def __str__(self) -> str:
-        size = f" and at least {self.min_area} px" if self.min_area > 1 else ""
-        return f"Keep objects that have a seed{size}"
+        size = f", or cover under {self.min_area} px" if self.min_area > 1 else ""
+        return f"Drop marks that are nowhere clear{size}"
 
 
 class KeepObjects(ObjectRule):
@@ -148,4 +152,4 @@ class HitOrMiss(MaskStep):
     def __str__(self) -> str:
         slack = f", all but {self.tolerance}" if self.tolerance else ""
         places = f"{len(self.hits)} hits and {len(self.misses)} misses"
-        return f"Hit-or-miss: seed where {places} fit{slack}"
+        return f"Count as clear where the learnt shape fits (hit-or-miss: {places}{slack})"

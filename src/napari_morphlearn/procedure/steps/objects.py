@@ -21,7 +21,7 @@ class Watershed(MaskStep):
     neck: float = Field(ge=0.05, le=64, description="Lower splits more.")
     least_radius: float = Field(ge=0, le=128, description="A smaller part is not split off.")
     function = watershed.split_at_necks
-    words = "Watershed: split objects where their radius narrows by {neck:g} px"
+    words = "Split objects where they narrow to a neck (watershed)"
     gives = "objects"
 
     @property
@@ -42,7 +42,7 @@ class Split(MaskStep):
     spacing: int = Field(ge=1, le=128)
     dip: float = Field(ge=0, le=64)
     function = watershed.split_objects
-    words = "Watershed: split objects whose centres are over {spacing} px apart"
+    words = "Split objects whose centres are over {spacing} px apart (watershed)"
     gives = "objects"
 
     @property
@@ -64,7 +64,7 @@ class ClassifyObjects(Step):
     weights: tuple[tuple[Weight, ...], ...]
     biases: tuple[Weight, ...]
     function = objects.classify_objects
-    words = "Give each object a class, by its mean scores, area, elongation and spread"
+    words = "Give each object a class, by its looks, size and shape"
     takes, gives = "objects", "classes"
 
     @classmethod

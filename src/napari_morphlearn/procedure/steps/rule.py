@@ -70,14 +70,16 @@ class Branch(Arm):
             trend = "middling"
         elif min(first, last) - min(self.curve) > abs(last - first):
             trend = "very low or very high"
-        return f"Branch of weight {self.weight:g}, for {trend} values: {self.sentence}"
+        return (
+            f"A clue, worth {self.weight:.2g} points where its result is {trend}: {self.sentence}"
+        )
 
 
 class AddUp(Step):
     step: Literal["add_up"] = "add_up"
     bias: float = Field(ge=-100, le=100, description="Points for every pixel. More finds more.")
     function = points.add_up
-    words = "Add up the branches' points, and {bias:g} more"
+    words = "Add up the clues' points"
     takes = "points"
 
 
@@ -100,13 +102,13 @@ class Probe(Arm):
         return {"limit": self.limit, "power": self.power, "rise": self.rise}
 
     def __str__(self) -> str:
-        return f"Probe for {self.flaw}, from level {self.limit}: {self.sentence}"
+        return f"Look for {self.flaw} beyond those of the good images: {self.sentence}"
 
 
 class Strongest(Step):
     step: Literal["strongest"] = "strongest"
     function = novelty.strongest
-    words = "Take the strongest probe's response"
+    words = "Take whichever of these is strongest"
     takes = "points"
 
 
@@ -116,4 +118,4 @@ class Compete(Step):
     step: Literal["compete"] = "compete"
     background: bool = Field(True, description="Whether a pixel may belong to no class.")
     function = points.lead_over_rivals
-    words = "Compete: take the lead over the best other class"
+    words = "Count only its lead over the other classes"

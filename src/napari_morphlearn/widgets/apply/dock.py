@@ -138,6 +138,12 @@ class ApplyProcedure(Dock):
             self.begin()
 
     def _show(self, procedure: Procedure, source: layers.Source, item: Applied) -> Iterator[None]:
+        if not is_lazy(item.labels):  # which may need a pyramid
+            yield from results.reserve(
+                self.viewer, source, "result", Labels, opacity=results.OPACITY
+            )
+            if not procedure.instances:
+                yield from results.reserve(self.viewer, source, "objects", Labels)
         if not self.still_open(source):
             return
         if item.heat is None:

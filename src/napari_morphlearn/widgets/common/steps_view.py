@@ -14,6 +14,7 @@ from ...core.records import Record
 from ...procedure.model import Procedure
 from ...procedure.steps.base import Step
 from ...procedure.steps.rule import Branch
+from ...procedure.wording import sentences
 from .controls import Column, Text, holding
 from .forms import Form
 from .plots import icon
@@ -76,7 +77,10 @@ class StepsView(Column):
 
     def _put(self, place: Place, step: Step) -> None:
         self._steps[place] = step
-        self._items[place].setText(f"{place[1] + 1}. {step}")
+        assert self._shown is not None
+        steps = [*self._shown.parts[place[0]].steps, step]
+        said = sentences(steps, self._shown.channel_names)[-1]
+        self._items[place].setText(f"{place[1] + 1}. {said}")
         if (picture := step.picture()) is not None:
             shades = np.array([60, 255, 0] if picture.dtype == bool else [128, 255, 0], np.uint8)
             self._items[place].setIcon(icon(shades[picture.astype(int)], 30))

@@ -18,7 +18,10 @@ from ..viewer import results
 from .worker import Findings
 
 _NAMES = {"string": "{class}", "color": "white", "size": 9, "anchor": "upper_left"}
-_MOST_NAMES = 60  # more would hide the image, and napari takes quadratic time to place them
+_BOXES: dict[str, Any] = {"face_color": "transparent", "edge_width": 1.5}
+_AT_ONCE = _MOST_NAMES = (
+    60  # more would hide the image, and napari takes quadratic time to place them
+)
 
 
 class FindingsView(Column):
@@ -62,8 +65,17 @@ class FindingsView(Column):
                 self.viewer, source, "response", Image, lifted, corner, step,
                 contrast_limits=(0.4, 1), rgb=False, **style,
             )  # fmt: skip
+        role = "hits" if findings.scanned else "matches"
+        yield from results.reserve(
+            self.viewer,
+            source,
+            role,
+            Shapes,
+            text=_NAMES | {"visible": False},
+            features={"class": np.array([], object)},
+        )
         yield
-        self._draw()
+        yield from self._drawing()
         yield
         self.why.say("")
         self.distances.setRowCount(0)
@@ -92,6 +104,11 @@ class FindingsView(Column):
         return sorted(int(self.boxes.features["id"].iloc[i]) for i in self.boxes.selected_data)
 
     def _draw(self) -> None:
+        for _ in self._drawing():
+            pass
+
+    def _drawing(self) -> Iterator[None]:
+        """napari builds a mesh for each box, so they are added a few at a time."""
         if self.current is None or not self.dock.still_open(self.current.source):
             return
         findings, accepted = self.current, self.accepted()
@@ -114,11 +131,19 @@ class FindingsView(Column):
             colour = "#" + bytes(COLOURS[classes.index(hit["label"]) % len(COLOURS)]).hex()
             colours.append(colour if accepted[row_] else plots.GREY)
         self.boxes = results.show(
-            self.viewer, findings.source, "hits" if findings.scanned else "matches", Shapes, boxes,
-            features=features.reset_index(drop=True), face_color="transparent",
-            edge_color=colours or "white", edge_width=1.5,
+            self.viewer, findings.source, "hits" if findings.scanned else "matches", Shapes,
+            boxes[:_AT_ONCE], features=features[:_AT_ONCE].reset_index(drop=True),
+            edge_color=colours[:_AT_ONCE] or "white", **_BOXES,
             text=_NAMES | {"visible": len(boxes) <= _MOST_NAMES},
         )  # fmt: skip
+        for first in range(_AT_ONCE, len(boxes), _AT_ONCE):
+            yield
+            if self.current is not findings or len(self.boxes.data) != first:  # drawn anew since
+                return
+            some = slice(first, first + _AT_ONCE)
+            placed = [findings.source.on_layer(box) for box in boxes[some]]
+            self.boxes.add(placed, edge_color=colours[some], **_BOXES)
+            self.boxes.features = features[: some.stop].reset_index(drop=True)
         self.boxes.selected_data.events.items_changed.connect(self._selection_changed)
         counts = ", ".join(f"{n} × {name}" for name, n in names.value_counts().items())
         self.dock.report(f"Found {counts or 'nothing'}{findings.extent}.", findings.unusual)

@@ -227,11 +227,9 @@ class GoldSampleOptimizer(Dock):
         self._preview = preview = replace(preview, procedure=self._styled(preview.procedure))
         self.steps.show_procedure(preview.procedure)
         yield
-        source = preview.source
-        if results.result_layer(self.viewer, source, "result") is None and self.still_open(source):
-            yield  # adding a layer is napari's slowest part, so it gets a turn to itself
-            self._show_result(preview, visible=False)
-            yield
+        yield from results.reserve(
+            self.viewer, preview.source, "result", Labels, opacity=results.OPACITY
+        )
         self._show_layers()
         self.status.say(f"Generation {self._points[-1][0]}. {preview}")
 

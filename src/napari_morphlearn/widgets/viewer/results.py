@@ -1,5 +1,6 @@
 """Layers out: results that sit on their source, and take the place of the last ones."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from .workarounds import (
 )
 
 OWNER, SHARED = "morphlearn image", "morphlearn shared"  # metadata keys of a result
+OPACITY = 0.45  # of a result
 ERROR_KEY = "Blue is missed, pink is extra, yellow has the wrong class."
 
 
@@ -126,6 +128,20 @@ def show(
     return made
 
 
+def reserve(
+    viewer: Any, source: Source, role: str, kind: type[Layer], **style: Any
+) -> Iterator[None]:
+    """Adding a layer is napari's slowest part. So an empty one gets a turn of the event loop."""
+    if result_layer(viewer, source, role) is None and source.layer_in(viewer) is not None:
+        ndim = len(source.shape)
+        blanks = {Shapes: [], Points: np.zeros((0, ndim))}
+        nothing = np.zeros((1,) * (ndim - 2) + (2, 2), np.uint16)
+        style["visible"] = False
+        yield
+        show(viewer, source, role, kind, blanks.get(kind, nothing), **style)
+        yield
+
+
 def _hand_over(event: Any) -> None:
     """Once painted on, a result is the user's."""
     event.source.metadata.pop(TAG, None)
@@ -140,7 +156,7 @@ def show_labels(
     viewer: Any, source: Source, labels: Any, palette: Array, corner: Any = None, **style: Any
 ) -> Layer:
     """`palette` has a colour for each label from 1. A painting under it is stronger."""
-    style = {"colormap": cyclic_colours(palette), "opacity": 0.45, **style}
+    style = {"colormap": cyclic_colours(palette), "opacity": OPACITY, **style}
     return show(viewer, source, "result", Labels, labels, corner, **style)
 
 
