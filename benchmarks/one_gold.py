@@ -136,14 +136,33 @@ class Protocols:
 
     def classes(self):
         def one(data, name):
-            gold, tests = data.labels("classes", name), data.test[:TESTS]
-            procedure = self.evolve(data.read(name), gold)
-            found = np.concatenate([procedure.apply(data.read(n)).ravel() for n in tests])[None]
-            wanted = np.concatenate([data.labels("classes", n).ravel() for n in tests])[None]
-            return np.mean([ml.score(found == k, wanted == k).dice for k in procedure.classes])
+            return class_dice(self.evolve(data.read(name), data.labels("classes", name)), data)
 
         self.report(
             ["Classes"], lambda d: np.mean([one(d, g) for g in d.gold]), self.having("classes")
+        )
+
+    def class_strokes(self):
+        """Four strokes in each class, and four in the background."""
+        painter, rng = painter_beside(self.args.data), np.random.default_rng(self.args.seed)
+
+        def painted(gold):
+            where = np.zeros(gold.shape, bool)
+            for value in np.unique(gold).repeat(4):
+                if (free := (gold == value) & ~where).any():
+                    where |= (stroke := painter.stroke(free, rng))
+                    yield stroke, value
+
+        def one(data, name):
+            painting = np.full((truth := data.labels("classes", name)).shape, -1)
+            for stroke, value in painted(truth):
+                painting[stroke] = value
+            return class_dice(self.evolve(data.read(name), painting.clip(0), painting >= 0), data)
+
+        self.report(
+            ["Classes from strokes"],
+            lambda d: np.mean([one(d, g) for g in d.gold]),
+            self.having("classes"),
         )
 
     def instances(self):
@@ -196,6 +215,13 @@ def changed_in_ninths(procedure, data, name):
 
 def left_half(mask, rng):
     return np.indices(mask.shape)[1] < mask.shape[1] // 2
+
+
+def class_dice(procedure, data):
+    tests = data.test[:TESTS]
+    found = np.concatenate([procedure.apply(data.read(n)).ravel() for n in tests])[None]
+    wanted = np.concatenate([data.labels("classes", n).ravel() for n in tests])[None]
+    return np.mean([ml.score(found == k, wanted == k).dice for k in procedure.classes])
 
 
 def ten_strokes(mask, rng):

@@ -140,7 +140,6 @@ def pellets(window):
     dock.good_parts.parts.open()
     dock.good_parts.folder.line_edit.value = "pellets/learn"
     dock.good_parts.parts.within.value = finder
-    dock.scroll_to(dock.good_parts)
     window.shoot("pellets-good")
     window.press(dock.good_parts.learn)
 
@@ -204,4 +203,4 @@ def gses(window):
     window.shoot("gse-recognition")
 
 
-JOBS = {job.__name__: job for job in (animation, nuclei, cells, alloy, pellets, stacks, gses)}
+JOBS = {job.__name__: job for job in (gses, animation, nuclei, cells, alloy, pellets, stacks)}

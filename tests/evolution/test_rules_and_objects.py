@@ -232,3 +232,18 @@ def test_the_regression_finds_the_optimum_that_a_general_solver_finds(rng):
         )
 
     assert fitted.loss == pytest.approx(optimize.minimize(loss, np.zeros(14)).fun, rel=0.005)
+
+
+def test_a_few_dabs_in_each_phase_give_the_phase_fractions():
+    image, truth = ml.samples.alloy(0)
+    where = np.zeros(truth.shape, bool)
+    for value in range(3):  # in the widest places, as people paint
+        depth = ndimage.distance_transform_edt(np.pad(truth == value, 1))[1:-1, 1:-1]
+        for _ in range(5):
+            y, x = np.unravel_index(depth.argmax(), depth.shape)
+            where[y - 3 : y + 4, x - 3 : x + 4] = True
+            depth[max(0, y - 50) : y + 50, max(0, x - 50) : x + 50] = 0
+    other, wanted = ml.samples.alloy(1)
+    found = ml.evolve(image, truth, where=where).apply(other)
+    for value in 1, 2:
+        assert np.mean(found == value) == pytest.approx(np.mean(wanted == value), abs=0.02)

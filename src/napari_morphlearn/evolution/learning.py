@@ -22,7 +22,14 @@ from .cache import ResultCache
 from .data.meaning import understood
 from .data.objects import Cut, cuts_in
 from .data.samples import GoldSample, Patch, classes_of, score_on
-from .data.strokes import completed, is_strokes, outlined, separation, without_spills
+from .data.strokes import (
+    by_nearest_level,
+    completed,
+    is_strokes,
+    outlined,
+    separation,
+    without_spills,
+)
 from .data.summary import summarise
 from .data.variations import grey_variations
 from .data.views import BACKGROUND, OBJECT, UNKNOWN, View
@@ -207,12 +214,10 @@ class Learning:
         return [self._numbered(guide.classify(patch.image)) for patch in self.patches]
 
     def _guessed(
-        self, views: Sequence[View], guesses: Sequence[Array], weight: float
+        self, views: Sequence[View], guesses: Sequence[Array], weight: float, priors: Priors
     ) -> list[View]:
         return [
-            completed(view, guess, patch.usable, weight, self.priors)
-            if is_strokes(painted)
-            else view
+            completed(view, guess, patch.usable, weight, priors) if is_strokes(painted) else view
             for view, painted, guess, patch in zip(views, self.painted, guesses, self.patches)
         ]
 
@@ -239,7 +244,8 @@ class Learning:
             return guesses
         share = np.count_nonzero(views[0].truth == OBJECT) / (1 + np.count_nonzero(guesses[0]))
         nothing = [np.zeros_like(guess) for guess in guesses]
-        return self._draft(self._guessed(views, nothing, priors.unpainted_trust * min(1, share)))
+        weight = priors.unpainted_trust * min(1, share)
+        return self._draft(self._guessed(views, nothing, weight, priors))
 
     def _last_guesses(self) -> list[Array] | None:
         """The last result, unless it gets most of some label's strokes wrong."""
@@ -263,10 +269,19 @@ class Learning:
                 without_spills(view, own, self.priors) if is_strokes(view) else view
                 for view, own in zip(self.painted, levels)
             ]
-        guesses = self._last_guesses() or self._first_guesses(levels)
+        priors, guesses = self.priors, self._last_guesses()
+        if (
+            not guesses
+            and len(self.labels) > 1
+            and (guesses := by_nearest_level(self.painted, priors))
+        ):
+            priors = replace(
+                priors, guess_weight=priors.plain_weight, outline_trust=1, unconfirmed_trust=1
+            )
+        guesses = guesses or self._first_guesses(levels)
         if self.settings.instances:
             self._take_cuts(guesses)
-        return self._guessed(self.painted, guesses, self.priors.guess_weight)
+        return self._guessed(self.painted, guesses, priors.guess_weight, priors)
 
     def _take_cuts(self, guesses: Sequence[Array]) -> None:
         """A Background line through an object means "split here", and not "this is background"."""

@@ -163,6 +163,11 @@ class Priors:
     """Pixels from a stroke within which its object's outline is looked for."""
     outline_height: float = 0.45
     """People put an outline a little under half-way up from the background."""
+    plain_classes: float = 0.8
+    """If levels alone get this share of each class's strokes right, they complete the strokes. A
+    draft would pick any clue that fits, such as how far the next edge is."""
+    plain_weight: float = 20
+    """Of those guesses, against the strokes, which lie in the widest places and miss thin ones."""
     draft_branches: int = 4
     """Of the quick rule that completes the first strokes."""
     sparse_share: float = 0.3

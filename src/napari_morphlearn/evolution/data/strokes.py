@@ -1,5 +1,6 @@
 """Completing strokes. They say what objects look like, but not where objects end."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import cv2
@@ -11,6 +12,7 @@ from ...morphology.objects import label
 from ..priors import Priors
 from .views import BACKGROUND, OBJECT, UNKNOWN, View
 
+_BLUR = 1.5  # pixels. Less leaves too much noise in CT, and more shrinks small objects.
 _RIM = 5  # pixels of background that are taken to lie around an outline
 _MOST_STROKES = 200  # outlining more would only take longer
 _GUESSED = 0.99  # a guess is never trusted as much as a stroke
@@ -54,6 +56,36 @@ def completed(
     trust[(pieces > 0) & ~confirmed[pieces]] *= priors.unconfirmed_trust
     trust[painted] = 1
     return replace(view, truth=truth, classes=None if view.classes is None else labels, trust=trust)
+
+
+def by_nearest_level(views: Sequence[View], priors: Priors) -> list[Array] | None:
+    """Each pixel gets the label whose strokes are nearest to it in level, in all channels.
+
+    None, unless that also gives the strokes themselves their labels.
+    """
+    levels = [
+        ndimage.gaussian_filter(v.pixels.astype(np.float32), (_BLUR, _BLUR, 0)) for v in views
+    ]
+    known = [view.truth != UNKNOWN for view in views]
+    painted = np.concatenate([own[where] for own, where in zip(levels, known)])
+    labels = np.concatenate([view.labels[where] for view, where in zip(views, known)])
+    values = np.unique(labels)
+
+    def middles_of(pixels: Array, owners: Array) -> Array:
+        return np.array([np.median(pixels[owners == value], axis=0) for value in values])
+
+    def nearest(pixels: Array, middles: Array) -> Array:
+        distances = [np.square(pixels - middle).sum(axis=-1) for middle in middles]
+        return values[np.argmin(distances, axis=0)].astype(np.uint8)
+
+    middles = middles_of(painted, labels)
+    right = nearest(painted, middles) == labels
+    if min(right[labels == value].mean() for value in values) < priors.plain_classes:
+        return None
+    # Strokes lie where a class is at its clearest, so its true middle is that of all its pixels.
+    every = np.concatenate([own.reshape(-1, own.shape[-1]) for own in levels])
+    middles = middles_of(every, nearest(every, middles))
+    return [nearest(own, middles) for own in levels]
 
 
 def separation(view: View, levels: Array) -> float:

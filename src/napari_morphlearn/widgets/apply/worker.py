@@ -162,7 +162,12 @@ def apply_to_layer(
         return
     applied, report, errors = _with_parents(item, related), item.report, None
     if procedure.knows_only_good and np.prod(source.shape[-2:]) <= IN_MEMORY:
-        applied = replace(applied, heat=procedure.response_map(image, source.plane))
+        heat = procedure.response_map(image, source.plane)
+        if heat is not None and applied.parents is not None:
+            heat = heat * (np.asarray(applied.parents[0][source.plane]) > 0)
+            if chipped := np.count_nonzero(applied.parents[1].get("chips", ())):
+                report += f" Chipped: {chipped}."
+        applied = replace(applied, heat=heat)
     if image.shape_at(procedure.pixel_size) and image.pixel_size and procedure.pixel_size:
         factor = image.pixel_size[1] / procedure.pixel_size[1]
         report += f" Rescaled {factor:.3g} times, to the procedure's pixel size."

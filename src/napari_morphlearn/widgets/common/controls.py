@@ -108,7 +108,7 @@ def row(*widgets: Any) -> w.Container:
     box.margins = (0, 0, 0, 0)
     box.native.layout().setSpacing(4)
     if isinstance(widgets[0], str):
-        parts[0].native.setMinimumWidth(48)
+        parts[0].native.setMinimumWidth(max(48, parts[0].native.sizeHint().width()))
         parts[0].native.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)
     return box
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
-from weakref import WeakSet
+from weakref import WeakMethod, WeakSet
 
 from magicgui import widgets as w
 from napari.layers import Image, Layer
@@ -41,6 +41,12 @@ QPushButton:enabled:hover { background: #3d7fd9 }
 PREPARING = "First use: preparing for this computer. It takes under a minute…"
 REVIEWED = "review "  # starts the key of an image that Review Results shows
 _open_docks: "WeakSet[Dock]" = WeakSet()
+
+
+def _unless_collected(method: WeakMethod[Callable[[], None]], *_: Any) -> None:
+    """The garbage collector may empty a closed dock's parts before Qt says that it is gone."""
+    if (alive := method()) is not None:
+        alive()
 
 
 def _step(by: int, viewer: Any) -> None:
@@ -134,7 +140,7 @@ class Dock(w.Container):
         self._later = delayed(self.native, 0, self.refresh)
         self.native_parent_changed.connect(self._reparented)
         for stop in self.job.abandon, self.aside.abandon, self.project_panel.stop:
-            self.native.destroyed.connect(lambda *_, stop=stop: stop())
+            self.native.destroyed.connect(partial(_unless_collected, WeakMethod(stop)))
         self._attach()
         warmup.in_background()
 

@@ -24,6 +24,7 @@ from .others_panel import OthersPanel
 from .window import open_dock
 
 _LISTED = 500
+_SHARES = 3  # classes whose area fractions fit beside the counts
 
 
 def chosen_path(edit: w.FileEdit) -> Path | None:
@@ -131,8 +132,14 @@ class FolderPanel(Column):
         rows = rows.assign(
             file=[f"{Path(f).name} {s}".strip() for f, s in zip(rows["file"], rows["series"])]
         )
+        shares = rows.filter(regex="^fraction_")
+        percent = {
+            f"% {name.removeprefix('fraction_')}": (100 * shares[name]).round(1)
+            for name in (shares if 1 < shares.shape[1] <= _SHARES else ())
+        }
         rows = (
-            rows.filter(["file", "parts", "objects", "verdict", "unusual"])
+            rows.assign(**percent)
+            .filter(["file", "parts", "objects", *percent, "verdict", "unusual"])
             .astype("string")
             .fillna("error")
         )

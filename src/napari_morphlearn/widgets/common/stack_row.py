@@ -12,7 +12,7 @@ from ..viewer.pixels import STACK_AXES, Z_STEP
 from .controls import Column, row, shrinkable
 
 _WORDS = {UNNAMED: "planes", "z": "z (3-D)", "t": "time"}
-_ALONE = {UNNAMED: "Separate planes", "z": "A z-stack, in 3-D", "t": "A time series"}
+_ALONE = {UNNAMED: "Separate planes", "z": "z-stack (3-D)", "t": "Time series"}
 
 
 def _readings(own: str) -> list[str]:
@@ -44,9 +44,9 @@ class StackRow(Column):
             min=0, max=1e6, step=0.1, tooltip="The distance from one plane to the next."
         )
         box = self.z_step.native
-        box.setDecimals(4)
+        box.setDecimals(3)
         box.setKeyboardTracking(False)
-        box.setSuffix(" µm apart")
+        box.setSuffix(" µm")
         box.setSpecialValueText("no z step")
         self.append(row("Stack", shrinkable(self.reading), shrinkable(self.z_step)))
         self.reading.changed.connect(lambda axes: self._said(STACK_AXES, axes))

@@ -49,11 +49,12 @@ class ExamplesPanel(Column):
         self.side.native.setKeyboardTracking(False)
         self.thumbnails = Thumbnails()
         self.remove = dock.action("Remove example", self._remove, "Leave out the selected example.")
+        self._gallery = Column(holding(self.thumbnails.list), self.remove)
         self.extend(
             [
                 *(dock.image_panel, row("Marks", self.marks), row("New", *self.new)),
                 row("Class", self.class_name, "Patch", self.side),
-                *(holding(self.thumbnails.list), self.remove),
+                self._gallery,
             ]
         )
         self.examples: list[Example] = []
@@ -180,6 +181,7 @@ class ExamplesPanel(Column):
             else (options.base, each.number)
             for each in self.examples
         ]
+        self._gallery.visible = bool(keys)
         if keys == self._listed:
             self.thumbnails.rename(self.names())
         else:

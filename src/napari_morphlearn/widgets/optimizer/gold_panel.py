@@ -119,9 +119,7 @@ class GoldPanel(Column):
             self.take_brush(False)
         else:
             self.new_gold()
-            self.dock.status.say(
-                "Paint all the objects; or paint across a few, and then Background."
-            )
+            self.dock.status.say("Paint across a few objects, then some Background, and press Run.")
 
     def new_gold(self, data: Lazy | None = None, coverage: Coverage | None = None) -> None:
         """An earlier gold layer of this image stays, as the user's own."""
