@@ -173,7 +173,8 @@ def stacks(window):
     dock = window.go_to(APPLY)
     window.press(dock.main)
     window.viewer.dims.ndisplay = 3
-    window.viewer.layers[0].visible = False
+    for layer in window.viewer.layers:
+        layer.visible = layer.name.endswith("result")
     window.shoot("stack-3d", angles=(-15, 25, 20))
     window.viewer.dims.ndisplay = 2
     window.viewer.layers[0].visible = True
