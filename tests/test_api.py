@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import napari_morphlearn as ml
-from napari_morphlearn.batch.settings import InputSettings, Rule
+from napari_morphlearn.batch.options.settings import InputSettings, Rule
 from napari_morphlearn.evolution.settings import SearchSettings
 from napari_morphlearn.gse.settings import GseSettings
 

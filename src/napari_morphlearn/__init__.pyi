@@ -1,5 +1,5 @@
 from . import samples as samples
-from .batch.results import Results as Results
+from .batch.reviewing.results import Results as Results
 from .batch.run import apply_to_files as apply_to_files
 from .batch.validation import Validation as Validation
 from .batch.validation import validate as validate

@@ -10,8 +10,8 @@ import tifffile
 from scenes import blobs, glyph, noisy, scan
 
 import napari_morphlearn as ml
+from napari_morphlearn.batch.options.settings import InputSettings, Rule
 from napari_morphlearn.batch.run import batch
-from napari_morphlearn.batch.settings import InputSettings, Rule
 
 
 @pytest.fixture

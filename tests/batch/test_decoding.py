@@ -4,7 +4,7 @@ import pytest
 from dask.callbacks import Callback
 
 import napari_morphlearn as ml
-from napari_morphlearn.batch import decoding
+from napari_morphlearn.batch.per_image import decoding
 from napari_morphlearn.core.tiles import read_window
 
 

@@ -15,8 +15,8 @@ from scipy import ndimage
 import napari_morphlearn as ml
 from napari_morphlearn import samples
 from napari_morphlearn.batch import executors
+from napari_morphlearn.batch.options.settings import InputSettings, Rule
 from napari_morphlearn.batch.run import batch
-from napari_morphlearn.batch.settings import InputSettings, Rule
 
 
 @pytest.fixture

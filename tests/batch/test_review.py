@@ -10,7 +10,7 @@ from scenes import blobs, glyph, noisy, scan
 
 import napari_morphlearn as ml
 from napari_morphlearn import samples
-from napari_morphlearn.batch import report
+from napari_morphlearn.batch.reporting import report
 from napari_morphlearn.core.overlays import colours_apart
 from napari_morphlearn.project.feedback import compare, take_in
 

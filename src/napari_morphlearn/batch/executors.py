@@ -10,7 +10,7 @@ from typing import Any
 from ..core.errors import MorphLearnError, Stopped
 from ..core.threads import outer_pool
 from ..core.version import __version__
-from .task import BatchSpec, Outcome, Task, process, record_failure
+from .per_image.task import BatchSpec, Outcome, Task, process, record_failure
 
 Outcomes = Iterator[tuple[int, Outcome]]
 _PATIENCE = 5  # seconds for a scheduler to answer, or for a first worker to join

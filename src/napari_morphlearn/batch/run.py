@@ -22,17 +22,17 @@ from ..io.fingerprints import fingerprint
 from ..io.masks import read_mask
 from ..models import Model
 from ..procedure.model import Procedure
-from .analysis import angles_for
 from .executors import Cluster, run_here
-from .inputs import Found, Input, find_inputs
-from .records import ImageRecord, Setup
-from .related import Others
-from .settings import InputSettings, Rule
-from .summary import summary
-from .tables import images_table, write_tables
-from .task import BatchSpec, Task
-from .verdicts import check_rule, check_units
-from .workspace import Workspace, model_name
+from .options.inputs import Found, Input, find_inputs
+from .options.settings import InputSettings, Rule
+from .options.verdicts import check_rule, check_units
+from .per_image.analysis import angles_for
+from .per_image.related import Others
+from .per_image.task import BatchSpec, Task
+from .reporting.summary import summary
+from .reporting.tables import images_table, write_tables
+from .storage.records import ImageRecord, Setup
+from .storage.workspace import Workspace, model_name
 
 _INPUTS, _RULE, _ALONE = InputSettings(), Rule(), Others()  # the defaults
 _NAMED = 3  # of the files that are no images, in the summary

@@ -23,12 +23,12 @@ from ..io.provenance import MAX_TOLERANCE, MIN_TOLERANCE, TrainingImage
 from ..models import Model
 from ..procedure.model import Procedure
 from ..procedure.relations import as_parent_finder, inside
-from .analysis import analyse, angles_for, response_to
-from .inputs import Input, find_inputs
-from .pictures import overlay
-from .settings import InputSettings
-from .task import read_for
-from .validation_report import Case, write_validation
+from .options.inputs import Input, find_inputs
+from .options.settings import InputSettings
+from .per_image.analysis import analyse, angles_for, response_to
+from .per_image.pictures import overlay
+from .per_image.task import read_for
+from .reporting.validation_report import Case, write_validation
 
 CONFIDENCE = 0.95
 TRAINING = "a training image"

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..batch.settings import InputSettings, Rule
+from ..batch.options.settings import InputSettings, Rule
 from ..core.errors import MorphLearnError
 from ..core.margins import MARGIN
 from ..core.records import Record
@@ -160,7 +160,7 @@ def normal(
     good_dir: Path, output: Output, within: Within = None, margin: Margin = MARGIN, **options: Any
 ) -> None:
     """Learn a sound surface from a folder of about ten good images."""
-    from ..batch.inputs import read_folder
+    from ..batch.options.inputs import read_folder
     from ..models import load_procedure
     from ..normal.training import MAX_PLANES, training
 
@@ -219,7 +219,7 @@ def apply(
     from rich.console import Console
     from rich.progress import Progress
 
-    from ..batch.related import Others
+    from ..batch.per_image.related import Others
     from ..batch.run import batch
     from ..models import load, load_procedure
 
@@ -261,9 +261,9 @@ def validate(
     **options: Any,
 ) -> None:
     """Count a model's escapes and false rejects, at every tolerance."""
+    from ..batch.reporting.validation_report import prepare
     from ..batch.validation import TRAINING
     from ..batch.validation import validate as run
-    from ..batch.validation_report import prepare
     from ..models import load, load_procedure
 
     loaded, parts = load(model), load_procedure(within) if within else None

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ..batch.inputs import Input, find_inputs
-from ..batch.settings import InputSettings
+from ..batch.options.inputs import Input, find_inputs
+from ..batch.options.settings import InputSettings
 from ..core.errors import MorphLearnError
 from ..core.image import Image
 from ..evolution.data.samples import as_samples

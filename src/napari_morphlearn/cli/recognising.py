@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from ..batch.inputs import find_inputs
-from ..batch.settings import InputSettings
+from ..batch.options.inputs import find_inputs
+from ..batch.options.settings import InputSettings
 from ..core.errors import MorphLearnError
 from ..gse.bank import Bank
 from ..gse.match import Angles

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..batch.inputs import find_inputs
-from ..batch.settings import InputSettings
+from ..batch.options.inputs import find_inputs
+from ..batch.options.settings import InputSettings
 from ..core.errors import MorphLearnError
 from ..evolution.data.meaning import without_background
 from ..io.masks import read_mask

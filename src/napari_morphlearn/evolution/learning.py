@@ -14,21 +14,15 @@ from ..morphology.missing import continue_outwards
 from ..procedure.chain import Splitting
 from ..procedure.lowering import score_steps
 from ..procedure.model import Procedure
-from ..procedure.run import run_grey
 from ..procedure.steps.base import Step
-from ..procedure.steps.grey import Smooth
 from ..procedure.steps.rule import Branch
 from .cache import ResultCache
+from .completion import Completion
 from .data.meaning import understood
 from .data.objects import Cut, cuts_in
 from .data.samples import GoldSample, Patch, classes_of, score_on
 from .data.strokes import (
-    by_nearest_level,
-    completed,
     is_strokes,
-    outlined,
-    separation,
-    without_spills,
 )
 from .data.summary import summarise
 from .data.variations import grey_variations
@@ -36,7 +30,7 @@ from .data.views import BACKGROUND, OBJECT, UNKNOWN, View
 from .priors import Priors
 from .settings import SearchSettings
 from .stages.classes import Chains, GreySearch, search_masks
-from .stages.drawing import is_drawing, plain_threshold
+from .stages.drawing import is_drawing
 from .stages.instances import first_splitting, learn_classes, search_splitting
 
 _HASTY = 8  # the patience of a touch-up: one batch
@@ -213,14 +207,6 @@ class Learning:
     def _guesses(self, guide: Procedure) -> list[Array]:
         return [self._numbered(guide.classify(patch.image)) for patch in self.patches]
 
-    def _guessed(
-        self, views: Sequence[View], guesses: Sequence[Array], weight: float, priors: Priors
-    ) -> list[View]:
-        return [
-            completed(view, guess, patch.usable, weight, priors) if is_strokes(painted) else view
-            for view, painted, guess, patch in zip(views, self.painted, guesses, self.patches)
-        ]
-
     def _draft(self, views: list[View]) -> list[Array]:
         """What a small rule, learnt quickly, makes of the samples."""
         small = replace(
@@ -229,59 +215,16 @@ class Learning:
         *_, chains = self._grey_search(views, small).rules([], broods=0)
         return self._guesses(self._procedure(chains))
 
-    def _first_guesses(self, levels: Sequence[Array]) -> list[Array]:
-        """From strokes that are grown to their outlines. If objects then seem sparse and faint, the
-        unpainted pixels are taken as weak examples of background."""
-        priors = self.priors
-        views = [
-            outlined(view, own, priors) if is_strokes(view) else view
-            for view, own in zip(self.painted, levels)
-        ]
-        guesses = self._draft(views)
-        has_background = any((view.truth == BACKGROUND).any() for view in views)
-        clear = separation(self.painted[0], levels[0]) > priors.clear_separation
-        if clear or not has_background or (guesses[0] > 0).mean() > priors.sparse_share:
-            return guesses
-        share = np.count_nonzero(views[0].truth == OBJECT) / (1 + np.count_nonzero(guesses[0]))
-        nothing = [np.zeros_like(guess) for guess in guesses]
-        weight = priors.unpainted_trust * min(1, share)
-        return self._draft(self._guessed(views, nothing, weight, priors))
-
-    def _last_guesses(self) -> list[Array] | None:
-        """The last result, unless it gets most of some label's strokes wrong."""
-        if not self.start or self.start[-1].classes != self.labels:
-            return None
-        guesses = self._guesses(self.start[-1])
-        pairs = [
-            (view.labels[view.truth != UNKNOWN], guess[view.truth != UNKNOWN])
-            for view, guess in zip(self.painted, guesses)
-        ]
-        wanted, guessed = map(np.concatenate, zip(*pairs))
-        agreement = min((guessed[wanted == value] == value).mean() for value in np.unique(wanted))
-        return guesses if agreement > self.priors.least_agreement else None
-
     def _completed(self) -> list[View]:
-        """The strokes, completed by the last result or else by a draft."""
-        filters = [*plain_threshold(self.painted, self.priors)[:-1], Smooth(radius=2)]
-        levels = [run_grey(filters, view.pixels) for view in self.painted]
-        if len(self.labels) == 1:
-            self.painted = [
-                without_spills(view, own, self.priors) if is_strokes(view) else view
-                for view, own in zip(self.painted, levels)
-            ]
-        priors, guesses = self.priors, self._last_guesses()
-        if (
-            not guesses
-            and len(self.labels) > 1
-            and (guesses := by_nearest_level(self.painted, priors))
-        ):
-            priors = replace(
-                priors, guess_weight=priors.plain_weight, outline_trust=1, unconfirmed_trust=1
-            )
-        guesses = guesses or self._first_guesses(levels)
+        """The strokes, completed by the last result or else by a first guess."""
+        completion = Completion(self.painted, [patch.usable for patch in self.patches], self.priors)
+        self.painted = completion.painted
+        goes_on = self.start and self.start[-1].classes == self.labels
+        last = self._guesses(self.start[-1]) if goes_on else None
+        guesses, priors = completion.guess(last, self._draft)
         if self.settings.instances:
             self._take_cuts(guesses)
-        return self._guessed(self.painted, guesses, priors.guess_weight, priors)
+        return completion.filled(self.painted, guesses, priors)
 
     def _take_cuts(self, guesses: Sequence[Array]) -> None:
         """A Background line through an object means "split here", and not "this is background"."""

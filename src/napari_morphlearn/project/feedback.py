@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from ..batch.analysis import analyse
-from ..batch.corrections import classes_in
-from ..batch.results import Results
-from ..batch.review import ImageReview
+from ..batch.per_image.analysis import analyse
+from ..batch.per_image.corrections import classes_in
+from ..batch.reviewing.results import Results
+from ..batch.reviewing.review import ImageReview
 from ..core.annotation import Mark
 from ..core.arrays import Array
 from ..core.words import counted

@@ -6,7 +6,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from ..batch.inputs import located
+from ..batch.options.inputs import located
 from ..core.annotation import Coverage, Painting, filled
 from ..core.arrays import as_array, is_lazy
 from ..core.errors import MorphLearnError

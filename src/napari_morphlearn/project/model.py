@@ -8,8 +8,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Self, TypeVar
 
-from ..batch.inputs import find_inputs, located
-from ..batch.workspace import now
+from ..batch.options.inputs import find_inputs, located
+from ..batch.storage.workspace import now
 from ..core.annotation import Coverage
 from ..core.errors import MorphLearnError
 from ..core.image import Image, ImageLike, as_image, as_overlay

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from napari.layers import Image, Labels, Shapes
 
-from ...batch.pictures import class_palette
+from ...batch.per_image.pictures import class_palette
 from ...core.arrays import is_lazy
 from ...procedure.model import Procedure
 from ..common.controls import Column, allow, ask_to_save, choice, delayed, heading, row

@@ -8,10 +8,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from ...batch.analysis import SceneResult, analyse
-from ...batch.corrections import scene_result
-from ...batch.pictures import object_palette
-from ...batch.related import Others, Related
+from ...batch.per_image.analysis import SceneResult, analyse
+from ...batch.per_image.corrections import scene_result
+from ...batch.per_image.pictures import object_palette
+from ...batch.per_image.related import Others, Related
 from ...core.annotation import Coverage, Painting, background_label
 from ...core.arrays import Array, Lazy, is_lazy
 from ...core.errors import Stopped

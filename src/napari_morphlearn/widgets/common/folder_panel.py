@@ -10,10 +10,10 @@ from magicgui import widgets as w
 from qtpy.QtCore import QUrl
 from qtpy.QtGui import QDesktopServices
 
-from ...batch.inputs import channels_in
+from ...batch.options.inputs import channels_in
+from ...batch.options.settings import InputSettings, Rule
+from ...batch.reporting.summary import needs_a_look
 from ...batch.run import Progress, batch
-from ...batch.settings import InputSettings, Rule
-from ...batch.summary import needs_a_look
 from ...gse.match import Angles
 from .controls import Column, Fold, Table, Text, button, holding, row
 from .dock import Dock

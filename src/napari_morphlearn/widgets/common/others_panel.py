@@ -4,7 +4,7 @@ from functools import partial
 
 from magicgui import widgets as w
 
-from ...batch.related import Others
+from ...batch.per_image.related import Others
 from ...core.margins import MARGIN, MAX_MARGIN
 from ...models import load, load_procedure
 from ...procedure.model import Procedure

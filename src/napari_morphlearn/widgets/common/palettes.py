@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...batch.pictures import class_palette, object_palette
+from ...batch.per_image.pictures import class_palette, object_palette
 from ...core.arrays import Array, Lazy, is_lazy
 from ...core.overlays import object_colours
 from ...procedure.model import Procedure

@@ -10,7 +10,7 @@ from qtpy.QtCore import QSize, Qt
 from qtpy.QtGui import QBrush, QColor
 from qtpy.QtWidgets import QFileDialog, QListWidget, QListWidgetItem, QMenu, QMessageBox
 
-from ...batch.inputs import find_inputs
+from ...batch.options.inputs import find_inputs
 from ...core.arrays import Array, is_lazy
 from ...core.errors import MorphLearnError
 from ...core.overlays import to_bytes

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...batch.related import Others, Related
+from ...batch.per_image.related import Others, Related
 from ...core.annotation import Mark
 from ...core.arrays import Array, Lazy
 from ...core.resampling import shape_for

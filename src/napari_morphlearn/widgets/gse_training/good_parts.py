@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ...batch.inputs import read_folder
-from ...batch.settings import InputSettings
+from ...batch.options.inputs import read_folder
+from ...batch.options.settings import InputSettings
 from ...core.errors import MorphLearnError
 from ...normal.training import MAX_PLANES, training
 from ...procedure.model import Procedure

@@ -11,7 +11,7 @@ import numpy as np
 from magicgui import widgets as w
 from napari.layers import Labels
 
-from ...batch.pictures import class_palette
+from ...batch.per_image.pictures import class_palette
 from ...core.annotation import Coverage
 from ...core.errors import MorphLearnError
 from ...core.overlays import as_rgb, colours_apart

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from napari.layers import Labels, Layer, Points, Shapes
 
-from ...batch.analysis import depths_of
-from ...batch.pictures import hit_box, object_palette
-from ...batch.review import ImageReview, Plane
+from ...batch.per_image.analysis import depths_of
+from ...batch.per_image.pictures import hit_box, object_palette
+from ...batch.reviewing.review import ImageReview, Plane
 from ...core.arrays import Array
 from ...core.errors import MorphLearnError
 from ...core.overlays import COLOURS, object_colours

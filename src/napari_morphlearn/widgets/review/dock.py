@@ -11,8 +11,8 @@ from qtpy.QtCore import QUrl
 from qtpy.QtGui import QDesktopServices
 from qtpy.QtWidgets import QFileDialog, QMessageBox
 
-from ...batch.results import Results
-from ...batch.summary import needs_a_look, summary
+from ...batch.reporting.summary import needs_a_look, summary
+from ...batch.reviewing.results import Results
 from ...core.words import counted
 from ...gse.bank import Bank
 from ...models import Model

@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...batch.related import Others
-from ...batch.results import Results
-from ...batch.review import ImageReview
+from ...batch.per_image.related import Others
+from ...batch.reviewing.results import Results
+from ...batch.reviewing.review import ImageReview
 from ...batch.run import Progress, batch
 from ...core.words import counted
 from ...models import Model

@@ -5,7 +5,7 @@ from typing import Any
 
 import jinja2
 
-from ..io.atomic import replacing
+from ...io.atomic import replacing
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),

@@ -8,14 +8,14 @@ from itertools import islice
 from math import prod
 from pathlib import Path
 
-from ..core.errors import MorphLearnError
-from ..core.image import Image
-from ..io.images import read
-from ..io.labels import SOFTWARE
-from ..io.readers.stored import channel_names
-from ..io.readers.zarr_stores import is_zarr
-from ..io.series import list_images, looks_like_an_image
-from .names import MODELS_LABELS, REPORT_FILES, STATE, is_written_by_a_run, read_names
+from ...core.errors import MorphLearnError
+from ...core.image import Image
+from ...io.images import read
+from ...io.labels import SOFTWARE
+from ...io.readers.stored import channel_names
+from ...io.readers.zarr_stores import is_zarr
+from ...io.series import list_images, looks_like_an_image
+from ..names import MODELS_LABELS, REPORT_FILES, STATE, is_written_by_a_run, read_names
 from .settings import InputSettings
 
 _GLANCED_FILES, _GLANCED_IMAGES = 200, 3  # few enough to list while the user types a path

@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from ..core.axes import StackMeaning
-from ..core.records import Record, optional
+from ...core.axes import StackMeaning
+from ...core.records import Record, optional
 from .limits import Limit, limits_by_class
 
 _POWERS = {"max_area": 2, "max_length": 1, "max_chip": 1}

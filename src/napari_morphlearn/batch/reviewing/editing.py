@@ -7,10 +7,10 @@ import numpy as np
 from scipy import ndimage
 from skimage.measure import label
 
-from ..core.arrays import Array
-from ..core.errors import MorphLearnError
-from ..core.volumes import Compressed, compressed
-from .corrections import one_piece_each
+from ...core.arrays import Array
+from ...core.errors import MorphLearnError
+from ...core.volumes import Compressed, compressed
+from ..per_image.corrections import one_piece_each
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,11 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from ..core.errors import MorphLearnError
-from ..core.words import numbered_names
-from ..io.atomic import PARTIAL, write_text
-from ..models import Model
-from .inputs import Input, located
-from .names import (
+from ...core.errors import MorphLearnError
+from ...core.words import numbered_names
+from ...io.atomic import PARTIAL, write_text
+from ...models import Model
+from ..names import (
     FRAMES,
     HOME,
     LABELS,
@@ -32,6 +31,7 @@ from .names import (
     folded,
     read_index,
 )
+from ..options.inputs import Input, located
 from .records import ImageRecord, Setup
 
 _SERIES = "\n"  # in an image's key, between its file and its series

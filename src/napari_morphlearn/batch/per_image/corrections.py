@@ -7,19 +7,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Lazy
-from ..core.errors import MorphLearnError
-from ..core.image import Image
-from ..core.orientation import UPRIGHT, upright
-from ..core.volumes import Compressed, Index, compressed
-from ..io.masks import saved_labels
-from ..io.series import list_images
-from ..measurement.features import plane_name
-from ..measurement.numbering import numbered_pieces
-from ..measurement.runs import commonest, overlaps, repainted
-from ..procedure.model import Procedure
+from ...core.arrays import Lazy
+from ...core.errors import MorphLearnError
+from ...core.image import Image
+from ...core.orientation import UPRIGHT, upright
+from ...core.volumes import Compressed, Index, compressed
+from ...io.masks import saved_labels
+from ...io.series import list_images
+from ...measurement.features import plane_name
+from ...measurement.numbering import numbered_pieces
+from ...measurement.runs import commonest, overlaps, repainted
+from ...procedure.model import Procedure
+from ..storage.records import ImageRecord
 from .analysis import SceneResult, hit_places, measured, valid_area
-from .records import ImageRecord
 
 
 def _lying_on(path: Path, image: Image, said: Callable[[Index], Compressed]) -> Lazy:

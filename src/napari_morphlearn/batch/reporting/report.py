@@ -10,13 +10,13 @@ from urllib.parse import quote
 import numpy as np
 import pandas as pd
 
-from ..core.words import counted
-from ..gse.bank import Bank
-from ..models import Model, load
+from ...core.words import counted
+from ...gse.bank import Bank
+from ...models import Model, load
+from ..names import REPORT_FILES
+from ..storage.records import Setup
 from .charts import histograms, time_courses
-from .names import REPORT_FILES
 from .pages import write_page
-from .records import Setup
 from .summary import needs_a_look, summary
 
 PAGE = 100  # images

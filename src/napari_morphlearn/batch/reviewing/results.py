@@ -8,18 +8,18 @@ from typing import Self
 
 import pandas as pd
 
-from ..core.errors import MorphLearnError
-from ..core.records import FilePath
-from ..gse.bank import Bank
-from ..models import Model, load
-from .inputs import Input, find_inputs
-from .names import STATE
-from .recording import labels_on_disk
-from .records import ImageRecord, Setup
+from ...core.errors import MorphLearnError
+from ...core.records import FilePath
+from ...gse.bank import Bank
+from ...models import Model, load
+from ..names import STATE
+from ..options.inputs import Input, find_inputs
+from ..per_image.recording import labels_on_disk
+from ..per_image.task import BatchSpec, Task, process, source_fingerprint
+from ..reporting.tables import images_table, objects_table, write_tables
+from ..storage.records import ImageRecord, Setup
+from ..storage.workspace import Workspace, source_of
 from .review import ImageReview
-from .tables import images_table, objects_table, write_tables
-from .task import BatchSpec, Task, process, source_fingerprint
-from .workspace import Workspace, source_of
 
 
 def is_results_folder(path: Path) -> bool:

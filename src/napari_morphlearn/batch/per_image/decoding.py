@@ -8,9 +8,9 @@ from typing import IO, Any
 
 import numpy as np
 
-from ..core.arrays import Array, is_lazy
-from ..core.image import Image
-from ..core.tiles import SIDE, computed
+from ...core.arrays import Array, is_lazy
+from ...core.image import Image
+from ...core.tiles import SIDE, computed
 
 _IN_MEMORY, _ON_DISK = 2**26, 2**32  # bytes. A larger plane is decoded at each reading.
 

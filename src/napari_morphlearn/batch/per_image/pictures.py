@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage
 
-from ..core.arrays import Array
-from ..core.image import Image
-from ..core.overlays import (
+from ...core.arrays import Array
+from ...core.image import Image
+from ...core.overlays import (
     COLOURS,
     as_rgb,
     class_colour,
@@ -19,13 +19,13 @@ from ..core.overlays import (
     shades_apart,
     turned_box,
 )
-from ..core.threads import spread
-from ..core.tiles import SIDE, CompressedPlane, Grid, Window, read_window
-from ..core.volumes import Compressed
-from ..gse.bank import Bank
-from ..io.atomic import replacing
-from ..models import Model
-from ..procedure.model import Procedure
+from ...core.threads import spread
+from ...core.tiles import SIDE, CompressedPlane, Grid, Window, read_window
+from ...core.volumes import Compressed
+from ...gse.bank import Bank
+from ...io.atomic import replacing
+from ...models import Model
+from ...procedure.model import Procedure
 from .analysis import SceneResult, depths_of
 
 _RIM = 240, 228, 66

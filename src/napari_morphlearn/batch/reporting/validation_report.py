@@ -8,12 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from ..core.arrays import Array
-from ..core.errors import MorphLearnError
-from ..io.tables import write_table
-from ..models import Model
+from ...core.arrays import Array
+from ...core.errors import MorphLearnError
+from ...io.tables import write_table
+from ...models import Model
+from ..per_image.pictures import as_jpeg
 from .pages import write_page
-from .pictures import as_jpeg
 
 PAGE, _IMAGES, _CURVE = "validation.html", "validation.csv", "curve.csv"
 

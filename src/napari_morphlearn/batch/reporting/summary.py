@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from ..core.arrays import Array
-from ..core.words import counted
+from ...core.arrays import Array
+from ...core.words import counted
 
 
 def _is_unusual(images: pd.DataFrame) -> pd.Series:

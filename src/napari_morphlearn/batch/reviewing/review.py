@@ -8,29 +8,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.annotation import Label
-from ..core.arrays import Array, Lazy, as_labels
-from ..core.errors import MorphLearnError
-from ..core.image import ImageLike, as_overlay
-from ..core.volumes import Compressed, Index, assembled, compressed
-from ..gse.bank import Bank
-from ..io.atomic import replacing
-from ..io.masks import saved_labels
-from ..io.tables import stacked
-from ..measurement.features import in_plane, plane_name
-from ..measurement.numbering import numbered_pieces
-from ..measurement.runs import repainted
-from ..models import Model
-from ..procedure.model import Procedure
-from . import recording
-from .analysis import SceneResult, hit_places, valid_area
-from .corrections import classes_in, corrected_scenes, hit_scenes, rows_of, scene_result
+from ...core.annotation import Label
+from ...core.arrays import Array, Lazy, as_labels
+from ...core.errors import MorphLearnError
+from ...core.image import ImageLike, as_overlay
+from ...core.volumes import Compressed, Index, assembled, compressed
+from ...gse.bank import Bank
+from ...io.atomic import replacing
+from ...io.masks import saved_labels
+from ...io.tables import stacked
+from ...measurement.features import in_plane, plane_name
+from ...measurement.numbering import numbered_pieces
+from ...measurement.runs import repainted
+from ...models import Model
+from ...procedure.model import Procedure
+from ..options.inputs import Input
+from ..per_image import recording
+from ..per_image.analysis import SceneResult, hit_places, valid_area
+from ..per_image.corrections import classes_in, corrected_scenes, hit_scenes, rows_of, scene_result
+from ..per_image.related import Others
+from ..per_image.task import prepared
+from ..storage.records import ImageRecord, Review, Setup
+from ..storage.workspace import Place, Workspace, now
 from .editing import Objects
-from .inputs import Input
-from .records import ImageRecord, Review, Setup
-from .related import Others
-from .task import prepared
-from .workspace import Place, Workspace, now
 
 Plane = tuple[int, ...]
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..io.tables import stacked, write_table
+from ...io.tables import stacked, write_table
+from ..names import CORRECTIONS, FRAMES, PARTS
+from ..storage.records import ImageRecord, Setup
+from ..storage.rows import size_percentiles
+from ..storage.workspace import Workspace
 from .charts import in_3d
-from .names import CORRECTIONS, FRAMES, PARTS
-from .records import ImageRecord, Setup
 from .report import Contents, write_report
-from .rows import size_percentiles
-from .workspace import Workspace
 
 _IMAGES_FIRST = ["file", "status", "objects", "message", "planes", "unusual"]
 _OBJECTS_FIRST = ["file", "plane", "object", "class"]

@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from ..core.errors import MorphLearnError
-from ..core.words import counted
-from ..gse.bank import Bank
-from ..models import Model
+from ...core.errors import MorphLearnError
+from ...core.words import counted
+from ...gse.bank import Bank
+from ...models import Model
 from .inputs import Input
 from .limits import Limit
 from .settings import Rule

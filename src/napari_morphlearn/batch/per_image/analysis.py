@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Array
-from ..core.errors import MorphLearnError
-from ..core.image import Image
-from ..core.tiles import CompressedPlane, Grid, read_window
-from ..core.volumes import Compressed, Index
-from ..gse.bank import Bank, as_angles
-from ..gse.hits import responses_of
-from ..gse.match import Angles
-from ..gse.stacks import once_each
-from ..io.tables import stacked
-from ..measurement.features import in_plane, measure_scene, positions, scale_of, z_step_of
-from ..measurement.joining import joined_lengths
-from ..models import Model
-from ..procedure.model import Procedure
+from ...core.arrays import Array
+from ...core.errors import MorphLearnError
+from ...core.image import Image
+from ...core.tiles import CompressedPlane, Grid, read_window
+from ...core.volumes import Compressed, Index
+from ...gse.bank import Bank, as_angles
+from ...gse.hits import responses_of
+from ...gse.match import Angles
+from ...gse.stacks import once_each
+from ...io.tables import stacked
+from ...measurement.features import in_plane, measure_scene, positions, scale_of, z_step_of
+from ...measurement.joining import joined_lengths
+from ...models import Model
+from ...procedure.model import Procedure
 
 RESPONSE_DIGITS = 4
 

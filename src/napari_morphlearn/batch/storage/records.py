@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
-from ..core.margins import MARGIN
-from ..io.atomic import write_text
-from ..io.documents import Format, parse_document
-from .settings import InputSettings, Rule
+from ...core.margins import MARGIN
+from ...io.atomic import write_text
+from ...io.documents import Format, parse_document
+from ..options.settings import InputSettings, Rule
 
 RECORD = Format("napari-morphlearn result", ".json", noun="result")
 _RUN_ID_LENGTH = 8

@@ -6,10 +6,10 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from ..core.annotation import Label
+from ...core.annotation import Label
+from ..options.settings import Rule
+from ..options.verdicts import breaches, verdict_of
 from .records import ImageRecord, Review
-from .settings import Rule
-from .verdicts import breaches, verdict_of
 
 _PERCENTILES = 10, 50, 90
 

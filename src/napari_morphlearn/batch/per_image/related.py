@@ -8,20 +8,20 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from ..core.errors import MorphLearnError
-from ..core.image import Image
-from ..core.margins import MARGIN, check_margin
-from ..core.volumes import Compressed, Index
-from ..gse.bank import Bank
-from ..io.tables import stacked
-from ..measurement.features import in_plane, measure_compartments, z_step_of
-from ..measurement.parts import measure_parts, nearest_parts
-from ..measurement.runs import commonest
-from ..models import Model, load, load_procedure
-from ..procedure.model import Procedure
-from ..procedure.relations import as_parent_finder, only_inside, parents_in
+from ...core.errors import MorphLearnError
+from ...core.image import Image
+from ...core.margins import MARGIN, check_margin
+from ...core.volumes import Compressed, Index
+from ...gse.bank import Bank
+from ...io.tables import stacked
+from ...measurement.features import in_plane, measure_compartments, z_step_of
+from ...measurement.parts import measure_parts, nearest_parts
+from ...measurement.runs import commonest
+from ...models import Model, load, load_procedure
+from ...procedure.model import Procedure
+from ...procedure.relations import as_parent_finder, only_inside, parents_in
+from ..storage.records import Setup
 from .analysis import SceneResult, depths_of
-from .records import Setup
 
 _NO_Z_STEP = "no z step: the distance between planes is not known, so volumes are left empty"
 # A model's copy is named after its content.

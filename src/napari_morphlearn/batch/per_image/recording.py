@@ -9,23 +9,23 @@ from typing import Any
 
 import numpy as np
 
-from ..core.image import Image
-from ..core.tiles import CompressedPlane
-from ..core.volumes import Compressed, Index, planes_in_order
-from ..gse.bank import Bank
-from ..io.atomic import replacing
-from ..io.fingerprints import fingerprint
-from ..io.labels import write_labels
-from ..io.tables import stacked
-from ..measurement.features import scale_of
-from ..models import Model
-from ..procedure.model import Procedure
+from ...core.image import Image
+from ...core.tiles import CompressedPlane
+from ...core.volumes import Compressed, Index, planes_in_order
+from ...gse.bank import Bank
+from ...io.atomic import replacing
+from ...io.fingerprints import fingerprint
+from ...io.labels import write_labels
+from ...io.tables import stacked
+from ...measurement.features import scale_of
+from ...models import Model
+from ...procedure.model import Procedure
+from ..storage.records import ImageRecord, Review, Setup
+from ..storage.rows import image_row, part_rows
+from ..storage.workspace import Place, Workspace, now
 from .analysis import RESPONSE_DIGITS, SceneResult, response_to
 from .pictures import overlay, write_overlay
-from .records import ImageRecord, Review, Setup
 from .related import Related
-from .rows import image_row, part_rows
-from .workspace import Place, Workspace, now
 
 
 class EditedMeanwhile(Exception):

@@ -8,17 +8,20 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..core.arrays import Array
-from ..core.errors import MorphLearnError, Stopped
-from ..core.image import Image
-from ..gse.bank import Bank
-from ..io.fingerprints import fingerprint
-from ..io.masks import read_mask
-from ..models import Model, load
+from ...core.arrays import Array
+from ...core.errors import MorphLearnError, Stopped
+from ...core.image import Image
+from ...gse.bank import Bank
+from ...io.fingerprints import fingerprint
+from ...io.masks import read_mask
+from ...models import Model, load
+from ..options.inputs import Input
+from ..options.settings import InputSettings
+from ..storage.records import ImageRecord, Review, Setup, digest
+from ..storage.workspace import Place, Workspace, now
 from .analysis import SceneResult, analyse
 from .corrections import corrected_scenes, hit_scenes, reviewed_scenes
 from .decoding import decoded
-from .inputs import Input
 from .recording import (
     EditedMeanwhile,
     commit,
@@ -31,10 +34,7 @@ from .recording import (
     with_objects,
     write_planes,
 )
-from .records import ImageRecord, Review, Setup, digest
 from .related import Others, Related
-from .settings import InputSettings
-from .workspace import Place, Workspace, now
 
 
 @dataclass(frozen=True)

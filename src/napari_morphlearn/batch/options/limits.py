@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Self
 
-from ..core.units import MICROMETRES_IN
+from ...core.units import MICROMETRES_IN
 
 _PIXELS = "px", "pixel", "pixels"
 _PATTERN = re.compile(r"(\d+\.?\d*(?:e[-+]?\d+)?|\.\d+)\s*([^\d²^]*)(\^?2|²)?")

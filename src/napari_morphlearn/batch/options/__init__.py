@@ -1,0 +1,1 @@
+"""What a run is given: its input files, its settings and its rule."""

@@ -1,0 +1,1 @@
+"""The work on one image, from reading it to writing its result."""

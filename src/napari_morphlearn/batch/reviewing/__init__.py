@@ -1,0 +1,1 @@
+"""A results folder, open for correction."""
