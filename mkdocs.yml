@@ -15,6 +15,9 @@ plugins:
           options:
             docstring_style: numpy
             docstring_section_style: list
+            force_inspection: true  # the defaults are known only at run time
+            separate_signature: true
+            filters: ["!^_", "!^model_config$", "!^FORMAT$"]
             show_bases: false
             show_root_heading: true
             show_root_full_path: false

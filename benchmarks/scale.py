@@ -47,6 +47,8 @@ def large(models, tiles, side, folder):
         out = folder / name
         peak, seconds = peak_and_time(model.save(out), folder / "large.zarr", "-o", out)
         work = model.apply if name == "procedure" else model.find
+        found, plain = timed(work, ml.read(folder / "large.zarr"))
+        plain += timed(found.max().compute)[1] if name == "procedure" else 0
         usual, tenfold = (
             np.median([timed(work, image)[1] for _ in range(7)]) / image.size
             for image in (mosaic(tiles, (2000, 2000)), mosaic(tiles, (6325, 6325)))
@@ -57,6 +59,7 @@ def large(models, tiles, side, folder):
                 name,
                 f"{peak / 1e9:.2f}",
                 f"{seconds:.0f}",
+                f"{seconds / plain:.2f}×",
                 objects,
                 f"{usual * 1e9:.0f}",
                 f"{tenfold / usual:.2f}×",
@@ -66,6 +69,7 @@ def large(models, tiles, side, folder):
         f"{side:,}² zarr",
         "Peak GB",
         "Seconds",
+        "Against reading and applying",
         "Objects",
         "ms/MP at 4 MP",
         "Per pixel at 40 MP",
@@ -106,7 +110,8 @@ def main():
     models = {"procedure": ml.evolve(image, mask), "find": ml.train_gse(patches, data.gold)}
     with tempfile.TemporaryDirectory() as folder:
         large(models, tiles, args.side, Path(folder))
-        resumed(models["procedure"], tiles, args.files, Path(folder))
+        if args.files:
+            resumed(models["procedure"], tiles, args.files, Path(folder))
 
 
 if __name__ == "__main__":

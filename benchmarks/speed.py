@@ -234,8 +234,9 @@ def many_gses(args):
         cut(nuclei.image(name), centre, (41, 41))
         for name in list(nuclei.files)[1:]
         for objects in [nuclei.labels("instances", name)]
-        for centre in ndimage.center_of_mass(objects > 0, objects, np.unique(objects)[1:30])
+        for centre in ndimage.center_of_mass(objects > 0, objects, np.unique(objects)[1:])
     ]
+    assert len(examples) >= 500
     road = np.tile(DataSet(args.data, "crackforest").image("001"), (4, 3))
     cracks = crack_patches(args, 500)
     for title, patches, classes, image in (

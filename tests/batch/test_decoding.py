@@ -29,3 +29,16 @@ def test_reading_stays_out_of_the_cache_that_napari_draws_with():
     with Callback(pretask=lambda key, *_: tasks.append(key)):
         window = read_window(da.ones((9, 9), chunks=3) + 1, np.s_[:4, :4])
     assert window.sum() == 32 and not tasks
+
+
+def test_a_window_of_a_decoded_plane_reads_only_its_surroundings(monkeypatch):
+    monkeypatch.setattr(decoding, "_IN_MEMORY", 0)
+    image, sizes = decoding.decoded(ml.Image(da.ones((3000, 3000), dtype="u1"), "yx")), []
+    read = decoding._Decoded.__getitem__
+
+    def noted(store, key):
+        sizes.append((part := read(store, key)).size)
+        return part
+
+    monkeypatch.setattr(decoding._Decoded, "__getitem__", noted)
+    assert image.cropped(np.s_[:50, :50]).computed().pixels.all() and 0 < sum(sizes) <= 1024**2

@@ -13,6 +13,7 @@ from ...core.image import Image
 from ...core.tiles import SIDE, computed
 
 _IN_MEMORY, _ON_DISK = 2**26, 2**32  # bytes. A larger plane is decoded at each reading.
+_CHUNKS = 1024, 1024, -1  # dask may read a whole chunk for any part of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,5 @@ def decoded(image: Image) -> Image:
     except OSError:
         return image
     weakref.finalize(store := _Decoded(file, pixels.shape, pixels.dtype), file.close)
-    return image.with_pixels(
-        da.from_array(store, -1, name=False, fancy=False, meta=np.empty((0, 0, 0), pixels.dtype))
-    )
+    meta = np.empty((0, 0, 0), pixels.dtype)
+    return image.with_pixels(da.from_array(store, _CHUNKS, name=False, fancy=False, meta=meta))

@@ -22,6 +22,7 @@ from superqt import QCollapsible
 
 from ...core.words import numbered_names
 
+CAPTION_WIDTH = 48
 _TALLEST_TEXT = 120  # pixels that a text can claim from the rest of a dock
 
 
@@ -108,7 +109,7 @@ def row(*widgets: Any) -> w.Container:
     box.margins = (0, 0, 0, 0)
     box.native.layout().setSpacing(4)
     if isinstance(widgets[0], str):
-        parts[0].native.setMinimumWidth(max(48, parts[0].native.sizeHint().width()))
+        parts[0].native.setMinimumWidth(CAPTION_WIDTH)
         parts[0].native.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)
     return box
 

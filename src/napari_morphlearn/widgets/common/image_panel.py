@@ -18,7 +18,7 @@ from ...io.series import READERS
 from ..viewer.channels import channels_with
 from ..viewer.opening import file_layers
 from ..viewer.pixels import PIXEL_SIZE, described
-from .controls import Column, row, shrinkable
+from .controls import CAPTION_WIDTH, Column, row, shrinkable
 from .picker import Picker
 from .stack_row import StackRow
 
@@ -107,6 +107,7 @@ class ImagePanel(Column):
         several = len(self.channel.choices) > 1
         self.details.visible = several or size is not None
         self.details[0].value = "Channel" if several else "Pixel"
+        self.details[0].native.setMinimumWidth(0 if several else CAPTION_WIDTH)  # 0: all it needs
         self.channel.visible = several
 
     def _typed(self, size: float) -> None:

@@ -12,7 +12,7 @@ from ..viewer.pixels import STACK_AXES, Z_STEP
 from .controls import Column, row, shrinkable
 
 _WORDS = {UNNAMED: "planes", "z": "z (3-D)", "t": "time"}
-_ALONE = {UNNAMED: "Separate planes", "z": "z-stack (3-D)", "t": "Time series"}
+_ALONE = {UNNAMED: "Separate planes", "z": "z-stack", "t": "Time series"}
 
 
 def _readings(own: str) -> list[str]:
