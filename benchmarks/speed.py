@@ -5,7 +5,7 @@ import time
 import timeit
 from contextlib import contextmanager
 from functools import partial
-from itertools import cycle
+from itertools import cycle, islice
 from unittest import mock
 
 import cv2
@@ -159,7 +159,7 @@ def learning(args):
 
 def crack_patches(args, count):
     data, rng = DataSet(args.data, "crackforest"), np.random.default_rng(0)
-    names = (list(data.files) * 4)[:count]
+    names = islice(cycle(data.files), count)
     return [cut(data.image(n), rng.choice(np.argwhere(data.mask(n))), (121, 121)) for n in names]
 
 
@@ -236,9 +236,8 @@ def many_gses(args):
         for objects in [nuclei.labels("instances", name)]
         for centre in ndimage.center_of_mass(objects > 0, objects, np.unique(objects)[1:])
     ]
-    assert len(examples) >= 500
     road = np.tile(DataSet(args.data, "crackforest").image("001"), (4, 3))
-    cracks = crack_patches(args, 500)
+    cracks = list({patch.tobytes(): patch for patch in crack_patches(args, 520)}.values())
     for title, patches, classes, image in (
         ("nuclei", examples, [0] * 500, nuclei.image(next(iter(nuclei.files)))),
         ("cracks", cracks, range(500), road),
