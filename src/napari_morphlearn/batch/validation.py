@@ -14,7 +14,7 @@ from scipy.special import betaincinv
 from ..core.axes import StackMeaning
 from ..core.errors import MorphLearnError
 from ..core.image import Image
-from ..core.margins import MARGIN, check_margin
+from ..core.margins import MARGIN
 from ..core.records import FilePath
 from ..core.threads import spread, thread_count
 from ..core.words import counted
@@ -22,11 +22,12 @@ from ..gse.match import Angles
 from ..io.provenance import MAX_TOLERANCE, MIN_TOLERANCE, TrainingImage
 from ..models import Model
 from ..procedure.model import Procedure
-from ..procedure.relations import as_parent_finder, inside
+from ..procedure.relations import inside
 from .options.inputs import Input, find_inputs
 from .options.settings import InputSettings
 from .per_image.analysis import analyse, angles_for, response_to
 from .per_image.pictures import overlay
+from .per_image.related import Others
 from .per_image.task import read_for
 from .reporting.validation_report import Case, write_validation
 
@@ -55,9 +56,7 @@ class Viewing:
     margin: float = MARGIN
 
     def check(self, model: Model) -> None:
-        check_margin(self.margin)
-        if self.within is not None:
-            as_parent_finder(self.within)
+        Others(self.within, self.margin).check(model)
         angles_for(model, self.angles)
 
     def image(self, model: Model, source: Input) -> Image:

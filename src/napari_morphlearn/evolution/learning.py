@@ -21,9 +21,7 @@ from .completion import Completion
 from .data.meaning import understood
 from .data.objects import Cut, cuts_in
 from .data.samples import GoldSample, Patch, classes_of, score_on
-from .data.strokes import (
-    is_strokes,
-)
+from .data.strokes import is_strokes
 from .data.summary import summarise
 from .data.variations import grey_variations
 from .data.views import BACKGROUND, OBJECT, UNKNOWN, View
@@ -189,10 +187,9 @@ class Learning:
             return 1 - float(self._mistakes(self._procedure(chains))[at][worst[at]].mean())
 
         if worst[at].any() and (so_far := mended(refitted)) < priors.obeyed:
-            for searched in search.touch_up(steps, widely=True):
-                yield refitted
-                last_found = searched
-            yield last_found if mended(last_found) > so_far else refitted
+            (searched,) = search.touch_up(steps, widely=True)
+            yield refitted
+            yield searched if mended(searched) > so_far else refitted
 
     def _grey_search(
         self, painted: list[View], priors: Priors, settings: SearchSettings | None = None

@@ -2,14 +2,13 @@
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_matrix
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from ..core.arrays import Array
 from ..core.threads import spread
 from ..core.tiles import CompressedPlane, Window
 from .runs import run_starts
+from .seams import joined
 
 _THIN = 2.5  # length over width, from which a piece has ends
 _WIDEST_GAP = 25  # pixels. Nor is a gap bridged that is longer than both of its pieces.
@@ -83,9 +82,8 @@ def joined_lengths(objects: CompressedPlane, table: pd.DataFrame, size: Array) -
             links.append((a // 2, b // 2, np.linalg.norm((ends[b] - ends[a]) * size)))
     if links:
         first, second, gaps = map(np.array, zip(*links))
-        count, groups = connected_components(
-            coo_matrix((gaps, (first, second)), (len(thin),) * 2), False
-        )
+        groups = joined(np.column_stack([first, second]), len(thin))
+        count = groups.max() + 1
         totals = np.bincount(groups, lengths[thin]) + np.bincount(groups[first], gaps, count)
         lengths[thin] = totals[groups]
     return lengths

@@ -20,7 +20,7 @@ from ...measurement.runs import commonest
 from ...models import Model, load, load_procedure
 from ...procedure.model import Procedure
 from ...procedure.relations import as_parent_finder, only_inside, parents_in
-from ..storage.records import Setup
+from ..storage.records import Review, Setup
 from .analysis import SceneResult, depths_of
 
 _NO_Z_STEP = "no z step: the distance between planes is not known, so volumes are left empty"
@@ -60,6 +60,12 @@ class Others:
     def as_run(self, model: Model) -> Model:
         """Objects that are grown from seeds have numbers, even if the procedure splits none."""
         return model.numbering() if self.seeds and isinstance(model, Procedure) else model
+
+
+def as_it_ran(model: Model, review: Review, setup: Setup) -> Model:
+    """The model of a stored result. A review remembers the seeds of the run that it corrected."""
+    seeded = review.seeded if review.model else bool(setup.seeds)
+    return model.numbering() if seeded and isinstance(model, Procedure) else model
 
 
 class Related:

@@ -34,7 +34,7 @@ from .recording import (
     with_objects,
     write_planes,
 )
-from .related import Others, Related
+from .related import Others, Related, as_it_ran
 
 
 @dataclass(frozen=True)
@@ -164,9 +164,7 @@ def _keep_what_people_said(
         )
     earlier = spec.workspace.setups().get(before.run, spec.setup)
     name = before.review.model or earlier.model
-    model = load(spec.workspace.folder / Path(name).name)
-    seeded = before.review.seeded if before.review.model else bool(earlier.seeds)
-    model = model.numbering() if seeded and not isinstance(model, Bank) else model
+    model = as_it_ran(load(spec.workspace.folder / Path(name).name), before.review, earlier)
     if isinstance(model, Bank) != isinstance(spec.model, Bank):
         raise MorphLearnError("Its corrections are for another kind of model. Use another folder.")
     related, review = prepared(model, spec.setup, task.image, spec.others), before.review

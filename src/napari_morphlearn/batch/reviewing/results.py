@@ -10,11 +10,11 @@ import pandas as pd
 
 from ...core.errors import MorphLearnError
 from ...core.records import FilePath
-from ...gse.bank import Bank
 from ...models import Model, load
 from ..names import STATE
 from ..options.inputs import Input, find_inputs
 from ..per_image.recording import labels_on_disk
+from ..per_image.related import as_it_ran
 from ..per_image.task import BatchSpec, Task, process, source_fingerprint
 from ..reporting.tables import images_table, objects_table, write_tables
 from ..storage.records import ImageRecord, Setup
@@ -153,8 +153,7 @@ class Results:
         if record.labels is not None and labels_on_disk(place) != record.labels:
             record = self._run_again(row, source, setup)
         model = self.model_named(record.review.model or setup.model)
-        seeded = record.review.seeded if record.review.model else bool(setup.seeds)
-        model = model.numbering() if seeded and not isinstance(model, Bank) else model
+        model = as_it_ran(model, record.review, setup)
         return ImageReview(self._workspace, place, source, model, setup, lambda: self._saved(row))
 
     def revert(self, row: int) -> None:

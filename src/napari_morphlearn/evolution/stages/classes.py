@@ -91,6 +91,9 @@ class GreySearch:
     def _thresholds(self) -> ThresholdFinder:
         return ThresholdFinder(self.views, self.priors)
 
+    def _chain_search(self) -> ChainSearch:
+        return ChainSearch(self.views, self._thresholds, self.calibration, self.cache, self.priors)
+
     def results(self, steps: Sequence[Step]) -> list[Array]:
         return spread(self.cache.grey_runner(steps), self.views)
 
@@ -100,9 +103,7 @@ class GreySearch:
         if self.classes > 1:
             yield from self.rules(branches, self.broods)
             return
-        search = ChainSearch(
-            self.views, self._thresholds, self.calibration, self.cache, self.priors
-        )
+        search = self._chain_search()
         chains = [steps for steps in earlier if not isinstance(steps[0], Branch)]
         for chain in search.run(chains, self.settings, self.rng):
             yield (best := Chains([chain.steps], chain.fitness))
@@ -117,9 +118,7 @@ class GreySearch:
 
     def touch_up(self, last: Sequence[Sequence[Step]], widely: bool) -> Iterator[Chains]:
         """The last result's filters and some others, fitted to a little more painting."""
-        search = ChainSearch(
-            self.views, self._thresholds, self.calibration, self.cache, self.priors
-        )
+        search = self._chain_search()
         self.scarcity = search.scarcity
         if isinstance(last[0][0], Branch):
             branches = [s.filters for steps in last for s in steps if isinstance(s, Branch)]
