@@ -14,7 +14,7 @@ from scenes import blobs, glyph, noisy
 import napari_morphlearn as ml
 from napari_morphlearn.io.documents import Format, read_document, write_document
 
-MODELS = Path(__file__).parents[1] / "models"
+MODELS = Path(__file__).parents[1] / "released" / "version1"
 NAME = 'Riß "<b>=1+1\n'
 
 

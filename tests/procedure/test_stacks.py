@@ -52,7 +52,7 @@ def test_a_lazy_volume_in_tiles_gives_the_same(sphere_procedure, monkeypatch, ac
 @pytest.mark.parametrize("released", [False, True])
 def test_planes_are_measured_against_the_whole_stack(sphere_procedure, released):
     """By itself, a faint copy of a plane passes for an underexposed one."""
-    procedure = ml.load(Path(__file__).parent.parent / "models" / "v1-cells.morph.json")
+    procedure = ml.load(Path(__file__).parents[1] / "released/version1/v1-cells.morph.json")
     if not released:
         steps = Smooth(radius=3), Threshold(low=0.15, high=0.15)
         procedure = sphere_procedure.changed(chains=[{"label": 1, "steps": steps}], splitting=None)
