@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
@@ -10,6 +12,22 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )  # fmt: skip
 settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="leave out the tests in slow.txt")
+
+
+def pytest_collection_modifyitems(config, items):
+    """A line of slow.txt is the start of a test's name, or with a "!" of one that stays."""
+    if not config.getoption("--quick"):
+        return
+    lines = Path(__file__).with_name("slow.txt").read_text("utf-8").splitlines()
+    slow = tuple(f"tests/{line}" for line in lines if line and line[0] not in "#!")
+    kept = tuple(f"tests/{line[1:]}" for line in lines if line.startswith("!"))
+    left_out = {i for i in items if i.nodeid.startswith(slow) and not i.nodeid.startswith(kept)}
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.fixture
