@@ -4,7 +4,7 @@ import numpy as np
 from qtpy.QtCore import QPoint, Qt
 
 
-def drag(qtbot, viewer, start, end):
+def drag(qtbot, viewer, start, end, pause=15):
     """Move the mouse over the canvas, with its button down, between two points of the world."""
     canvas = viewer.window._qt_viewer.canvas
     camera, size = viewer.scene.camera, np.array([canvas.native.height(), canvas.native.width()])
@@ -13,7 +13,7 @@ def drag(qtbot, viewer, start, end):
     qtbot.mousePress(canvas.native, Qt.MouseButton.LeftButton, pos=points[0])
     for point in points[1:]:
         qtbot.mouseMove(canvas.native, point)
-        qtbot.wait(15)
+        qtbot.wait(pause)
     qtbot.mouseRelease(canvas.native, Qt.MouseButton.LeftButton, pos=points[-1])
 
 

@@ -108,6 +108,18 @@ _CALIBRATED = {
         "chains": _competing(True),
         "splitting": Splitting(steps=(WATERSHED, CLASSIFIER)),
     },
+    "coarse chain": {
+        "chains": [Chain(label=1, steps=(g.TopHat(radius=3), g.Threshold(low=0.1, high=0.2)))],
+        "shrink": 2,
+        "ignores": ("padding", "scale bars"),
+    },
+    "coarse objects": {
+        "chains": _competing(True),
+        "splitting": Splitting(
+            steps=(*_rule([g.Gradient(radius=1)], bias=-3.5), EVEN, WATERSHED, CLASSIFIER)
+        ),
+        "shrink": 3,
+    },
     "no background": {"chains": _competing(False), "splitting": Splitting(steps=(CLASSIFIER,))},
 }
 EVERY_STEP = {

@@ -22,6 +22,24 @@ def blobs(seed, count=12, radius=9, shape=(160, 200), gap=5, contrast=90):
     return image.clip(0, 255).astype(np.uint8), objects
 
 
+def across(objects, numbers, reach=0.6, width=3):
+    """A straight stroke through the middle of each of these objects, as a mask."""
+    strokes = np.zeros(objects.shape, np.uint8)
+    for number in numbers:
+        y, x = np.argwhere(objects == number).mean(axis=0)
+        half = reach * np.sqrt(np.count_nonzero(objects == number) / np.pi)
+        cv2.line(strokes, (round(x - half), round(y)), (round(x + half), round(y)), 1, width)
+    return strokes > 0
+
+
+def between(objects, rows):
+    """Background strokes along some rows, which keep clear of the objects."""
+    strokes = np.zeros(objects.shape, bool)
+    for row in rows:
+        strokes[row : row + 3] = True
+    return strokes & (ndimage.distance_transform_edt(objects == 0) > 4)
+
+
 def glyph(number, side=61):
     """A dark, branching squiggle on grey, without noise. Each number has its own."""
     rng = np.random.default_rng(1000 + number)

@@ -13,6 +13,7 @@ from .core.records import FilePath as FilePath
 from .core.records import PixelSize as PixelSize
 from .core.records import PixelSizeLike as PixelSizeLike
 from .core.version import __version__ as __version__
+from .evolution.api import complete as complete
 from .evolution.api import evolve as evolve
 from .evolution.api import held_out_score as held_out_score
 from .evolution.api import search as search

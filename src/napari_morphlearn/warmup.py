@@ -12,12 +12,13 @@ from threading import Event, Thread
 from typing import Literal
 
 import numba
+import numpy as np
 
 from . import samples
 from .core.arrays import Array
 from .core.overlays import outlined
 from .core.volumes import compressed
-from .evolution.api import evolve
+from .evolution.api import complete, evolve
 from .gse.patches import cut
 from .gse.selection import select
 from .gse.training import train_gse
@@ -29,6 +30,11 @@ _compiling = Event()
 
 def _sample() -> list[Array]:
     return [whole[40:136, 30:126].copy() for whole in samples.pellet(0, pits=0)]
+
+
+def _strokes() -> None:
+    image, gold = _sample()
+    complete(image, gold, where=gold | (np.indices(gold.shape)[0] == 0), instances=True)
 
 
 def _procedures() -> None:
@@ -58,6 +64,7 @@ def _papers() -> None:
 
 # What compiles each part. The most wanted part comes first.
 PARTS: dict[str, Callable[[], None]] = {
+    "strokes": _strokes,
     "procedures": _procedures,
     "banks": _banks,
     "volumes": _volumes,

@@ -234,7 +234,7 @@ def test_only_the_painted_part_of_a_lazy_image_is_read():
     [
         (IMAGE, 0 * GOLD, {}, "gold is empty"),
         (IMAGE, GOLD[1:], {}, r"shape \(159, 200\), but the image has the shape \(160, 200\)"),
-        (IMAGE, GOLD, {"where": GOLD}, "no background"),
+        (IMAGE, GOLD | True, {}, "no background"),
         (IMAGE, GOLD / 2, {}, "whole numbers"),
         (IMAGE, -OBJECTS, {}, "outside 0"),
         (IMAGE, blobs(0, count=30)[1], {"gold_values": "classes"}, "limit for classes"),

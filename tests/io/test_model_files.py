@@ -44,7 +44,7 @@ def test_a_bank_comes_back_whole(bank, tmp_path):
         (lambda text: "", "damaged"),
         (lambda text: "[" * 100_000, "damaged"),
         (lambda text: '{"name": "x"}', "not a napari-morphlearn model"),
-        (lambda text: text.replace('"version": 2', '"version": 3'), "newer"),
+        (lambda text: text.replace('"version": 3', '"version": 4'), "newer"),
         (lambda text: text.replace('"threshold"', '"eval"'), "damaged"),
         (lambda text: text.replace('"channels": 1', '"channels": 1, "channels": 2'), "twice"),
         (
@@ -146,6 +146,8 @@ def test_files_of_format_version_1_open_whole_and_still_work(tmp_path):
             splitting = new.pop("splitting")
             new["chains"][0]["steps"] += splitting["steps"] if splitting else []
             new |= {"version": 1, "instances": splitting is not None}
+            later = [new.pop(name) for name in ("shrink", "ignores", "radii", "gains")]
+            assert later == [1, [], None, [1, 1]]
             assert new.pop("calibration") is None and new.pop("across") is None
         assert (new.pop("channel_names"), new.pop("provenance")) == ([], None)
         assert (new.pop("tolerance"), new.pop("tuned_on"), new.pop("kinds", None)) == (1, [], None)

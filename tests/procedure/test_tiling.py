@@ -12,6 +12,7 @@ from napari_morphlearn.core.tiles import grown
 from napari_morphlearn.procedure import planes
 from napari_morphlearn.procedure.steps.base import ObjectRule, StatisticsStep
 from napari_morphlearn.procedure.steps.calibration import Calibrate
+from napari_morphlearn.procedure.steps.scaling import ToCoarse, ToFine
 
 
 @pytest.mark.parametrize("name", EVERY_STEP)
@@ -33,12 +34,15 @@ def test_tiles_give_the_whole_images_pixels(name, seed, side):
 
 @pytest.mark.parametrize("name", EVERY_STEP)
 def test_no_local_step_looks_past_its_reach(name):
-    plan, window = EVERY_STEP[name]._plan, np.s_[50:60, 50:60]
+    plan = EVERY_STEP[name]._plan
     values = {"pixels": texture(0, name)[..., None], "region": texture(1) > 90}
     for node in plan.nodes.values():
         step, inputs = node.step, [values[source] for source in node.inputs]
+        window = np.s_[15:20, 15:20] if node.output in plan.coarse else np.s_[50:60, 50:60]
         whole = values[node.output] = step.run(*inputs)
-        if not isinstance(step, StatisticsStep | ObjectRule | Calibrate) and "objects" not in (
+        if not isinstance(
+            step, StatisticsStep | ObjectRule | Calibrate | ToCoarse | ToFine
+        ) and "objects" not in (
             step.takes,
             step.gives,
         ):

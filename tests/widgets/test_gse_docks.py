@@ -143,3 +143,19 @@ def test_a_stopped_scan_says_how_much_of_a_stack_it_covers(
     status = press(dock, dock.stop)
     planes = len(viewer.layers["stack hits"].data) // 3
     assert status.startswith("Stopped. Found") and f"first {planes} of 2000 planes" in status
+
+
+@pytest.mark.parametrize("tool", [0, 1], ids=["boxes", "points"])
+def test_the_same_tool_marks_one_image_after_another(viewer, open_dock, press, qtbot, tool):
+    dock = open_dock("GSE Training")
+    for number in range(3):
+        viewer.add_image(noisy(glyph(number, 81)), name=f"tile {number}")
+        dock.panel.new[tool].native.click()
+        dock.panel.class_name.value = f"kind {number}"
+        if tool:
+            dock.panel.marks.value.add((40, 40))
+        else:
+            dock.panel.marks.value.add_rectangles([[(10, 10), (70, 70)]])
+        qtbot.wait(50)
+        assert "Unexpected" not in dock.status.value
+    assert "Trained 3" in press(dock)

@@ -40,6 +40,8 @@ def test_painting_with_the_mouse_then_run(viewer, dock, qtbot, press):
     viewer.reset_view()
     for centre in np.array(ndimage.center_of_mass(GOLD, OBJECTS, [1, 2, 3, 4])):
         drag(qtbot, viewer, centre - [0, 6], centre + np.array([0, 6]))
+    qtbot.waitUntil(lambda: "cells filled in" in viewer.layers, timeout=120_000)
+    assert dock.panel.mode.value == Coverage.STROKES
     dock.panel.brushes[1].native.click()
     clear = ndimage.distance_transform_edt(OBJECTS == 0)
     for place in np.argwhere((clear > 6) & (clear < 8))[40::400]:

@@ -7,6 +7,7 @@ from mouse import key
 from scenes import blobs, glyph, noisy, scan
 
 import napari_morphlearn as ml
+from napari_morphlearn.core.annotation import Coverage
 from napari_morphlearn.widgets.state.autosave import unsaved_projects
 
 IMAGE, OBJECTS = blobs(0)
@@ -33,6 +34,7 @@ def folder(dock, qtbot, tmp_path):
 def paint(dock, labels):
     dock.panel.new.native.click()
     dock.panel.gold.value.data_setitem(np.nonzero(labels), 1)
+    dock.panel.mode.value = Coverage.WHOLE
 
 
 def visible(viewer):

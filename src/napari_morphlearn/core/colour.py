@@ -78,7 +78,8 @@ def hardened(labels: Array) -> Array:
     """A 0/255 mask with soft edges, or JPEG's ripple, is cut half-way."""
     if labels.dtype != np.uint8 or labels.max() < 250:
         return labels
-    counts = np.bincount(labels.ravel())
+    counts = np.bincount(labels[labels > 0])
+    counts[0] = labels.size - counts.sum()
     mostly_white = counts[_NEARLY_WHITE:].sum() > _WHITE_SHARE * counts[_NEARLY_BLACK:].sum()
     soft = np.count_nonzero(counts) > _SOFT_LEVELS and mostly_white
     return np.where(labels > 127, np.uint8(255), np.uint8(0)) if soft else labels

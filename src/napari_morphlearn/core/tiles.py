@@ -29,6 +29,29 @@ def relative(window: Window, outer: Window) -> Window:
     return rows, columns
 
 
+def enclosing(first: Window, second: Window) -> Window:
+    """The smallest window that holds both."""
+    rows, columns = (
+        slice(min(a.start, b.start), max(a.stop, b.stop)) for a, b in zip(first, second)
+    )
+    return rows, columns
+
+
+def coarsened(window: Window, factor: int) -> Window:
+    """The squares of `factor` pixels a side that a window touches."""
+    rows, columns = (slice(side.start // factor, -(-side.stop // factor)) for side in window)
+    return rows, columns
+
+
+def refined(window: Window, factor: int, shape: tuple[int, ...]) -> Window:
+    """The pixels of a window of such squares, as far as a plane of this shape goes."""
+    rows, columns = (
+        slice(side.start * factor, min(side.stop * factor, size))
+        for side, size in zip(window, shape)
+    )
+    return rows, columns
+
+
 def computed(data: Lazy, **options: Any) -> Array:
     """Without dask's global callbacks. napari puts its cache there while it draws, and that cache
     fails when two computations use it at once."""

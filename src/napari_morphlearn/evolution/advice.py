@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ..morphology.objects import label
+from ..morphology.objects import label, near
 from ..procedure.run import run_grey, run_steps
-from .data.strokes import near
 from .data.views import BACKGROUND, OBJECT, UNKNOWN, View
 from .priors import PRIORS
 from .search import Snapshot

@@ -4,14 +4,16 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
+from ..core.arrays import Array
 from ..core.image import ImageLike
 from ..core.records import PixelSizeLike
 from ..measurement.scores import Overall, overall
 from ..procedure.model import Procedure
-from .data.samples import as_samples
+from .data.samples import are_several, as_samples
 from .held_out import held_out_folds
 from .search import Snapshot, search_samples
 from .settings import SearchSettings
+from .strokes.golds import Golds
 
 _DEFAULT = SearchSettings()
 
@@ -49,7 +51,8 @@ def evolve(
         In `gold`, 0 is background and every other value is a class. Of a stack, only the planes
         with some gold count.
     where : array, or a list with one (or None) for each image
-        Only these pixels of `gold` count.
+        Only these pixels of `gold` count. If they are strokes, `complete` fills in the rest.
+        Without `where`, the painting is complete: whatever is unpainted is background.
     axes : str, optional
         The axes of each array, such as "zyx". The planes of a z-stack share one exposure.
     channel_axis : int, optional
@@ -57,7 +60,7 @@ def evolve(
     pixel_size : float or (height, width), optional
         In micrometres, in place of the images' own. The procedure stores it.
     start : Procedure, or several
-        Earlier results to go on from.
+        Earlier results, whose filters the search tries among its first candidates.
     instances : bool
         Number each object, and split touching ones. The gold may then number its objects, too.
     gold_values : {"auto", "classes", "objects"}
@@ -141,6 +144,43 @@ def search(
     settings = SearchSettings.among(locals())
     samples = as_samples(image, gold, where, channel_axis, pixel_size, axes)
     return search_samples(samples, settings, start)
+
+
+def complete(
+    image: ImageLike | Sequence[ImageLike],
+    gold: ImageLike | Sequence[ImageLike],
+    *,
+    where: ImageLike | Sequence[ImageLike | None] | None = None,
+    axes: str | None = None,
+    channel_axis: int | None = None,
+    instances: bool = _DEFAULT.instances,
+    gold_values: Literal["auto", "classes", "objects"] = _DEFAULT.gold_values,
+    background: int = _DEFAULT.background,
+) -> Array | list[Array]:
+    """Fill in a painted image from its strokes. This is the gold that `evolve` learns from.
+
+    The parameters are those of `evolve`. The same painting always gives the same labels.
+
+    Returns
+    -------
+    array, or a list with one for each image
+        Each pixel's class or, with `instances`, its object's number. In a stack, the planes without
+        any paint are 0.
+
+    Examples
+    --------
+    >>> image, truth = samples.alloy()
+    >>> where = np.zeros(truth.shape, bool)
+    >>> where[::80] = True
+    >>> gold = ml.complete(image, truth * where, where=where)
+    >>> ml.score(gold, truth, by_class=True).dice > 0.85
+    True
+    """
+    meaning = {"instances": instances, "gold_values": gold_values, "background": background}
+    samples = as_samples(image, gold, where, channel_axis, None, axes)
+    golds = Golds(samples, SearchSettings.checked(meaning))
+    labels = [golds.labels(number) for number in range(len(samples))]
+    return labels if are_several(image) else labels[0]
 
 
 def held_out_score(

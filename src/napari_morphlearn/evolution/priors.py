@@ -16,8 +16,12 @@ class Priors:
     """Pixels. Wide enough for the largest filters to see some context."""
     sample_weight: float = 2
     """A sample as it was painted counts this many variations, since it alone is real."""
-    octaves_of_size: float = 0.5
-    """Objects may be 0.7 to 1.4 times as large. A wider range blunts the filters for defects."""
+    octaves_of_size: float = 0.75
+    """Objects may be 0.6 to 1.7 times as large."""
+    thin_objects: float = 4
+    """Pixels of half-width under which objects are thin."""
+    octaves_of_fine: float = 0.5
+    """A narrower range for those, and for several flat phases: a wide one loses fine detail."""
     octaves_of_gain: float = 0.5
     """Calibration leaves about this error in the contrast."""
     octaves_of_glow: float = 1.3
@@ -32,6 +36,8 @@ class Priors:
     """Of the range: the error that calibration leaves in the black level."""
     shading: float = 0.3
     """Uneven light, as a share of the level."""
+    seams: float = 0.3
+    """Of the range: a background glow that is shaded too, where a mosaic's tiles meet."""
     blur: float = 1.1
     """The largest sigma, in pixels, of a slip in focus."""
     noise: float = 0.8
@@ -117,12 +123,20 @@ class Priors:
     """A candidate that marks a clean sample keeps this share of its score, and so can improve."""
 
     # A rule
-    rule_saving: float = 0.03
-    """The share of a chain's error that a rule must save, to be worth its length."""
-    rule_saving_if_scarce: float = 0.45
-    """And this much more where little is painted: there, a rule fits the sample, not the kind."""
-    sure_gain: float = 0.17
-    """But this much more Dice is never luck."""
+    clue_price: float = 0.0007
+    """Dice that each clue must gain."""
+    clue_luck_price: float = 0.012
+    """And this much more where objects are few and thin, since clues then fit only the sample."""
+    flat_spread: float = 0.2
+    """Phases are flat if their levels vary by less than this share of the gap between them."""
+    flat_spread_if_dark: float = 0.08
+    """On a dark field the next image's stain will vary more than this one's, so less is flat."""
+    flat_clues: int = 3
+    """So many clues are then enough, whatever more would gain on the variations,"""
+    flat_weight: float = 5
+    """Times its usual weight, for the gold itself: few clues cannot fit every variation too."""
+    flat_loss: float = 0.02
+    """unless they lose more Dice than this on the gold itself."""
     branches: int = 10
     """More gain under 0.01, and take longer to apply and to read."""
     branches_per_class: int = 2
@@ -149,7 +163,7 @@ class Priors:
     pixels_per_view: int = 3000
     """Sampled of a variation, and four times as many of a sample. Half as many lose 0.01."""
     score_smoothing: int = 2
-    """Pixels. More blurs thin objects."""
+    """Pixels. More blurs thin objects. Flat phases need only one, which keeps their specks."""
     rule_drops: int = 5
     """Steps by which the outline may lie under the best single threshold, if little is painted."""
     most_shift: float = 2
@@ -158,43 +172,10 @@ class Priors:
     across_price: float = 0.004
     """Dice that a filter across planes must gain, since the procedure then needs z-stacks."""
 
-    # Strokes
-    stroke_reach: int = 24
-    """Pixels from a stroke within which its object's outline is looked for."""
-    outline_height: float = 0.45
-    """People put an outline a little under half-way up from the background."""
-    plain_classes: float = 0.8
-    """If levels alone get this share of each class's strokes right, they complete the strokes. A
-    draft would pick any clue that fits, such as how far the next edge is."""
-    plain_weight: float = 20
-    """Of those guesses, against the strokes, which lie in the widest places and miss thin ones."""
-    draft_branches: int = 4
-    """Of the quick rule that completes the first strokes."""
-    sparse_share: float = 0.3
-    """If a draft finds less of the image, unpainted pixels are mostly background."""
-    clear_separation: float = 8
-    """Unless the strokes stand this many spreads above the background: such a draft is right."""
-    unpainted_trust: float = 0.12
-    """Their weight against the strokes. More drops objects unlike the stroked ones."""
-    least_agreement: float = 0.2
-    """A last result that gets less of a label's strokes right has nothing worth keeping."""
-    touch_up: float = 0.3
-    """One more stroke, of up to this share of the painting, only refits the last result. With more
-    strokes that would lose 0.05 of Dice, so the next one starts a thorough search again."""
-    good_chain: float = 0.95
-    """A refitted chain with less Dice on the painting is searched for anew: it bends too little."""
-    obeyed: float = 0.7
-    """If refitting mends less of the worst stroke, a rule tries all of the library."""
-    touch_up_library: int = 6
-    """A rule may then also take one in so many of the library's branches."""
-    guess_weight: float = 1.5
-    """The last result's objects together, against the strokes': what was right stays right."""
-    outline_trust: float = 0.1
-    """Of that, at its outlines, so that a stroke can move them."""
-    unconfirmed_trust: float = 0.1
-    """Of that, for its objects that hold no stroke, so that one correction can drop their like."""
-    correction_reach: int = 10
-    """Pixels around a correction in which the same error probably goes on."""
+    # Golds that are completed from strokes
+    guess_weight: float = 2
+    """Of the completed objects together, against the strokes. From 1.5 to 100, Dice is the same,
+    but with more the procedure obeys fewer of the strokes."""
 
     # Steps on the mask
     mask_step_price: float = 0.012
@@ -213,16 +194,29 @@ class Priors:
     """Eight fit the sample's own seams, and split worse."""
     outline_weight: float = 0.6
     """Of an outline against a seam. Outlines show what an edge looks like if no objects touch."""
-    pairs_weight: float = 0.3
-    """Of objects that are pushed together, at full and half size."""
-    other_sizes: tuple[float, ...] = (0.55, 1.4)
-    """Splitting is also scored at these sizes, with the contrast changed as much."""
+    pairs_weight: float = 1
+    """Of objects that are pushed together, at full and half size. In a gold, none may touch."""
     shortest_seam: float = 1.5
     """Pixels of a seam for each of the objects' radius. A shorter one is their texture."""
-    cut_trust: float = 10
-    """A Background line through an object counts as much as this many ordinary seams."""
-    cut_weight: float = 0.3
-    """And failing all such lines costs this much of the score on objects."""
+    seam_rims: tuple[float, ...] = (0, 0.35)
+    """Shares of an object's depth that count as seam, for each seam rule. The second rule finds
+    cores, which part large cells that have no visible border."""
+    split_variations: int = 6
+    """On which splitting is learnt and scored, beside the gold."""
+    split_octaves: float = 1.1
+    """Their range of sizes. With 0.7, a gold of large nuclei fails on small ones."""
+    split_harshness: float = 2
+    """Times the mask's range of light and noise, so that the mask has holes and specks to mend."""
+    split_patience: float = 0.25
+    """Of the search's patience: few genes soon settle."""
+    split_screening: float = 0.08
+    """A candidate that is so far behind the leader on the gold is dropped."""
+    split_price: float = 0.2
+    """For each step, over the root of the gold's number of objects, which is its score's noise."""
+    stated_trust: float = 10
+    """The seams of objects that strokes have joined or parted count so many ordinary ones."""
+    stated_weight: float = 0.5
+    """And missing all those objects costs this much of the score on objects."""
     object_ridge: float = 0.01
     """Objects are few, so the weights for their classes are held back more than pixels'."""
 

@@ -63,10 +63,8 @@ def _found(
     flat = Learning(samples, settings, earlier, priors)
     for procedure, fitness in flat.procedures():
         yield (best := (procedure, fitness, flat.patches))
-    if (
-        settings.method == "paper"
-        or flat.is_a_touch_up
-        or not (across := most_promising(procedure, flat.samples, flat.patches))
+    if settings.method == "paper" or not (
+        across := most_promising(procedure, flat.samples, flat.patches)
     ):
         return
     solid = Learning(filtered(samples, across), settings, [*earlier, procedure], priors)

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field
 
@@ -13,6 +13,7 @@ from ..core.image import Image
 from ..core.records import Record
 from ..core.version import __version__
 from ..core.volumes import Compressed
+from .documents import Body
 from .fingerprints import pixel_fingerprint
 
 _ID_LENGTH = 8
@@ -36,18 +37,21 @@ class TrainingImage(Record):
 
 
 class Provenance(Record):
-    """The release that learnt a model, and the images that it learnt from.
-
-    `painted` counts object pixels, background pixels and pieces, at the last thorough search.
-    """
+    """The release that learnt a model, and the images that it learnt from."""
 
     release: Name = __version__
     images: tuple[TrainingImage, ...] = ()
-    painted: tuple[int, int, int] = Field((0, 0, 0), repr=False)
 
     @classmethod
     def of(cls, images: Iterable[Image]) -> Self:
         return cls(images=tuple(dict.fromkeys(map(TrainingImage.of, images))))
+
+
+def without_stroke_counts(body: Body) -> Body:
+    """The migration from version 2 of either model's file, whose provenance counted paint."""
+    if isinstance(provenance := body.get("provenance"), dict):
+        provenance.pop("painted", None)
+    return body
 
 
 class Learnt(Record):
@@ -55,6 +59,8 @@ class Learnt(Record):
 
     `tuned_on` has the fingerprints of the images on which its `tolerance` was chosen.
     """
+
+    LATER: ClassVar[tuple[str, ...]] = ()  # fields that a saved model may lack, and keep its name
 
     channel_names: tuple[Name, ...] = Field((), max_length=MAX_CHANNELS, repr=False)
     provenance: Provenance | None = Field(None, repr=False)
@@ -73,7 +79,9 @@ class Learnt(Record):
     @cached_property
     def identity(self) -> str:
         """A short name that only equal models share."""
-        body = self.model_dump_json(exclude=_HISTORY)
+        fields = type(self).model_fields
+        unused = {name for name in self.LATER if getattr(self, name) == fields[name].default}
+        body = self.model_dump_json(exclude=_HISTORY | unused)
         return hashlib.sha256(body.encode()).hexdigest()[:_ID_LENGTH]
 
     def learnt_from(self, image: Image) -> bool:

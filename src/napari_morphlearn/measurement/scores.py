@@ -95,20 +95,23 @@ def overall(scores: Iterable[Score]) -> Overall:
     return Overall(dice, iou, eta, float(table[:, 2].std()))
 
 
-def object_score(result: Array, gold: Array) -> float:
-    """TP / (TP + FP + FN) over numbered objects, a match being an IoU above 0.5."""
-    either = (result > 0) | (gold > 0)
-    pairs, shared = np.unique(
-        result[either].astype(np.int64) << 32 | gold[either].astype(np.int64), return_counts=True
-    )
+def matches(result: Array, gold: Array, iou: float) -> tuple[int, int]:
+    """How many numbered objects match at an IoU above this, and how many both have in all."""
+    flat = result.ravel().astype(np.int64) << 32 | gold.ravel()
+    starts = np.flatnonzero(np.diff(flat, prepend=-1))  # of runs, which are far fewer than pixels
+    pairs, pair_of = np.unique(flat[starts], return_inverse=True)
+    shared = np.bincount(pair_of, np.diff(starts, append=len(flat)))
     found, found_of = np.unique(pairs >> 32, return_inverse=True)
     wanted, wanted_of = np.unique(pairs & 0xFFFFFFFF, return_inverse=True)
     areas = np.bincount(found_of, shared)[found_of] + np.bincount(wanted_of, shared)[wanted_of]
-    matched = np.count_nonzero(
-        (3 * shared > areas) & (found[found_of] > 0) & (wanted[wanted_of] > 0)
-    )
-    total = np.count_nonzero(found) + np.count_nonzero(wanted) - matched
-    return float(matched / total) if total else 1.0
+    matched = (shared > iou * (areas - shared)) & (found[found_of] > 0) & (wanted[wanted_of] > 0)
+    return int(np.count_nonzero(matched)), int(np.count_nonzero(found) + np.count_nonzero(wanted))
+
+
+def object_score(result: Array, gold: Array) -> float:
+    """TP / (TP + FP + FN) over numbered objects, a match being an IoU above 0.5."""
+    matched, total = matches(result, gold.astype(np.int64), 0.5)
+    return matched / (total - matched) if total else 1.0
 
 
 def errors_of(result: Array, gold: Array, where: Array | None, by_class: bool) -> Array:

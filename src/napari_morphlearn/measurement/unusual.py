@@ -26,12 +26,14 @@ _GAIN = 8  # times the training images' contrast, either way
 @dataclass(frozen=True)
 class Familiar:
     """What a model knows of its training images: the most `clipped_share`, the least `sharpness`,
-    their `textures`, and the references for matching exposure. Any may be left out."""
+    their `textures`, the references for matching exposure, and the least and greatest of their own
+    `gains` against those. Any may be left out."""
 
     clipped: float = 0
     sharpness: float = 0
     textures: Sequence[Sequence[float]] = ()
     references: tuple[Reference, ...] = ()
+    gains: tuple[float, float] = (1, 1)
 
 
 def blocks_of(plane: Image) -> Array:
@@ -159,8 +161,9 @@ def _reason(blocks: Array, familiar: Familiar) -> str:
         return "out of focus: edges are softer than in the training images"
     if familiar.references:
         gain, misfit = _exposure_of(blocks, familiar)
-        if familiar.references[0].step and not 1 / _GAIN < gain < _GAIN:
-            return f"exposure: the contrast is {1 / gain:.2g} times the training images'"
+        times = np.clip(gain, *familiar.gains) / gain
+        if familiar.references[0].step and not 1 / _GAIN < times < _GAIN:
+            return f"exposure: the contrast is {times:.2g} times the training images'"
         if misfit > _MISFIT:
             return "unfamiliar: its levels are unlike the training images'"
         blocks = blocks[: max(1, len(familiar.references) - 1)]

@@ -97,11 +97,15 @@ def sampled_planes(count: int) -> list[int]:
     return [int((number + 0.5) * count / some) for number in range(some)]
 
 
+def evenly(blocks: Array, most: int = MOST_BLOCKS) -> Array:
+    """An even choice of the blocks."""
+    count = blocks.shape[1]
+    return blocks[:, np.linspace(0, count - 1, min(count, most)).astype(int)]
+
+
 def pooled(blocks: Sequence[Array]) -> Array:
     """An even choice of several planes' blocks."""
-    every = np.concatenate(blocks, axis=1)
-    count = every.shape[1]
-    return every[:, np.linspace(0, count - 1, min(count, STACK_BLOCKS)).astype(int)]
+    return evenly(np.concatenate(blocks, axis=1), STACK_BLOCKS)
 
 
 def plain_moments(flat: Array, side: int) -> Array:

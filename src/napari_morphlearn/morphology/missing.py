@@ -41,6 +41,11 @@ def without_surround(usable: Array | None, surround: Array, pixels: Array) -> Ar
     return field if usable is None else field & usable
 
 
+def as_background(levels: Array, field: Array | None) -> Array:
+    """Outside the field, levels are the background's."""
+    return levels if field is None else levels * field[..., None]
+
+
 def nearest_rows(known: Array) -> tuple[Array, Array]:
     """For each pixel, the row of the nearest known one in its column, and the distance to it."""
     height = len(known)

@@ -27,6 +27,22 @@ def label(mask: Array, holes: bool = False) -> tuple[int, Array]:
     return cv2.connectedComponents(pixels.view(np.uint8), connectivity=4 if holes else 8)
 
 
+def near(mask: Array, distance: float) -> Array:
+    """The pixels that lie within this distance of the mask."""
+    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3) <= distance
+
+
+def depths(mask: Array) -> Array:
+    """Each pixel's distance to the nearest that is outside the mask. The frame is no outline."""
+    return cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 3).clip(max=max(mask.shape))
+
+
+def radius_of(mask: Array) -> float:
+    """The half-width of the mask's thicker objects, or 0 if it is empty."""
+    inside = depths(mask)[mask]
+    return float(np.quantile(inside[:: len(inside) // 10**5 + 1], 0.95)) if len(inside) else 0
+
+
 def tabulate(
     mask: Array,
     labels: Array,

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -127,7 +128,10 @@ def training(
         image = image.for_model(len(names), names) if names and not image.rgb else image
         names = names if number > 1 else learnt_names(image, len(image.channels))
         name = whole.source.name if whole.source else f"Image {number}"
-        patches += [_patch(image.plane(index), name) for index in image.indices()]
+        patches += [
+            replace(_patch(image.plane(index), name), sample=number, plane=index)
+            for index in image.indices()
+        ]
         yield None
     patches = same_channels(patches)
     calibration, channels = summarise(patches, _DARKER), patches[0].pixels.shape[-1]

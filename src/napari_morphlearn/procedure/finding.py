@@ -146,7 +146,7 @@ class Found:
         if not isinstance(step, Watershed | Split):
             return numbered_pieces(mask.mapped(lambda own: (own > 0).view(np.uint8)))
         zoom = np.sqrt(prod(scene.label_shape) / prod(self._seen.label_shape))
-        sizes = {name: zoom * size for name, size in step.in_space().items()}
+        sizes = {name: zoom * plan.shrink * size for name, size in step.in_space().items()}
         return split_in_space(mask, self._kept.get(plan.seams), scene.aspect, **sizes)
 
     @cached_property

@@ -1,6 +1,7 @@
 """The procedure's file format. A change to a stored field or a step's meaning adds a migration."""
 
 from ..io.documents import Body, Format
+from ..io.provenance import without_stroke_counts
 
 
 def _from_version_1(body: Body) -> Body:
@@ -17,4 +18,6 @@ def _from_version_1(body: Body) -> Body:
     return body
 
 
-PROCEDURE = Format("napari-morphlearn procedure", ".morph.json", (_from_version_1,))
+PROCEDURE = Format(
+    "napari-morphlearn procedure", ".morph.json", (_from_version_1, without_stroke_counts)
+)

@@ -1,13 +1,14 @@
 """Lowering a procedure to its plan. This alone knows how a procedure's parts fit together."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import dropwhile, takewhile
+from typing import Literal, TypeAlias
 
 from ..morphology.contrast import UNIT
 from ..morphology.intensity import LIMIT
 from .chain import Chain, Splitting, channels_used, is_calibrated
 from .plan import PIXELS, REGION, Plan
-from .steps import assembly
+from .steps import assembly, scaling
 from .steps.base import Step
 from .steps.calibration import DARK_FIELD, Calibrate
 from .steps.framewise import Channel
@@ -16,11 +17,19 @@ from .steps.mask import KeepSeeded
 from .steps.objects import Watershed
 from .steps.rule import Compete
 
+Artefact: TypeAlias = Literal["padding", "scale bars"]
+"""What a procedure may know to be no specimen: black padding on a dark field, and drawn bars."""
+
 
 def add_field(plan: Plan, pixels: str, usable: str) -> str:
     """Plan the usable pixels that are not part of a black surround."""
     surround = plan.add_steps([assembly.FlatBlack(), assembly.Surround()], pixels)[-1]
     return plan.add(assembly.Field(), usable, surround, pixels)
+
+
+def captions_step(calibration: Calibrate) -> Step:
+    """A scale bar stands out by at least a third of the training images' range."""
+    return assembly.WithoutCaptions(height=round(calibration.scale / 3))
 
 
 def _is_filtering(step: Step) -> bool:
@@ -36,9 +45,15 @@ class _Lowering:
     """Plans the parts of one procedure, in order."""
 
     def __init__(
-        self, calibration: Calibrate | None, channels: int, grey_will_do: bool, keeping: bool
+        self,
+        calibration: Calibrate | None,
+        channels: int,
+        shrink: int,
+        ignores: Collection[Artefact],
+        grey_will_do: bool,
+        keeping: bool,
     ) -> None:
-        plan = self.plan = Plan()
+        plan = self.plan = Plan(shrink=shrink)
         self.keeping, self.seam_scores = keeping, list[str]()
         check = assembly.ExpectChannels(count=channels, grey_will_do=grey_will_do)
         self.pixels = plan.add(check, PIXELS)
@@ -51,10 +66,21 @@ class _Lowering:
         if calibration.channels[0].background >= DARK_FIELD:  # or else black is just background
             self.usable = field
         calibrated = plan.add(calibration, self.pixels, field)
+        if "padding" in ignores and field != self.usable:
+            calibrated = plan.add(assembly.AsBackground(), calibrated, field)
+        if "scale bars" in ignores:
+            self.usable = plan.add(captions_step(calibration), self.usable, calibrated)
         self.levels = plan.add(assembly.ContinueOutwards(), calibrated, self.usable)
 
     def grey(self, steps: Sequence[Step]) -> list[str]:
-        return self.plan.add_grey(score_steps(steps) or [Mix()], self.levels)
+        """The levels after each filter, at full size. The filters run at the working scale."""
+        plan = self.plan
+        filters = score_steps(steps) or [Mix()]
+        if plan.shrink == 1:
+            return plan.add_grey(filters, self.levels)
+        coarse = plan.add(scaling.Shrink(factor=plan.shrink), self.levels)
+        enlarge = scaling.Enlarge(factor=plan.shrink)
+        return [plan.add(enlarge, name, self.levels) for name in plan.add_grey(filters, coarse)]
 
     def mask(self, part: Chain | Splitting, steps: Sequence[Step], rivals: Sequence[str]) -> str:
         plan = self.plan
@@ -109,16 +135,24 @@ class _Lowering:
         seeded = self.plan.add(assembly.SeedStrong(levels=levels), mask, *names)
         return self.plan.add(KeepSeeded(), seeded)
 
+    def _split(self, watershed: Step, mask: str, seams: Sequence[str]) -> str:
+        """The numbered objects. They are parted at the working scale, and keep their outlines."""
+        plan = self.plan
+        if plan.shrink == 1:
+            return plan.add(assembly.Number(), plan.add(watershed, mask, *seams), self.usable)
+        touched = plan.add(scaling.Touched(factor=plan.shrink), mask)
+        thin = plan.add(scaling.ThinlyCovered(factor=plan.shrink), mask, *seams)
+        numbers = plan.add(assembly.Number(), plan.add(watershed, touched, thin), touched)
+        return plan.add(scaling.EnlargeObjects(factor=plan.shrink), numbers, mask)
+
     def objects(self, splitting: Splitting, mask: str, scores: Sequence[str]) -> str:
         plan, watershed = self.plan, splitting.watershed
         seams = [self.mask(splitting, splitting.seams, [])] if splitting.seams else []
         plan.mask, plan.seams = mask, "".join(seams) if isinstance(watershed, Watershed) else ""
         if watershed is None:
-            pieces = plan.add(assembly.Connect(), mask)
+            result = plan.add(assembly.Number(), plan.add(assembly.Connect(), mask), self.usable)
         else:
-            pieces = plan.add(watershed, mask, *(seams if isinstance(watershed, Watershed) else []))
-        result = plan.add(assembly.Number(), pieces, self.usable)
-        if watershed is not None:
+            result = self._split(watershed, mask, seams if isinstance(watershed, Watershed) else [])
             plan.stages.append((splitting, watershed, result))
         if splitting.classifier is not None:
             result = plan.add(splitting.classifier, result, *scores)
@@ -134,11 +168,12 @@ def lower(
     dtype: str,
     tolerance: float = 1,
     keeping: bool = False,
+    shrink: int = 1,
+    ignores: Collection[Artefact] = (),
 ) -> Plan:
     parts: Sequence[Chain | Splitting] = [*chains, splitting] if splitting else chains
-    lowering = _Lowering(
-        calibration, channels, not any(channels_used(p.steps) for p in parts), keeping
-    )
+    grey_will_do = not any(channels_used(part.steps) for part in parts)
+    lowering = _Lowering(calibration, channels, shrink, ignores, grey_will_do, keeping)
     plan = lowering.plan
     scores = {n: lowering.grey(c.steps)[-1] for n, c in enumerate(chains) if is_calibrated(c.steps)}
     masks = [

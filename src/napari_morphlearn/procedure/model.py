@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from ..core.annotation import Label
 from ..core.arrays import MAX_CHANNELS, Array, Lazy, is_lazy
@@ -23,6 +23,7 @@ from ..io.atomic import write_text
 from ..io.documents import Format, write_document
 from ..io.provenance import Learnt
 from ..measurement.numbering import highest
+from ..measurement.object_size import why_another_size
 from ..measurement.unusual import Familiar, why_unusual
 from ..morphology.labelling import restrict, usable_pixels
 from ..morphology.objects import MAX_CLASSES, MEASURES
@@ -31,7 +32,7 @@ from .chain import Chain, Splitting, channels_used, is_calibrated
 from .export import as_script
 from .finding import Finder, Found
 from .formats import PROCEDURE
-from .lowering import lower
+from .lowering import Artefact, lower
 from .plan import Plan
 from .planes import run_on_planes, run_on_scenes
 from .relations import inside, seeds_of
@@ -44,6 +45,9 @@ from .steps.framewise import Binarise
 from .steps.objects import ClassifyObjects
 from .steps.rule import Probe
 from .wording import sentences
+
+MAX_SHRINK = 32
+_SIZED_SIDE = 1200  # pixels at the working scale, in which the objects' size is judged
 
 
 class Procedure(Learnt):
@@ -65,6 +69,12 @@ class Procedure(Learnt):
         The `release` that learnt it, and the `name` and `fingerprint` of each of its `images`.
     pixel_size : (height, width) or None
         In micrometres, of the images that it was learnt on.
+    shrink : int
+        Its working scale: its filters see squares of so many pixels a side as one pixel.
+    ignores : tuple of str
+        What it knows to be no specimen: "padding", and "scale bars" that are drawn on an image.
+    radii, gains : (least, greatest)
+        Of its training images: their objects' typical half-width, and their exposures' gain.
     tolerance : float
         How readily it reports objects. `with_tolerance` changes it.
     settings : dict
@@ -72,6 +82,7 @@ class Procedure(Learnt):
     """
 
     FORMAT: ClassVar[Format] = PROCEDURE
+    LATER: ClassVar[tuple[str, ...]] = ("shrink", "ignores", "radii", "gains")
 
     chains: tuple[Chain, ...] = Field(min_length=1, max_length=MAX_CLASSES)
     splitting: Splitting | None = None
@@ -80,6 +91,10 @@ class Procedure(Learnt):
     settings: dict[str, bool | int | float | str | None] = Field(default_factory=dict)
     calibration: Calibrate | None = Field(None, repr=False)
     across: AcrossPlanes | None = None
+    shrink: int = Field(1, ge=1, le=MAX_SHRINK)
+    ignores: tuple[Artefact, ...] = Field((), repr=False)
+    radii: tuple[PositiveFloat, PositiveFloat] | None = Field(None, repr=False)
+    gains: tuple[PositiveFloat, PositiveFloat] = Field((1, 1), repr=False)
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
@@ -93,6 +108,8 @@ class Procedure(Learnt):
         calibrated = [is_calibrated(chain.steps) for chain in self.chains]
         if self.calibration is None and (seams or any(calibrated)):
             raise ValueError("the first step takes levels, but there is no calibration")
+        if self.shrink > 1 and not all(calibrated):
+            raise ValueError("only steps that take levels have a working scale")
         summaries = 1 if self.channels == 1 else self.channels + 1
         if self.calibration and len(self.calibration.channels) != summaries:
             raise ValueError("the calibration is for another number of channels")
@@ -165,7 +182,7 @@ class Procedure(Learnt):
 
     def _lowered(self, tolerance: float, keeping: bool = False) -> Plan:
         parts = self.calibration, self.chains, self.splitting, self.channels, self.dtype.name
-        return lower(*parts, tolerance, keeping)
+        return lower(*parts, tolerance, keeping, self.shrink, self.ignores)
 
     @cached_property
     def _plan(self) -> Plan:
@@ -327,11 +344,24 @@ class Procedure(Learnt):
         seen = self._seen(image, as_image(image, channel_axis, pixel_size, axes=axes).within(where))
         if self.across and not seen.is_volume:
             return "no z-stack: the procedure was learnt with a filter across planes"
-        seen = self.across.filtered(seen) if self.across else seen
+        filtered = self.across.filtered(seen) if self.across else seen
         if self.calibration is not None:
-            return why_unusual(seen, self.pixel_size, self.calibration.familiar)
+            familiar = replace(self.calibration.familiar, gains=self.gains)
+            return why_unusual(filtered, self.pixel_size, familiar) or self._size_in(seen)
         drawing = any(isinstance(step, Binarise) for step in self.chains[0].steps)
-        return why_unusual(seen, self.pixel_size, Familiar(clipped=1) if drawing else Familiar())
+        return why_unusual(filtered, self.pixel_size, Familiar(clipped=int(drawing)))
+
+    def _size_in(self, seen: Image) -> str:
+        """Why the objects in the middle of an image are not of the learnt size, if they are not."""
+        if self.radii is None:
+            return ""
+        *stack, height, width = seen.label_shape
+        side = _SIZED_SIDE * self.shrink
+        rows, columns = (slice(max(0, n - side) // 2, (n + side) // 2) for n in (height, width))
+        plan, plane = self._one_plane(seen, tuple(n // 2 for n in stack), (rows, columns))
+        plane = replace(self._finder, across=None).as_seen(plane)
+        classes = run_on_planes(replace(plan, result=plan.classes), plane, self.dtype)
+        return why_another_size(np.asarray(classes) > 0, self.radii)
 
     def _seen(self, given: ImageLike, image: Image) -> Image:
         """An array's channels are taken as they come."""
@@ -504,6 +534,11 @@ class Procedure(Learnt):
 
     def __str__(self) -> str:
         lines = [f"{first}." for first in (self.across, self.calibration) if first]
+        if self.shrink > 1:
+            lines.append(
+                f"Filter at 1/{self.shrink} of the size, where 1 px is {self.shrink} px of the "
+                "image. Mark at full size."
+            )
         for part in self.parts:
             lines.append(f"{part.title}:")
             said = sentences(part.steps, self.channel_names)

@@ -12,6 +12,7 @@ from .steps.base import Step
 from .steps.grey import Mix, Threshold
 from .steps.mask import Morph, MorphRun
 from .steps.rule import Arm
+from .steps.scaling import ToCoarse, ToFine
 
 PIXELS, REGION = "pixels", "region"  # a plan's inputs: channel-last pixels, and a mask or None
 
@@ -35,6 +36,7 @@ class Plan:
     there is one, `mask` names what is split, and `seams` where.
 
     A plan that is for keeping has the `floors` of the scores, and the `attraction` for seeds.
+    The values named in `coarse` are on a grid that is `shrink` times coarser than the image's.
     """
 
     nodes: dict[str, Node] = field(default_factory=dict)
@@ -47,6 +49,8 @@ class Plan:
     seams: str = ""
     floors: list[str] = field(default_factory=list)
     attraction: str = ""
+    shrink: int = 1
+    coarse: set[str] = field(default_factory=set)
     _names: dict[tuple[Step, tuple[str, ...]], str] = field(default_factory=dict)
 
     def add(self, step: Step, *inputs: str) -> str:
@@ -55,6 +59,9 @@ class Plan:
         name = self._names.setdefault((step, inputs), fresh)
         if name == fresh:
             self.nodes[name] = Node(inputs, step, name)
+            stays_coarse = inputs[0] in self.coarse and not isinstance(step, ToFine)
+            if stays_coarse or isinstance(step, ToCoarse):
+                self.coarse.add(name)
         return name
 
     def add_steps(self, steps: Sequence[Step], source: str = PIXELS) -> list[str]:

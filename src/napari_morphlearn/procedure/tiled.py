@@ -2,6 +2,7 @@
 
 A local step reads a window that is grown by its reach. A step that needs statistics or whole
 objects first makes one pass over all tiles, and keeps only sums, seams and compressed masks.
+Values at a coarser working scale have a grid of their own.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -13,7 +14,18 @@ import numpy as np
 from ..core.arrays import Array
 from ..core.image import Image
 from ..core.threads import spread
-from ..core.tiles import CompressedPlane, Grid, Reader, Window, grown, read_window, relative
+from ..core.tiles import (
+    CompressedPlane,
+    Grid,
+    Reader,
+    Window,
+    coarsened,
+    enclosing,
+    grown,
+    read_window,
+    refined,
+    relative,
+)
 from ..measurement.numbering import number_objects
 from ..measurement.seams import edges_of, join
 from ..morphology import exposure, objects
@@ -25,6 +37,7 @@ from .steps.base import ObjectRule, StatisticsStep
 from .steps.calibration import Calibrate
 from .steps.framewise import Rescale
 from .steps.objects import ClassifyObjects
+from .steps.scaling import Shrink, ToFine
 
 _KEEP_LIMIT = 2**27  # the most pixels of filtered levels that are held in memory
 
@@ -37,6 +50,8 @@ class TiledRun:
 
     def __init__(self, plan: Plan, plane: Image, grid: Grid, kept: Collection[str] = ()) -> None:
         self.plan, self.grid, self._wanted = plan, grid, [*kept] or [plan.result]
+        coarse_shape = tuple(-(-side // plan.shrink) for side in grid.shape)
+        self._coarse_grid = Grid(coarse_shape, -(-grid.side // plan.shrink))
         self.kept: dict[str, CompressedPlane] = {}
         self._ready: dict[str, Callable[[Window], Any]] = {
             PIXELS: partial(read_window, plane.pixels),
@@ -53,22 +68,36 @@ class TiledRun:
     def read(self, window: Window) -> Array:
         return self._value(self.plan.result, window)
 
+    def _grid_of(self, name: str) -> Grid:
+        return self._coarse_grid if name in self.plan.coarse else self.grid
+
     def _prepare(self, node: Node) -> None:
-        step, source, grid = node.step, node.inputs[0], self.grid
+        step = node.step
+        source = node.inputs[0]
+        grid = self._grid_of(node.output)
         read = partial(self._value, source)
         if isinstance(step, ObjectRule):
             self._ready[node.output] = _filter_objects(read, grid, step)
         elif isinstance(step, Number):
             usable = partial(self._value, node.inputs[1])
-            self._ready[node.output] = number_objects(read, grid, usable)
+            numbers = number_objects(read, grid, usable)
+            if node.output in self.plan.coarse:  # it will be read across its tiles
+                numbers = CompressedPlane.of(numbers, grid).__getitem__
+            self._ready[node.output] = numbers
+        elif isinstance(step, Shrink):  # wide filters would read far more at full size
+            shrunk = partial(self._value, node.output)
+            channels = shrunk((slice(0, 1), slice(0, 1))).shape[-1]
+            if grid.shape[0] * grid.shape[1] * channels <= _KEEP_LIMIT:
+                self._ready[node.output] = _in_memory(shrunk, grid, channels)
         elif isinstance(step, Calibrate):
             blocks = exposure.blocks_in_tiles(
                 read, partial(self._value, node.inputs[1]), grid.shape
             )
             self._with_statistics[node.output] = step.matched_to(blocks)
         elif isinstance(step, ClassifyObjects):
+            numbers = CompressedPlane.of(read, grid).__getitem__
             scores = [partial(self._value, name) for name in node.inputs[1:]]
-            self._ready[node.output] = _classify_objects(self._ready[source], scores, grid, step)
+            self._ready[node.output] = _classify_objects(numbers, scores, grid, step)
         elif isinstance(step, StatisticsStep):
             if isinstance(step, Rescale) and grid.shape[0] * grid.shape[1] <= _KEEP_LIMIT:
                 self._ready[source] = _in_memory(read, grid)
@@ -85,24 +114,42 @@ class TiledRun:
         needed = {*self._wanted, *(name for node in nodes for name in node.inputs)}
         self._ready = {name: read for name, read in self._ready.items() if name in needed}
 
+    def _on_grid_of(self, name: str, window: Window, other: str) -> Window:
+        """The window of the value `name` that shows what this window of `other` does."""
+        coarse = self.plan.coarse
+        if (name in coarse) == (other in coarse):
+            return window
+        if name in coarse:
+            return coarsened(window, self.plan.shrink)
+        return refined(window, self.plan.shrink, self.grid.shape)
+
+    def _seen_by(self, node: Node, wanted: Window) -> Window:
+        """The part of its result that a node works out, for the wanted part to be right."""
+        seen = grown(wanted, node.step.reach, self._grid_of(node.output).shape)[0]
+        if isinstance(node.step, ToFine):
+            return refined(coarsened(seen, self.plan.shrink), self.plan.shrink, self.grid.shape)
+        return seen
+
     def _value(self, name: str, window: Window) -> Any:
         """Each value on the way is worked out once, with the margin that its readers need."""
-        nodes, margins = self.plan.leading_to(name, known=self._ready), {name: 0}
+        nodes = self.plan.leading_to(name, known=self._ready)
+        wanted = {name: window}
         for node in reversed(nodes):
+            seen = self._seen_by(node, wanted[node.output])
             for source in node.inputs:
-                margin = margins[node.output] + node.step.reach
-                margins[source] = max(margin, margins.get(source, 0))
-
-        def around(margin: int) -> Window:
-            return grown(window, margin, self.grid.shape)[0]
+                needed = self._on_grid_of(source, seen, node.output)
+                wanted[source] = enclosing(needed, wanted.get(source, needed))
 
         def run(node: Node, inputs: list[Any]) -> Array | None:
-            seen = around(margins[node.output] + node.step.reach)
-            parts = [_part(v, around(margins[n]), seen) for n, v in zip(node.inputs, inputs)]
+            seen = self._seen_by(node, wanted[node.output])
+            parts = [
+                _part(value, wanted[source], self._on_grid_of(source, seen, node.output))
+                for source, value in zip(node.inputs, inputs)
+            ]
             result = self._with_statistics.get(node.output, node.step.run)(*parts)
-            return _part(result, seen, around(margins[node.output]))
+            return _part(result, seen, wanted[node.output])
 
-        values = {n: self._ready[n](around(margins[n])) for n in margins if n in self._ready}
+        values = {n: self._ready[n](wanted[n]) for n in wanted if n in self._ready}
         execute(nodes, values, run)
         return values[name]
 
@@ -111,9 +158,9 @@ def _part(value: Array | None, covered: Window, wanted: Window) -> Array | None:
     return None if value is None else value[relative(wanted, covered)]
 
 
-def _in_memory(read: Reader, grid: Grid) -> Reader:
-    """Levels held in memory, which saves running the filters again after their statistics."""
-    levels = np.empty(grid.shape, np.int16)
+def _in_memory(read: Reader, grid: Grid, *channels: int) -> Reader:
+    """Levels held in memory, which saves working them out again."""
+    levels = np.empty((*grid.shape, *channels), np.int16)
     spread(lambda window: np.copyto(levels[window], read(window)), grid.windows)
     return levels.__getitem__
 

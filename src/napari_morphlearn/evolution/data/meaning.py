@@ -14,7 +14,7 @@ from ...measurement.numbering import FEWEST_NUMBERED, numbers_objects
 from ...morphology.objects import MAX_CLASSES
 from ...procedure.model import Procedure
 from ..settings import SearchSettings
-from .samples import GoldSample, Patch, read_patches
+from .samples import GoldSample, Patch, classes_of, read_patches
 
 
 def _has_a_zero(gold: Lazy) -> bool:
@@ -92,12 +92,20 @@ def understood(
         patches = read_patches(samples)
     if _are_objects(patches, settings):
         return samples, patches, settings.changed(gold_values="objects", instances=True)
-    if len({value for patch in patches for value in np.unique(patch.gold)} - {0}) > MAX_CLASSES:
+    if len(classes_of(patches)) > MAX_CLASSES:
         raise MorphLearnError(
             f"The gold has more than {MAX_CLASSES} label values, the limit for classes. If each "
             "value is one object, say so with the gold values option (--gold-values objects)."
         )
     return samples, patches, settings.changed(gold_values="classes")
+
+
+def classes_meant(patches: Sequence[Patch], settings: SearchSettings) -> list[int]:
+    """The label value of each class. Objects that are numbered are all of class 1."""
+    classes = classes_of(patches)
+    if settings.gold_values == "objects" or (settings.instances and len(classes) == 1):
+        return [1]
+    return classes
 
 
 def without_background(gold: Lazy, procedure: Procedure) -> Lazy:

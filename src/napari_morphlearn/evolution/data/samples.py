@@ -3,31 +3,28 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
-from math import prod
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
 
 from ...core.arrays import Array, Lazy, as_labels, is_lazy
 from ...core.colour import colours
 from ...core.errors import MorphLearnError
 from ...core.image import Image, ImageLike, as_image, as_mask, as_overlay
 from ...core.records import PixelSizeLike
-from ...core.tiles import Grid, Window, grown, read_window
+from ...core.threads import spread
+from ...core.tiles import Window, read_window
 from ...measurement.scores import Score, score
 from ...measurement.unusual import stack_blocks
-from ...morphology.exposure import sample_blocks
+from ...morphology.exposure import evenly, sample_blocks
 from ...morphology.labelling import usable_pixels
 from ...morphology.objects import MAX_CLASSES
 from ...procedure.model import Procedure
+from .windows import painted_cells, windows_for
 
-_CELL = 32  # painting is located on a grid of cells this wide
-_WHOLE = 400_000  # a painted area of up to this many pixels is used whole
 _BLOCKS = 1024  # of a plane, for its summary: enough to show its rarer kinds of block
 _SUMMARISED = 10**8  # of a plane with more pixels, only the painted part is summarised
-_WINDOW = 10  # of a larger one, a few windows of this many cells a side are used
 
 
 @dataclass(frozen=True)
@@ -36,6 +33,9 @@ class Patch:
 
     `blocks` stand for the whole plane that it is a part of, as far as that was at hand. If that
     is a plane of a z-stack, `stack_blocks` stand for the stack, whose planes share one exposure.
+
+    A gold that was completed from strokes has each pixel's `sureness`, and the mask of those that
+    are `painted` so. It may have numbered `objects`, of which strokes have `stated` some.
     """
 
     pixels: Array
@@ -45,10 +45,31 @@ class Patch:
     known: Array
     stack_blocks: Array | None = None
     plane: tuple[int, ...] = ()
+    sample: int = 0
+    sureness: Array | None = None
+    painted: Array | None = None
+    objects: Array | None = None
+    stated: Array | None = None
+
+    @property
+    def place(self) -> tuple[int, tuple[int, ...]]:
+        """Its sample's number, from 0, and its plane."""
+        return self.sample, self.plane
+
+    @property
+    def present(self) -> Array:
+        """The mask of the usable pixels."""
+        return np.broadcast_to(True, self.gold.shape) if self.usable is None else self.usable
+
+    def class_numbers(self, classes: Sequence[int]) -> Array:
+        """The gold, with its classes counted from 1 in this order. One class takes all values."""
+        if len(classes) == 1:
+            return (self.gold > 0).view(np.uint8)
+        return (np.searchsorted(classes, self.gold, "right")).astype(np.uint8)
 
     @property
     def exposure_blocks(self) -> Array:
-        return self.blocks if self.stack_blocks is None else self.stack_blocks
+        return evenly(self.blocks) if self.stack_blocks is None else self.stack_blocks
 
     @property
     def image(self) -> Image:
@@ -83,6 +104,13 @@ def _naming_the_sample(number: int, count: int) -> Iterator[None]:
         raise MorphLearnError(f"Sample {number}: {error}") from None
 
 
+def are_several(value: Any) -> bool:
+    """Whether this is a list of arrays, and not one array that is written as a list."""
+    return isinstance(value, list | tuple) and all(
+        item is None or hasattr(item, "shape") for item in value
+    )
+
+
 def as_samples(
     images: Any,
     golds: Any,
@@ -92,17 +120,11 @@ def as_samples(
     axes: str | None = None,
 ) -> list[GoldSample]:
     """From single arrays, or from lists of them."""
-
-    def several(value: Any) -> bool:
-        return isinstance(value, list | tuple) and all(
-            item is None or hasattr(item, "shape") for item in value
-        )
-
-    if not several(images) and not several(golds):
+    if not are_several(images) and not are_several(golds):
         images, golds, wheres = [images], [golds], [wheres]
-    elif not (several(images) and several(golds) and len(images) == len(golds) > 0):
+    elif not (are_several(images) and are_several(golds) and len(images) == len(golds) > 0):
         raise MorphLearnError("For several samples, give two lists with one gold for each image.")
-    elif not several(wheres):
+    elif not are_several(wheres):
         wheres = [wheres] * len(images)
     if len(wheres) != len(images):
         raise MorphLearnError("Give one `where` for each image; None means the whole image.")
@@ -118,12 +140,10 @@ def read_patches(samples: Sequence[GoldSample]) -> list[Patch]:
     patches: list[Patch] = []
     for number, sample in enumerate(samples, 1):
         with _naming_the_sample(number, len(samples)):
-            patches += _patches_of(sample)
+            patches += [replace(patch, sample=number - 1) for patch in _patches_of(sample)]
     if not any(patch.gold.any() for patch in patches):
         raise MorphLearnError("The gold is empty: paint at least one object where it counts.")
-    if not any((patch.known & (patch.gold == 0)).any() for patch in patches) and (
-        len(classes_of(patches)) == 1
-    ):
+    if all(patch.gold[patch.present].all() for patch in patches) and len(classes_of(patches)) == 1:
         raise MorphLearnError("The gold has no background: leave or paint some beside the objects.")
     if all(map(_is_flat, patches)):
         raise MorphLearnError("The image is flat, so nothing tells objects from background.")
@@ -131,11 +151,11 @@ def read_patches(samples: Sequence[GoldSample]) -> list[Patch]:
 
 
 def _is_flat(patch: Patch) -> bool:
-    values = patch.pixels[patch.known]
-    return bool((values == values[:1]).all())
+    first = patch.pixels[np.unravel_index(patch.present.argmax(), patch.gold.shape)]
+    return not (patch.pixels != first).any(where=patch.present[..., None])
 
 
-def classes_of(patches: list[Patch]) -> list[int]:
+def classes_of(patches: Sequence[Patch]) -> list[int]:
     return sorted({int(v) for patch in patches for v in np.unique(patch.gold[patch.gold > 0])})
 
 
@@ -143,110 +163,76 @@ def same_channels(patches: list[Patch]) -> list[Patch]:
     counts = {patch.pixels.shape[-1] for patch in patches}
     if len(counts - {1}) > 1:
         raise MorphLearnError(f"The images have different numbers of channels: {sorted(counts)}.")
-    count = max(counts)
+    return [with_channels(patch, max(counts)) for patch in patches]
 
-    def widened(blocks: Array) -> Array:
-        return np.broadcast_to(blocks, (count, *blocks.shape[1:]))
 
-    return [
-        replace(
-            patch,
-            pixels=np.broadcast_to(patch.pixels, (*patch.gold.shape, count)),
-            blocks=widened(patch.blocks),
-            stack_blocks=None if patch.stack_blocks is None else widened(patch.stack_blocks),
-        )
-        for patch in patches
-    ]
+def with_channels(patch: Patch, count: int) -> Patch:
+    """A grey patch has the same values in each channel."""
+
+    def fitted(blocks: Array) -> Array:
+        return np.broadcast_to(blocks[:count], (count, *blocks.shape[1:]))
+
+    return replace(
+        patch,
+        pixels=np.broadcast_to(patch.pixels[..., :count], (*patch.gold.shape, count)),
+        blocks=fitted(patch.blocks),
+        stack_blocks=None if patch.stack_blocks is None else fitted(patch.stack_blocks),
+    )
+
+
+def read_patch(sample: GoldSample, index: tuple[int, ...], window: Window) -> Patch:
+    """A window of one plane, with only its own blocks."""
+    part = sample.image.plane(index).cropped(window).computed()
+    values = colours(part.pixels)
+    usable = usable_pixels(values, part.valid)
+    known = np.ones(values.shape[:2], bool) if usable is None else usable.copy()
+    if sample.where is not None:
+        known &= read_window(sample.where[index], window) != 0
+    gold = as_labels(read_window(sample.gold[index], window)) * known
+    return Patch(values, usable, sample_blocks(values, usable, _BLOCKS), gold, known, None, index)
+
+
+def _looks(sample: GoldSample, index: tuple[int, ...], windows: Sequence[Window]) -> Array:
+    """For each window: a dark, the middle and a bright level of each label, or else NaN."""
+
+    def levels_by_label(window: Window) -> dict[int, Array]:
+        patch = read_patch(sample, index, window)
+        gold = patch.gold if patch.gold.max() <= MAX_CLASSES else patch.gold > 0
+        present = np.flatnonzero(np.bincount(gold[patch.known])).tolist()
+        pixels = (patch.pixels[patch.known & (gold == value)] for value in present)
+        some = (own[:: len(own) // 10**4 + 1].astype(float) for own in pixels)
+        return {
+            v: np.quantile(own.mean(axis=-1), [0.02, 0.5, 0.98]) for v, own in zip(present, some)
+        }
+
+    found = spread(levels_by_label, windows)
+    labels = sorted(set().union(*found))
+    return np.array([np.hstack([own.get(n, np.full(3, np.nan)) for n in labels]) for own in found])
 
 
 def _patches_of(sample: GoldSample) -> Iterator[Patch]:
-    labels, region, shape = sample.gold, sample.where, sample.image.label_shape
-    planes = {
-        index: _locate(labels[index], None if region is None else region[index])
-        for index in np.ndindex(shape[:-2])
-    }
-    if region is None:  # an unpainted plane of a stack is unknown, not empty
-        painted = {index: cells for index, cells in planes.items() if set(cells) - {0}}
-        planes = painted or dict(list(planes.items())[:1])
-    whole = cache(lambda scene: stack_blocks(sample.image.scene(scene)))
-    for index, cells in planes.items():
-        for window in _windows(cells, shape[-2:]):
-            plane = sample.image.plane(index)
-            part = plane.cropped(window).computed()
-            values = colours(part.pixels)
-            usable = usable_pixels(values, part.valid)
-            known = np.ones(values.shape[:2], bool) if usable is None else usable.copy()
-            if region is not None:
-                known &= read_window(region[index], window) != 0
-            seen = (
-                part
-                if is_lazy(plane.pixels) or prod(shape[-2:]) > _SUMMARISED
-                else plane.computed()
-            )
-            same = seen.pixels[..., : values.shape[-1]]
-            blocks = sample_blocks(same, usable_pixels(same, seen.valid), _BLOCKS)
-            gold = np.where(known, as_labels(read_window(labels[index], window)), 0)
-            scene = sample.image.scene_and_depth(index)[0]
-            stack = whole(scene)[: len(blocks)] if sample.image.is_volume else None
-            yield Patch(values, usable, blocks, gold, known, stack, index)
-
-
-def _locate(gold: Lazy, region: Lazy | None) -> dict[int, Array]:
-    """For each class that occurs, background included, the cells that hold it."""
-    cells: dict[int, Array] = {}
-    size = [-(-side // _CELL) for side in gold.shape]
-    for window in Grid(gold.shape).windows:
-        counted: Any = True if region is None else read_window(region, window) != 0
-        if not np.any(counted):
+    """Each plane's patches share its blocks. The one with most objects comes first."""
+    image = sample.image
+    planes = list(image.indices())
+    if sample.where is None and len(planes) > 1:  # an unpainted plane is unknown, not empty
+        planes = [index for index in planes if painted_cells(sample.gold[index])[1]] or planes[:1]
+    of_scene = cache(lambda scene: stack_blocks(image.scene(scene)))
+    for index in planes:
+        region = None if sample.where is None else sample.where[index]
+        windows = windows_for(region, image.label_shape[-2:], partial(_looks, sample, index))
+        if not (patches := spread(partial(read_patch, sample, index), windows)):
             continue
-        tile = read_window(gold, window)
-        tile = as_labels(tile) if tile.dtype.kind in "fi" else tile
-        values = np.unique(tile[(tile > 0) & counted])
-        if len(values) > MAX_CLASSES:  # they number objects, of one class
-            tile, values = tile > 0, np.array([1])
-        for value in [0, *values]:
-            found = (tile == value) & counted
-            for axis in 0, 1:
-                found = np.logical_or.reduceat(found, range(0, found.shape[axis], _CELL), axis)
-            if found.any():
-                top, left = (side.start // _CELL for side in window)
-                mine = cells.setdefault(int(value), np.zeros(size, np.int32))
-                mine[top : top + found.shape[0], left : left + found.shape[1]] = found
-        if len(cells) > MAX_CLASSES + 1:
-            objects = np.any([cells.pop(value) for value in list(cells) if value], axis=0)
-            cells[1] = objects.astype(np.int32)
-    return cells
-
-
-def _windows(cells: dict[int, Array], shape: tuple[int, ...]) -> list[Window]:
-    """The painted area with its surroundings or, if that is large, its richest parts."""
-
-    def in_pixels(rows: slice, columns: slice, margin: int) -> Window:
-        window = tuple(slice(s.start * _CELL, s.stop * _CELL) for s in (rows, columns))
-        return grown((window[0], window[1]), margin, shape)[0]
-
-    if not cells:
-        return []
-    if shape[0] * shape[1] <= _WHOLE:
-        return [(slice(0, shape[0]), slice(0, shape[1]))]
-    box = ndimage.find_objects((np.sum(list(cells.values()), axis=0) > 0).view(np.uint8))[0]
-    rows, columns = in_pixels(box[0], box[1], 2 * _CELL)
-    if (rows.stop - rows.start) * (columns.stop - columns.start) <= _WHOLE:
-        return [(rows, columns)]
-    windows = []
-    wanted = sorted(cells, reverse=True)
-    for value in wanted + wanted[:-1] * (len(wanted) < 3) * 2:
-        richness = ndimage.uniform_filter(cells[value].astype(float), _WINDOW, mode="constant")
-        richness = ndimage.gaussian_filter(richness, 1) * (cells[value] > 0)
-        if richness.any():
-            centre = np.unravel_index(richness.argmax(), richness.shape)
-            corner = np.subtract(centre, _WINDOW // 2)
-            top, left = corner.clip(0, np.maximum(np.subtract(richness.shape, _WINDOW), 0)).tolist()
-            rows, columns = slice(top, top + _WINDOW), slice(left, left + _WINDOW)
-            windows.append(in_pixels(rows, columns, 0))
-            for remaining in cells.values():
-                remaining[rows, columns] = 0
-    return windows
+        patches = same_channels(patches)
+        channels = patches[0].pixels.shape[-1]
+        plane = image.plane(index)
+        if is_lazy(plane.pixels) or plane.pixels[..., 0].size > _SUMMARISED:
+            blocks = evenly(np.concatenate([patch.blocks for patch in patches], axis=1), _BLOCKS)
+        else:
+            pixels = plane.pixels[..., :channels]
+            blocks = sample_blocks(pixels, usable_pixels(pixels, plane.computed().valid), _BLOCKS)
+        stack = of_scene(image.scene_and_depth(index)[0])[:channels] if image.is_volume else None
+        for patch in sorted(patches, key=lambda patch: -np.count_nonzero(patch.gold)):
+            yield replace(patch, blocks=blocks, stack_blocks=stack)
 
 
 def score_on(procedure: Procedure, patches: Sequence[Patch]) -> Score:

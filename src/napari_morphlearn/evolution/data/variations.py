@@ -9,30 +9,20 @@ from scipy import ndimage
 from skimage.morphology import skeletonize
 
 from ...core.arrays import Array
-from ...core.tiles import Window
 from ...morphology.exposure import CEILING
 from ...morphology.intensity import NOISE
-from ...morphology.objects import label, shape_measure, tabulate
+from ...morphology.objects import label
 from ...procedure.steps.calibration import DARK_FIELD, Calibrate
 from ..priors import Priors
+from .shapes import LARGEST_SQUARE, largest_square, object_radius, window_at
 from .views import BACKGROUND, OBJECT, UNKNOWN, View
 
-_LINES, _THIN = 2.5, 4  # lines spread more than this, against 1 for a disc, and are less deep
 _COPIES = 12  # tries to fill a field
-_LARGEST_SQUARE = 48  # pixels a side. A larger one would show nothing more.
 
 
 def _by_channel(pixels: Array, result: Array) -> Array:
     """OpenCV drops a last axis of one."""
     return result.reshape(result.shape[:2] + pixels.shape[2:])
-
-
-def _window_at(centre: Array, side: int, shape: tuple[int, ...]) -> Window:
-    """Of about side × side pixels, even in a narrow image."""
-    rows = min(shape[0], max(side, side * side // shape[1]))
-    size = np.array([rows, min(shape[1], side * side // rows)])
-    first = np.clip(centre - size // 2, 0, np.subtract(shape, size))
-    return slice(first[0], first[0] + size[0]), slice(first[1], first[1] + size[1])
 
 
 def resized(view: View, scale: float) -> View:
@@ -91,6 +81,16 @@ def _bent(view: View, rng: np.random.Generator, priors: Priors) -> View:
     return _warped(view, y, x)
 
 
+def _pasted(view: View, copy: View, pixels: Array, inside: Array) -> View:
+    """With new pixels, and with what is known of the copy's pixels `inside`."""
+    known = {
+        name: np.where(inside, getattr(copy, name), getattr(view, name))
+        for name in ("truth", "classes", "trust")
+        if getattr(view, name) is not None
+    }
+    return replace(view, pixels=pixels, objects=None, stated=None, **known)
+
+
 def _crowded(view: View, share: float, rng: np.random.Generator) -> View:
     """Bright objects on a dark field, with shifted copies of them in the free places."""
     count, pieces = label(view.truth == OBJECT)
@@ -107,13 +107,7 @@ def _crowded(view: View, share: float, rng: np.random.Generator) -> View:
         free[np.concatenate([pieces[[0, -1]].ravel(), pieces[:, [0, -1]].ravel()])] = False
         added = free[roll(owners)]
         pixels = np.where(added[..., None], np.maximum(view.pixels, copy.pixels), view.pixels)
-        inside = added & (copy.truth == OBJECT)
-        known = {
-            name: np.where(inside, getattr(copy, name), getattr(view, name))
-            for name in ("truth", "classes", "trust")
-            if getattr(view, name) is not None
-        }
-        view = replace(view, pixels=pixels, objects=None, **known)
+        view = _pasted(view, copy, pixels, added & (copy.truth == OBJECT))
     return view
 
 
@@ -122,16 +116,12 @@ def _relit(
 ) -> View:
     """In other light, as far as calibration may leave it; in turn sharp, blurred and noisy."""
     channels, scale = calibration.references[-view.pixels.shape[-1] :], calibration.scale
-    black = np.array([-scale * channel.background for channel in channels], np.float32)
+    black = lowest = np.array([-scale * channel.background for channel in channels], np.float32)
     pixels = view.pixels.astype(np.float32)
     dark = calibration.channels[0].background < DARK_FIELD
     if dark and number % 2:
-        spread = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(4, 20))
-        pixels += (
-            priors.haze
-            * rng.uniform(0.3, 1)
-            * (_by_channel(pixels, spread) + rng.uniform(0, scale / 8))
-        )
+        spread = _by_channel(pixels, cv2.GaussianBlur(pixels, (0, 0), rng.uniform(4, 20)))
+        pixels += priors.haze * rng.uniform(0.3, 1) * (spread + rng.uniform(0, scale / 8))
     if number % 3 == 1 and priors.blur:
         sigma = priors.blur * rng.uniform(0.5, 1)
         pixels = _by_channel(pixels, cv2.GaussianBlur(pixels, (0, 0), sigma))
@@ -141,15 +131,18 @@ def _relit(
         )
     field = rng.standard_normal((3, 3), np.float32) * (priors.shading * rng.random())
     shade = cv2.resize(field, view.truth.shape[::-1], interpolation=cv2.INTER_CUBIC)
+    if number % 4 == 3 and priors.seams:  # with the seams of a mosaic's tiles
+        shade = np.roll(shade, tuple(rng.integers(shade.shape)), axis=(0, 1))
+        black = black - np.float32(priors.seams * scale)
     pixels += shade[..., None] * (pixels - black)
     octaves = priors.octaves_of_glow if dark else priors.octaves_of_gain
     gain, offset = rng.uniform(-1, 1, 2)
     hue, tint = rng.uniform(-1, 1, (2, len(channels))) * priors.octaves_of_hue
     pixels *= np.float32(2 ** (octaves * gain + hue))
     pixels += np.float32(scale * (priors.offset * offset + tint / 5))
-    floors = black + np.array([scale * channel.floor for channel in channels], np.float32)
+    floors = lowest + np.array([scale * channel.floor for channel in channels], np.float32)
     return replace(
-        view, pixels=np.rint(pixels.clip(floors, black + CEILING * scale)).astype(np.int16)
+        view, pixels=np.rint(pixels.clip(floors, lowest + CEILING * scale)).astype(np.int16)
     )
 
 
@@ -165,28 +158,7 @@ def _a_place_of(view: View, number: int, rng: np.random.Generator) -> Array:
 
 def crop_of_objects(view: View, side: int, rng: np.random.Generator, turn: int = 0) -> View:
     centre = _a_place_of(view, turn, rng) + rng.integers(-side // 3, side // 3, 2)
-    return view.cropped(_window_at(centre, side, view.truth.shape))
-
-
-def object_radius(view: View) -> float:
-    """Of the thicker objects."""
-    depth = cv2.distanceTransform((view.truth == OBJECT).view(np.uint8), cv2.DIST_L2, 3)
-    return float(np.quantile(depth[depth > 0], 0.95).clip(1, 60))
-
-
-def largest_square(mask: Array) -> Window | None:
-    """The largest square inside a mask, unless that is lines: those never fill a field."""
-    count, pieces = label(mask)
-    spreads = shape_measure(tabulate(mask, pieces, count, moments=True), "spread")[pieces[mask]]
-    if not len(spreads):
-        return None
-    depth = cv2.distanceTransform(np.pad(mask, 1).view(np.uint8), cv2.DIST_C, 3)[1:-1, 1:-1]
-    half = min(int(depth.max()) - 2, _LARGEST_SQUARE // 2)
-    if half < 2 or (np.median(spreads) > _LINES and np.median(depth[mask]) < _THIN):
-        return None
-    return _window_at(
-        np.array(np.unravel_index(depth.argmax(), mask.shape)), 2 * half + 1, mask.shape
-    )
+    return view.cropped(window_at(centre, side, view.truth.shape))
 
 
 def _extremes(view: View) -> list[View]:
@@ -194,11 +166,11 @@ def _extremes(view: View) -> list[View]:
     they stand for whole fields of that kind."""
     labels, known = view.labels, view.truth != UNKNOWN
     squares = [largest_square(known & (labels == value)) for value in range(labels.max() + 1)]
-    side = round(max(_LARGEST_SQUARE, 6 * object_radius(view)))
+    side = round(max(LARGEST_SQUARE, 6 * object_radius(view)))
     share = cv2.blur((labels > 0).astype(np.float32), (side, side), borderType=cv2.BORDER_CONSTANT)
     if share.max() > 0.3:
         squares.append(
-            _window_at(np.array(np.unravel_index(share.argmax(), share.shape)), side, share.shape)
+            window_at(np.array(np.unravel_index(share.argmax(), share.shape)), side, share.shape)
         )
     return [view.cropped(square) for square in squares if square]
 
@@ -223,7 +195,6 @@ def grey_variations(
     painted: list[View], calibration: Calibrate, rng: np.random.Generator, priors: Priors
 ) -> list[View]:
     sources, views = [view for view in painted if not view.empty], []
-
     dark = calibration.channels[0].background < DARK_FIELD
     has_clean = len(sources) < len(painted)
 
@@ -242,8 +213,9 @@ def grey_variations(
     if priors.extremes_weight and (sources[0].truth == OBJECT).mean() > priors.extremes_share:
         for view in _extremes(sources[0]):
             add(view, 0, priors.extremes_weight)
+        side = min(priors.crop_side, max(4 * priors.crop_rim, min(sources[0].truth.shape) // 3))
         for number in range(priors.crops):
-            crop = crop_of_objects(sources[0], priors.crop_side, rng, number)
+            crop = crop_of_objects(sources[0], side, rng, number)
             inside = crop.truth[(slice(priors.crop_rim, -priors.crop_rim),) * 2]
             if (inside == OBJECT).any():
                 truth = np.pad(inside, priors.crop_rim, constant_values=UNKNOWN)

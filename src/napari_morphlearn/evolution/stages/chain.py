@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ...core.threads import spread
-from ...morphology.objects import label, shape_measure, tabulate
 from ...procedure.steps import grey as g
 from ...procedure.steps.base import Step
 from ...procedure.steps.calibration import Calibrate
 from ..cache import ResultCache
-from ..data.views import FULL_WORTH, OBJECT, View
+from ..data.shapes import elongation_of
+from ..data.views import OBJECT, View
 from ..genetic import Candidate, generations
 from ..priors import Priors
 from ..settings import SearchSettings
@@ -27,17 +27,15 @@ from .genes import (
 from .thresholds import ThresholdFinder
 
 
-def _elongation(view: View) -> float:
-    """Of the object that a typical object pixel belongs to."""
-    mask = view.truth == OBJECT
-    count, pieces = label(mask)
-    table = tabulate(mask, pieces, count, moments=True)
-    return float(np.median(shape_measure(table, "elongation")[pieces[mask]]))
-
-
 def _limits_length(step: Step, priors: Priors) -> bool:
     too_long = isinstance(step, g.OpenLines) and step.length > priors.short_line
     return too_long or isinstance(step, g.Spots)
+
+
+def scarcity_of(views: Sequence[View], priors: Priors) -> float:
+    """1 where the gold has few object pixels, so that gains are mostly luck. It falls with more."""
+    area = sum(np.count_nonzero(view.truth == OBJECT) for view in views if view.painted)
+    return min(1.0, priors.luck_area / max(1, area))
 
 
 class ChainSearch:
@@ -55,18 +53,14 @@ class ChainSearch:
             thresholds,
             ThresholdFinder([self.first], priors),
         )
-        self.painted = sum(
-            int(np.count_nonzero(view.worth >= FULL_WORTH)) for view in views if view.painted
-        )
         self.sparse = (self.first.truth == OBJECT).mean() < priors.damping_share
         self.lines = (
             self.thresholds.clean.any()
             and self.sparse
             and self.first.trust is None
-            and _elongation(self.first) > priors.line_elongation
+            and elongation_of(self.first) > priors.line_elongation
         )
-        # 1 where little is painted. Where much is, a rule will do better, so patience is short.
-        self.scarcity = min(1.0, float(np.sqrt(priors.luck_area / max(1, self.painted))))
+        self.scarcity = float(np.sqrt(scarcity_of(views, priors)))
 
     def cost_of(self, genome: Filters, score: float) -> float:
         """Steps pay more if the fit is poor and little is painted: gains are then mostly luck."""
@@ -93,7 +87,7 @@ class ChainSearch:
         quick -= self.cost_of(genome, quick)
         if leader:
             behind = leader.screening_score - quick
-            if behind > self.priors.screening * (1 - leader.screening_score):
+            if behind > self.priors.screening * max(0, 1 - leader.screening_score):
                 return Candidate(leader.fitness - 2 * behind, (), genome)
         cut, score = self.thresholds.cut([run(view) for view in self.views], genome.drop)
         return Candidate(
@@ -127,7 +121,6 @@ class ChainSearch:
         earlier: Sequence[Sequence[Step]],
         settings: SearchSettings,
         rng: np.random.Generator,
-        afresh: bool = True,
     ) -> Iterator[Candidate]:
         slots = chain_slots(self.calibration)
         seeds = [
@@ -135,6 +128,6 @@ class ChainSearch:
             for steps in earlier
             for drop in (0, 2, 4, 6)
         ]
-        seeds += self._library() if afresh else []
+        seeds += self._library()
         patience = round(settings.patience * self.scarcity)
         return generations(slots, self.evaluate, seeds, settings, rng, patience)

@@ -6,16 +6,41 @@ import numpy as np
 
 from ...core.arrays import Array
 from ...morphology.contrast import UNIT
+from ...morphology.labelling import paint_classes
 from ...morphology.points import EVEN, POINT, lead_over_rivals
+from ...procedure.chain import is_calibrated
+from ...procedure.lowering import score_steps
+from ...procedure.run import run_steps
 from ...procedure.steps.base import Step
 from ...procedure.steps.grey import Threshold
 from ...procedure.steps.rule import AddUp, Compete
+from ..cache import ResultCache
 from ..data.views import BACKGROUND, View
 from ..priors import Priors
 from .counting import EDGES
 from .thresholds import ThresholdFinder
 
 _EVEN_CUT: Step = Threshold(low=EVEN / UNIT, high=EVEN / UNIT)
+
+
+def scores_of(chains: Sequence[Sequence[Step]], view: View, cache: ResultCache) -> list[Array]:
+    """Each class's levels, before they compete. Chains for a drawing have none."""
+    calibrated = filter(is_calibrated, chains)
+    return [cache.grey_runner(score_steps(steps))(view) for steps in calibrated]
+
+
+def classes_found(chains: Sequence[Sequence[Step]], view: View, cache: ResultCache) -> Array:
+    """The classes, counted from 1, that a procedure with these chains finds in a view."""
+    scores = scores_of(chains, view, cache)
+    masks = []
+    for number, steps in enumerate(chains):
+        rest = steps[len(score_steps(steps)) :] if scores else steps
+        source = scores[number] if scores else view.pixels
+        if isinstance(rest[0], Compete):
+            source = rest[0].run(source, *scores[:number], *scores[number + 1 :])
+            rest = rest[1:]
+        masks.append(run_steps(rest, source))
+    return paint_classes(*masks, values=tuple(range(1, len(masks) + 1)), dtype="uint8")
 
 
 def competing(

@@ -34,6 +34,10 @@ class Filters(NamedTuple):
     def steps(self) -> list[Step]:
         return [value for value in self if isinstance(value, Step)]
 
+    @property
+    def reach(self) -> int:
+        return sum(step.reach for step in self.steps)
+
 
 def _gene(kind: type[Step], **values: list[Any]) -> RecordGene:
     return RecordGene(kind, {name: Ordinal(own) for name, own in values.items()})
@@ -180,4 +184,4 @@ def genome_of(slots: Slots, steps: Sequence[Step]) -> Filters:
 def far_looks(genome: Filters, sample: View, priors: Priors) -> float:
     """How far the filters look, in distances that count as far for a sample of this size."""
     side = min(sample.truth.size**0.5, priors.far_side)
-    return float(sum(step.reach for step in genome.steps) / (priors.far_share * side))
+    return float(genome.reach / (priors.far_share * side))

@@ -1,137 +1,186 @@
 """Learning how a mask becomes objects: their seams, the watershed, and each one's class."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...core.arrays import Array
-from ...morphology.intensity import LIMIT
+from ...core.threads import spread
+from ...morphology.labelling import all_objects
 from ...morphology.objects import MEASURES, SURE, object_features, tabulate_scores
-from ...procedure.chain import Splitting
-from ...procedure.run import run_grey
+from ...procedure.run import run_steps
 from ...procedure.steps.base import Step
 from ...procedure.steps.calibration import Calibrate
 from ...procedure.steps.objects import ClassifyObjects
+from ...procedure.steps.rule import Compete
 from ..cache import ResultCache
-from ..data.objects import Cut, pushed_together, seam_view, sure_objects, with_cuts
-from ..data.strokes import is_strokes, near
-from ..data.variations import crop_of_objects, grey_variations, object_radius, resized
+from ..data.objects import pushed_together, seam_view
+from ..data.shapes import least_radius
+from ..data.variations import crop_of_objects, grey_variations, resized
 from ..data.views import BACKGROUND, OBJECT, UNKNOWN, View
-from ..genetic import Candidate
 from ..priors import Priors
 from ..settings import SearchSettings
+from .competition import classes_found, scores_of
 from .logistic import Regression
 from .rule import RuleSearch
-from .split import SplitGenome, Trial, search_split, watershed_for
+from .split import SplitGenome, Trial, search_split, tidying_for, watershed_for
 
-_TRIAL_SIDE = 400  # pixels: enough objects to score on
-
-
-def first_splitting(painted: Sequence[View], classes: int, scores: int) -> Splitting:
-    """What serves until the search gets to the objects: each has the class that scores most."""
-    steps: list[Step] = [watershed_for(SplitGenome(), object_radius(painted[0]))]
-    if classes > 1:
-        steps.append(ClassifyObjects.by_best_score(classes, scores))
-    return Splitting.checked({"steps": steps})
+_DRAWING_SIZES = 0.55, 1.4  # at which a drawing's objects are also split
+_MOST_PIXELS = 800_000  # of the views themselves that a candidate is scored on
 
 
-def search_splitting(
-    painted: Sequence[View],
-    found: Sequence[Array],
-    cuts: Sequence[Sequence[Cut]],
-    calibration: Calibrate | None,
-    cache: ResultCache,
-    settings: SearchSettings,
-    priors: Priors,
-) -> Iterator[Candidate]:
-    """`found` numbers the objects of each painted view, as they are split so far.
+@dataclass(frozen=True)
+class Parting:
+    """The steps that end each class's chain, and those that then make objects."""
 
-    Strokes do not outline their objects, so the surest of those found stand in for them.
-    """
-    rng, views = np.random.default_rng(settings.seed), []
-    for view, numbers, own in zip(painted, found, cuts):
-        objects, truth = view.objects, view.truth
-        if is_strokes(view):
-            objects = with_cuts(numbers if any(cuts) else sure_objects(numbers), own, numbers)
-            truth = np.where(objects > 0, OBJECT, np.where(numbers > 0, UNKNOWN, BACKGROUND))
-        trust = np.ones(truth.shape, np.float32)
-        for cut in own:
-            trust[cut.window][near(cut.line, 2)] = priors.cut_trust
-        views.append(
-            View(view.pixels, truth.astype(np.uint8), view.weight, objects=objects, trust=trust)
+    tidying: Sequence[Step]
+    steps: Sequence[Step]
+
+
+class ObjectSearch:
+    """`views` are the golds at the working scale, with their objects numbered."""
+
+    def __init__(
+        self,
+        views: Sequence[View],
+        classes: int,
+        calibration: Calibrate | None,
+        cache: ResultCache,
+        settings: SearchSettings,
+        priors: Priors,
+    ) -> None:
+        self.views = [view for view in views if not view.empty]
+        self.classes = classes
+        self.calibration = calibration
+        self.cache = cache
+        self.settings = settings
+        self.priors = priors
+        self.rng = np.random.default_rng(settings.seed)
+        self.radius = least_radius(self.views[0].labels, self.views[0].objects)
+        self._classifier = []
+        if classes > 1:
+            scores = classes if calibration else 0
+            self._classifier = [ClassifyObjects.by_best_score(classes, scores)]
+
+    def first(self) -> Parting:
+        """What serves until the mask is learnt. Each object has the class that scores most."""
+        return Parting([], [watershed_for(SplitGenome(), self.radius), *self._classifier])
+
+    def run(self, chains: Sequence[Sequence[Step]]) -> Iterator[Parting]:
+        """Yield the best so far, for the mask that these chains give."""
+        varied = self._variations()
+        rules = self._seam_rules(varied)
+        trials = self._trials(chains, rules, varied)
+        for best in search_split(trials, rules, self.radius, self.settings, self.rng, self.priors):
+            tidying = tidying_for(best.genome, self.radius)
+            yield Parting(tidying, [*best.steps, *self._classifier])
+        if self._classifier:
+            *seams, watershed = best.steps
+            objects = [
+                watershed.run(
+                    run_steps(tidying, self._mask(chains, view)),
+                    self.cache.grey_runner(seams)(view) if seams else None,
+                )
+                for view in self.views
+            ]
+            if learnt := self._learn_classes(objects, chains):
+                yield Parting(tidying, [*best.steps, learnt])
+
+    def _mask(self, chains: Sequence[Sequence[Step]], view: View) -> Array:
+        """Of the objects of every class, as a procedure with these chains would find it."""
+        labels = classes_found(chains, view, self.cache)
+        return all_objects(labels, apart=Compete(background=False) in chains[0])
+
+    def _variations(self) -> list[View]:
+        """Wider ones than the mask was learnt on, so that it has the flaws of new images."""
+        if self.calibration is None:
+            return [resized(self.views[0], scale) for scale in _DRAWING_SIZES]
+        priors = self.priors
+        wider = replace(
+            priors,
+            extremes_weight=0,
+            crowding=0,
+            variations=priors.split_variations,
+            variation_side=min(max(priors.variation_side, round(8 * self.radius)), 400),
+            octaves_of_size=priors.split_octaves,
+            octaves_of_gain=priors.octaves_of_gain * priors.split_harshness,
+            offset=priors.offset * priors.split_harshness,
+            noise=priors.noise * priors.split_harshness,
         )
-    if not (full := [view for view in views if not view.empty]):
-        return
-    rule = _seam_rule(full, calibration, cache, rng, priors) if calibration else []
-    trials = []
-    for view, numbers, own in zip(views, found, cuts):
-        if view.objects is not None and not view.empty:
-            seams = cache.grey_runner(rule)(view) if rule else None
-            trials.append(Trial(numbers > 0, view.objects, view.truth != UNKNOWN, seams, cuts=own))
-    first = replace(views[0], classes=(found[0] > 0).view(np.uint8))
-    for scale in () if any(cuts) or not first.labels.any() else priors.other_sizes:
-        other = resized(crop_of_objects(first, round(_TRIAL_SIDE / scale), rng), scale)
-        assert other.classes is not None and other.objects is not None
-        seams = None
-        if rule:
-            levels = (scale * other.pixels).clip(-LIMIT, LIMIT).astype(np.int16)
-            seams = run_grey(rule, levels)
-        trials.append(Trial(other.classes > 0, other.objects, other.truth != UNKNOWN, seams))
-    # A gold sample may have no touching objects at all, and new images surely will.
-    pairs = pushed_together(trials[0].objects, rng)
-    for sized in pairs, pairs[::2, ::2]:
-        trials.append(
-            Trial(sized > 0, sized, np.ones(sized.shape, bool), weight=priors.pairs_weight)
-        )
-    yield from search_split(trials, rule, object_radius(full[0]), settings, rng, priors)
+        return grey_variations(self.views, self.calibration, self.rng, wider)
 
+    def _seam_rules(self, varied: list[View]) -> list[list[Step]]:
+        """Rules whose scores are high on seams: thin ones, and ones that leave just the cores."""
+        if self.calibration is None:
+            return []
+        priors = self.priors
+        rules = []
+        for rim in priors.seam_rims:
+            views = [seam_view(view, rim, priors) for view in self.views + varied]
+            if all((views[0].truth == value).any() for value in (BACKGROUND, OBJECT)):
+                search = RuleSearch(views, 1, self.calibration, self.cache, self.rng, priors)
+                deque(search.run(priors.seam_branches, [], broods=1))
+                rules.append(search.steps(0, smoothing=2 if rim else 1))
+        return rules
 
-def _seam_rule(
-    painted: list[View],
-    calibration: Calibrate,
-    cache: ResultCache,
-    rng: np.random.Generator,
-    priors: Priors,
-) -> list[Step]:
-    """A rule whose score is high on seams. There is none if the objects have no inside."""
-    varied = grey_variations(
-        painted, calibration, rng, replace(priors, extremes_weight=0, crowding=0)
-    )
-    views = [seam_view(view, priors.outline_weight) for view in painted + varied[::2]]
-    if not all((views[0].truth == value).any() for value in (BACKGROUND, OBJECT)):
-        return []
-    search = RuleSearch(views, 1, calibration, cache, rng, priors)
-    for _ in search.run(priors.seam_branches, [], broods=1):
-        pass
-    return search.steps(0, smoothing=1)
+    def _trials(
+        self, chains: Sequence[Sequence[Step]], rules: Sequence[Sequence[Step]], varied: list[View]
+    ) -> list[Trial]:
+        """The golds, their variations, and pairs of their objects that are pushed together."""
 
+        def trial(view: View) -> Trial:
+            assert view.objects is not None
+            seams = [self.cache.grey_runner(rule)(view) for rule in rules]
+            stated = None
+            if view.painted and view.stated is not None and view.stated.any():
+                stated = view.objects * view.stated
+            mask = self._mask(chains, view)
+            return Trial(mask, view.objects, view.truth != UNKNOWN, seams, view.weight, stated)
 
-def learn_classes(
-    objects: Sequence[Array],
-    views: Sequence[View],
-    scores: Sequence[Sequence[Array]],
-    classes: int,
-    priors: Priors,
-) -> ClassifyObjects | None:
-    """From each found object that is mostly painted in one class. None if a class has none."""
-    features, labels = [], []
-    for numbers, view, own in zip(objects, views, scores):
-        count, painted = int(numbers.max()) + 1, (view.truth == OBJECT) & (numbers > 0)
-        votes = np.zeros((count, classes), int)
-        np.add.at(votes, (numbers[painted], view.labels[painted] - 1), 1)
-        sure = votes.max(axis=1) > 2 * votes.sum(axis=1) / 3
-        features.append(object_features(tabulate_scores(numbers, own, count))[sure])
-        labels.append(votes.argmax(axis=1)[sure])
-    table, wanted = np.concatenate(features), np.concatenate(labels)
-    if len(set(wanted.tolist())) < classes:
-        return None
-    # A measure's unit is a factor of e, and a score's is half of being sure.
-    units = np.append(np.full(table.shape[1] - len(MEASURES), SURE / 2), np.ones(len(MEASURES)))
-    regression = Regression(wanted, 1 / np.bincount(wanted)[wanted], classes, priors.object_ridge)
-    regression.add(np.ascontiguousarray(((table - table.mean(axis=0)) / units).T, np.float32))
-    regression.fit(20)
-    fitted = np.pad(regression.coefficients, ((1, 0), (0, 0)))
-    weights = (fitted[:, 1:] / units).round(3)
-    biases = (fitted[:, 0] - weights @ table.mean(axis=0)).round(3)
-    return ClassifyObjects(weights=weights.tolist(), biases=biases.tolist())
+        side = max(round((_MOST_PIXELS / len(self.views)) ** 0.5), round(8 * self.radius))
+        trials = spread(trial, [self._telling_part(view, side) for view in self.views])
+        if any(own.stated is not None for own in trials):
+            return trials  # the user has said how objects touch
+        trials += spread(trial, varied)
+        pairs = pushed_together(trials[0].objects, self.rng)
+        for sized in (pairs, pairs[::2, ::2]) if self.priors.pairs_weight else ():
+            everywhere = np.ones(sized.shape, bool)
+            trials.append(Trial(sized > 0, sized, everywhere, weight=self.priors.pairs_weight))
+        return trials
+
+    def _telling_part(self, view: View, side: int) -> View:
+        """About so many pixels a side; or all, if strokes have stated some of its objects."""
+        if view.truth.size <= side**2 or (view.stated is not None and view.stated.any()):
+            return view
+        return crop_of_objects(view, side, self.rng)
+
+    def _learn_classes(
+        self, objects: Sequence[Array], chains: Sequence[Sequence[Step]]
+    ) -> ClassifyObjects | None:
+        """From each found object that is mostly of one class. None if a class has none."""
+        features, labels = [], []
+        for numbers, view in zip(objects, self.views):
+            count = int(numbers.max()) + 1
+            painted = (view.truth == OBJECT) & (numbers > 0)
+            votes = np.zeros((count, self.classes), int)
+            np.add.at(votes, (numbers[painted], view.labels[painted] - 1), 1)
+            sure = votes.max(axis=1) > 2 * votes.sum(axis=1) / 3
+            sums = tabulate_scores(numbers, scores_of(chains, view, self.cache), count)
+            features.append(object_features(sums)[sure])
+            labels.append(votes.argmax(axis=1)[sure])
+        table = np.concatenate(features)
+        wanted = np.concatenate(labels)
+        if len(set(wanted.tolist())) < self.classes:
+            return None
+        # A measure's unit is a factor of e, and a score's is half of being sure.
+        units = np.append(np.full(table.shape[1] - len(MEASURES), SURE / 2), np.ones(len(MEASURES)))
+        balance = 1 / np.bincount(wanted)[wanted]
+        regression = Regression(wanted, balance, self.classes, self.priors.object_ridge)
+        regression.add(np.ascontiguousarray(((table - table.mean(axis=0)) / units).T, np.float32))
+        regression.fit(20)
+        fitted = np.pad(regression.coefficients, ((1, 0), (0, 0)))
+        weights = (fitted[:, 1:] / units).round(3)
+        biases = (fitted[:, 0] - weights @ table.mean(axis=0)).round(3)
+        return ClassifyObjects(weights=weights.tolist(), biases=biases.tolist())

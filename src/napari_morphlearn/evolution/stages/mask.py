@@ -1,24 +1,41 @@
 """The search for the binary part of a chain: clean-up, picking objects, the paper's stages."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ...morphology.objects import label
+from ...procedure.run import run_grey, run_steps
 from ...procedure.steps import mask as m
 from ...procedure.steps.base import Step
 from ...procedure.steps.element import Element
 from ..cache import ResultCache
+from ..data.variations import mask_variations
 from ..data.views import OBJECT, UNKNOWN, View
 from ..genetic import Candidate, Choice, Gene, Ordinal, RecordGene, fill_slots, generations
+from ..paper.search import search_paper
 from ..priors import Priors
 from ..settings import SearchSettings
 from . import elements, selectors
 from .counting import agreement
+from .drawing import ink_of, plain_threshold
 
 _HOLES = Ordinal([16, 64, 256, 1024, 4096, 65_536])
 _REPEATS = Ordinal([1, 2, 3, 4, 6, 8, 10, 12, 16, 20])
+
+
+@dataclass(frozen=True)
+class Chains:
+    """The steps of each class, and their mean fitness."""
+
+    steps: Sequence[Sequence[Step]]
+    fitness: float
+
+
+def mask_steps(steps: Sequence[Step]) -> list[Step]:
+    return [s for s in steps if s.takes == s.gives == "mask" and not isinstance(s, m.KeepSeeded)]
 
 
 class MaskGenome(NamedTuple):
@@ -53,8 +70,9 @@ class MaskSearch:
             large = drawing and kind in (m.Close, m.Open)
             named = elements.ANY if large else elements.SMALL
             families.append(RecordGene(kind, {"element": named}))
-            repeats = _REPEATS if drawing else Ordinal([1, 2])
-            families.append(RecordGene(kind, {"element": elements.Pattern(), "repeats": repeats}))
+            if drawing:
+                free: dict[str, Gene] = {"element": elements.Pattern(), "repeats": _REPEATS}
+                families.append(RecordGene(kind, free))
         if self.pickers:
             families += [Ordinal(self.pickers)] * 2
         self.slots = dict.fromkeys(MaskGenome._fields, Choice(families, 0.4))
@@ -106,3 +124,30 @@ class MaskSearch:
         seeds = [MaskGenome(**fill_slots(self.slots, steps)) for steps in recipes]
         patience = settings.patience * 4 if self.drawing else settings.patience // 8
         return generations(self.slots, self.evaluate, seeds, settings, rng, patience)
+
+
+def search_masks(
+    painted: list[View],
+    classes: int,
+    drawing: bool,
+    earlier: Sequence[Sequence[Step]],
+    settings: SearchSettings,
+    priors: Priors,
+) -> Iterator[Chains]:
+    """For drawings and the paper method: a plain first mask, then steps on it, class by class."""
+    own = [
+        sorted((v.of_class(n + 1) for v in painted), key=lambda v: v.empty) for n in range(classes)
+    ]
+    fronts = [[ink_of(views)] if drawing else plain_threshold(views, priors) for views in own]
+    chains, fitnesses = list(fronts), [0.0] * classes
+    for number, (views, front) in enumerate(zip(own, fronts)):
+        run, rng = run_steps if drawing else run_grey, np.random.default_rng(settings.seed)
+        masks = [replace(view, pixels=run(front, view.pixels) > 0) for view in views]
+        if settings.method == "paper":
+            tails = search_paper(masks, settings, rng)
+        else:
+            search = MaskSearch(masks + mask_variations(masks, rng), True, priors)
+            tails = search.run([mask_steps(steps) for steps in earlier], settings, rng)
+        for tail in tails:
+            chains[number], fitnesses[number] = [*front, *tail.steps], tail.fitness
+            yield Chains(list(chains), float(np.mean(fitnesses[: number + 1])))

@@ -126,22 +126,24 @@ class RuleSearch:
         self.regression.add(self._feature(genome).ramps())
         self.regression.fit(6)
 
-    def run(
-        self, most: int, earlier: Sequence[Sequence[Step]], broods: int, thinning: int = 1
-    ) -> Iterator[None]:
-        """Yield after each branch that is added. One in `thinning` of the library's is tried."""
+    def run(self, most: int, earlier: Sequence[Sequence[Step]], broods: int) -> Iterator[bool]:
+        """Yield after each branch that is added: whether it is the last."""
         seeds = [genome_of(self.slots, filters) for filters in earlier]
         library = branch_library(self.views[0].pixels.shape[-1])
-        first = int(self.places[0].sum()) % thinning  # so that the next stroke tries others
-        population = [*dict.fromkeys(seeds + library[first::thinning])]
-        for _ in range(min(most, len(population))):
-            best = self._best_branch(population, broods)
-            if self.chosen and best.fitness < self.priors.least_gain * self.regression.first_loss:
-                return
+        population = [*dict.fromkeys(seeds + library)]
+        least_gain = self.priors.least_gain * self.regression.first_loss
+        best = self._best_branch(population, broods)
+        while True:
             self.add(best.genome)
-            yield
+            if len(self.chosen) == most:
+                break
+            best = self._best_branch(population, broods)
+            if best.fitness < least_gain:
+                break
+            yield False
+        yield True
 
-    def steps(self, number: int, smoothing: int | None = None) -> list[Step]:
+    def steps(self, number: int, smoothing: int) -> list[Step]:
         """The branches of one class, counted from 0, and their sum."""
         bias, *slopes = self.regression.coefficients[number]
         branches = []
@@ -159,4 +161,4 @@ class RuleSearch:
             )  # fmt: skip
         branches.sort(key=lambda branch: -branch.weight)
         total = AddUp(bias=round(float(np.clip(bias, -80, 80)), 2))
-        return [*branches, total, Smooth(radius=smoothing or self.priors.score_smoothing)]
+        return [*branches, total, Smooth(radius=smoothing)]

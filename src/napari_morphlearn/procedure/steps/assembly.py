@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from ...core import colour
 from ...core.arrays import Array
-from ...morphology import labelling, missing
+from ...morphology import captions, labelling, missing
 from .base import ObjectRule, Step
 
 
@@ -51,6 +51,25 @@ class Field(Step):
     @property
     def reach(self) -> int:
         return missing.FRINGE + 1
+
+
+class AsBackground(Step):
+    step: Literal["padded"] = "padded"
+    function = missing.as_background
+    words = "Give the surround the background's level, so that it makes no edge"
+    takes, gives = "calibrated", "calibrated"
+
+
+class WithoutCaptions(Step):
+    step: Literal["specimen"] = "specimen"
+    height: int
+    function = captions.without_captions
+    words = "Leave out any scale bar that is drawn on the image, with its caption"
+    takes, gives = "mask", "mask"
+
+    @property
+    def reach(self) -> int:
+        return captions.BAR + captions.CAPTION + captions.HALO
 
 
 class ContinueOutwards(Step):

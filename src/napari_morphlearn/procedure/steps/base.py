@@ -1,7 +1,7 @@
 """What every step has, and the three kinds that tiling tells apart."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from ...core.arrays import Array
 from ...core.records import Record
@@ -31,6 +31,13 @@ class Step(Record):
 
     def run(self, *inputs: Any) -> Array:
         return type(self).function(*inputs, **self.arguments())
+
+    def at_full_size(self, shrink: int) -> Self:
+        """The step that does to the image what this one does at the working scale.
+
+        Filters and the watershed stay as they are, since they run at that scale.
+        """
+        return self
 
     def picture(self) -> Array | None:
         """The step's element: 1 for object, -1 for background, 0 for neither."""

@@ -1,6 +1,6 @@
 """The steps that work on a mask: the paper's stages, and rules that keep some objects."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -8,7 +8,7 @@ from pydantic import Field
 from ...core.arrays import Array
 from ...morphology import binary, objects
 from .base import ObjectRule, Step
-from .element import Element
+from .element import MAX_DISC, Element
 
 Area = Annotated[int, Field(ge=0, le=10**9)]
 Offset = Annotated[int, Field(ge=-128, le=128)]
@@ -34,6 +34,13 @@ class Morph(MaskStep):
     @property
     def reach(self) -> int:
         return binary.reach_of(self.stages())
+
+    def at_full_size(self, shrink: int) -> Self:
+        if shrink == 1:
+            return self
+        repeats = -(-self.element.radius * shrink // MAX_DISC)
+        element = self.element.changed(radius=self.element.radius * shrink // repeats)
+        return self.changed(element=element, repeats=self.repeats * repeats)
 
     def picture(self) -> Array:
         return self.element.footprint()
@@ -97,6 +104,9 @@ class KeepSeeded(ObjectRule):
     min_area: Area = 0
     function = objects.seeded
 
+    def at_full_size(self, shrink: int) -> Self:
+        return self.changed(min_area=self.min_area * shrink**2)
+
     def __str__(self) -> str:
         size = f", or cover under {self.min_area} px" if self.min_area > 1 else ""
         return f"Drop marks that are nowhere clear{size}"
@@ -113,6 +123,10 @@ class KeepObjects(ObjectRule):
     def moments(self) -> bool:
         return self.measure != "area"
 
+    def at_full_size(self, shrink: int) -> Self:
+        factor = shrink**2 if self.measure == "area" else 1
+        return self.changed(low=self.low * factor, high=self.high and self.high * factor)
+
     def __str__(self) -> str:
         limits = [f"at least {self.low:g}"] if self.low or self.high is None else []
         limits += [] if self.high is None else [f"at most {self.high:g}"]
@@ -125,6 +139,9 @@ class FillHoles(ObjectRule):
     function = objects.open_or_large
     words = "Fill holes of up to {max_area} px"
     holes = True
+
+    def at_full_size(self, shrink: int) -> Self:
+        return self.changed(max_area=self.max_area * shrink**2)
 
 
 class HitOrMiss(MaskStep):

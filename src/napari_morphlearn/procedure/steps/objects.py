@@ -67,6 +67,10 @@ class ClassifyObjects(Step):
     words = "Give each object a class, by its looks, size and shape"
     takes, gives = "objects", "classes"
 
+    def at_full_size(self, shrink: int) -> Self:
+        for_area = np.array(self.weights)[:, -len(objects.MEASURES)]
+        return self.changed(biases=(self.biases - for_area * np.log(shrink**2)).round(3).tolist())
+
     @classmethod
     def by_best_score(cls, classes: int, scores: int) -> Self:
         weights = np.eye(classes, scores + len(objects.MEASURES))

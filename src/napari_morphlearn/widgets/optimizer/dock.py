@@ -30,7 +30,9 @@ from ..common.steps_view import StepsView
 from ..common.window import open_dock
 from ..viewer import layers, results
 from ..viewer.workarounds import cyclic_colours
+from .filling import FILLED_IN, Filled, Filling
 from .gold_panel import GoldPanel
+from .sample import Sample
 from .worker import Preview, Previewer, Rough, as_gold, held_out, learn, look, rough
 
 _DISPUTED = np.array([(255, 255, 255)])
@@ -43,6 +45,7 @@ class GoldSampleOptimizer(Dock):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer, "Run", "Learn a procedure that reproduces the painting.")
         self.panel = GoldPanel(self)
+        self.filling = Filling(self)
         self.settings = Form(SearchSettings(), leave_out=["instances"])
         self.instances = w.CheckBox(
             text="Split touching objects",
@@ -108,6 +111,10 @@ class GoldSampleOptimizer(Dock):
         self.offers.visible = False
         self.settings.changed.connect(self._settings_changed)
         self.instances.changed.connect(self._settings_changed)
+        self.instances.changed.connect(lambda _: self.panel.refresh(self.instances.value))
+        self.instances.native.clicked.connect(lambda _: self._painted())
+        self.image_panel.channel.native.activated.connect(lambda _: self._painted())
+        self.moved.connect(self.filling.job.abandon)
         self.listen(self.session.classes_changed, self.panel.recolour)
         self._plane_settled = delayed(
             self.native, 150, lambda: self.attempt(self._follow_the_plane)
@@ -125,7 +132,7 @@ class GoldSampleOptimizer(Dock):
         super().refresh()
         if not self._attached:
             return
-        self.panel.refresh()
+        self.panel.refresh(self.instances.value)
         ready = self.missing() if self.model else "Run first."
         busy = "Wait for the run to end." if self.job.busy else None
         for control in self.show_step, self.copy:
@@ -148,6 +155,7 @@ class GoldSampleOptimizer(Dock):
         return shown is not None and shown is self.image.value
 
     def project_changed(self) -> None:
+        self.filling.job.abandon()
         settings, self._preview = self.session.project.settings, None
         self.settings.show_record(settings)
         self.instances.value = settings.instances
@@ -184,13 +192,28 @@ class GoldSampleOptimizer(Dock):
             recipe = recipe.changed(settings=hasty)
         else:
             self.show_image()
-        work = partial(learn, self.session.project, recipe, sample := self.panel.sample())
+        sample = self.panel.sample()
+        work = partial(learn, self.session.project, recipe, sample, self._filled(sample, recipe))
+        self.filling.job.abandon()
         self.aside.abandon()
         self._points, self._recipe, self._is_live = [], recipe, live
         self.advice.say("")
         self.offers.visible = False
         results.retire(self.viewer, self.source(), "place")
         self.run(work, self._progress, "Learning…", meanwhile=partial(rough, sample))
+
+    def _filled(self, sample: Sample, recipe: ProcedureRecipe) -> Filled | None:
+        """The gold of the strokes in view, if it has been worked out since they last changed."""
+        last = self.filling.last
+        return last if last and last.holds_for(sample, recipe) else None
+
+    def _fill_in(self) -> None:
+        recipe = self._next_recipe()
+        entry = self.panel.entry
+        if entry and entry.painting and (sample := self.panel.sample()).is_strokes:
+            self.filling.start(recipe, sample)
+        else:
+            self.filling.put_away()
 
     def _styled(self, procedure: Procedure) -> Procedure:
         """Its classes keep the colours in which they were painted."""
@@ -209,7 +232,12 @@ class GoldSampleOptimizer(Dock):
         else:
             self.session.add_run(f"Edited {run.title}", procedure, Origin.EDITED)
 
-    def _progress(self, item: tuple[int, float] | Preview | Rough) -> Iterator[None] | None:
+    def _progress(
+        self, item: tuple[int, float] | Preview | Rough | Filled
+    ) -> Iterator[None] | None:
+        if isinstance(item, Filled):
+            self.filling.last = item
+            return None
         if isinstance(item, Rough):
             if self.still_open(item.source):
                 colour = as_rgb(self.panel.colour_of(self.panel.classes.label))
@@ -255,7 +283,10 @@ class GoldSampleOptimizer(Dock):
         self.instances.value = preview.procedure.instances
         end = "Stopped" if stopped else "Done"
         several = f", from {len(recipe.images)} images" if len(recipe.images) > 1 else ""
-        self.status.say(f"{end}{several}. {preview} Now check it on other images.")
+        key = ""
+        if preview.of_strokes and preview.errors.any():
+            key = " Against your filled-in strokes, blue is missed and pink is extra."
+        self.status.say(f"{end}{several}. {preview}{key} Now check it on other images.")
         if preview.lookalikes:
             self.advice.say(
                 f"About {preview.lookalikes} unpainted objects look like the painted ones, and "
@@ -279,22 +310,18 @@ class GoldSampleOptimizer(Dock):
     def _take_offer(self, mode: Coverage) -> None:
         self.panel.mode.value = mode
         self.offers.visible = False
-        if mode == Coverage.STROKES:
-            self.panel.take_brush(background=True)
-        todo = (
-            "Paint some background"
-            if mode == Coverage.STROKES
-            else "Fit the box to the finished region"
-        )
-        self.advice.say(f"{todo}, then press Run.")
+        box = "Fit the box to the finished region, then press Run."
+        self.advice.say(box if mode == Coverage.REGION else "Press Run.")
 
     def _painted(self) -> None:
-        wanted = self.live.value and self.missing() is None
-        self._again = wanted and self.job.busy
-        if self._again:
+        ready = self.missing() is None
+        self._again = ready and self.job.busy
+        if self._again and self.live.value:
             self.job.stop()
-        elif wanted:
-            self.attempt(partial(self.start, live=True))
+        elif ready and not self.job.busy:
+            self.attempt(partial(self.start, live=True) if self.live.value else self._fill_in)
+        elif not ready:
+            self.filling.put_away()
 
     def _errors_ticked(self) -> None:
         if self._previews_this():
@@ -311,9 +338,10 @@ class GoldSampleOptimizer(Dock):
         if preview is None or not self.still_open(preview.source):
             return
         source, corner = preview.source, preview.corner
-        results.retire(self.viewer, source, "step")  # it would cover the new result
+        for role in "step", FILLED_IN:  # they would cover the new result
+            results.retire(self.viewer, source, role)
         self._show_result(preview, visible=not self.errors.value)
-        if self.errors.value:
+        if self.errors.value or (preview.of_strokes and preview.generation):
             results.show_errors(self.viewer, source, preview.errors, corner)
         else:
             results.retire(self.viewer, source, "errors")
@@ -353,7 +381,10 @@ class GoldSampleOptimizer(Dock):
                 if not quietly:
                     self.report(f"{preview.source.name}: {preview}", preview.unusual)
 
-        self.aside.start(partial(look, self.panel.sample(), self.model), show)
+        sample = self.panel.sample()
+        entry = self.panel.entry
+        recipe = self.session.project.procedure_recipe(entry.id if entry else None)
+        self.aside.start(partial(look, sample, self._filled(sample, recipe), self.model), show)
 
     def _where_to_paint(self) -> None:
         recipe, project, best = self._next_recipe(), self.session.project, self.model
@@ -373,7 +404,7 @@ class GoldSampleOptimizer(Dock):
             return
         self.session.show(entry)
         if self.panel.gold.value is None:
-            self.panel.new_gold(coverage=Coverage.STROKES)
+            self.panel.new_gold()
         source, disputed = self.source(), place.disputed.view(np.uint8)[(None,) * len(place.plane)]
         style: dict[str, Any] = {"colormap": cyclic_colours(_DISPUTED), "opacity": 0.9}
         corner = (*place.plane, *place.corner)
@@ -387,6 +418,7 @@ class GoldSampleOptimizer(Dock):
         )
 
     def closing(self) -> None:
+        self.filling.job.abandon()
         self.finished(stopped=True)  # the best so far stays in the list of models
 
     def _show_step(self) -> None:
@@ -398,7 +430,11 @@ class GoldSampleOptimizer(Dock):
             view = Previewer(sample)
             stages = procedure.stages(view.seen_by(procedure))
             _, step, image = next(islice(stages, number, None))
-            yield step, view.lifted(image.astype(np.uint8) if image.dtype == bool else image), view
+            yield (
+                step,
+                sample.lifted(image.astype(np.uint8) if image.dtype == bool else image),
+                view,
+            )
 
         def show(item: Any) -> None:
             step, image, view = item
@@ -409,9 +445,9 @@ class GoldSampleOptimizer(Dock):
                 palette = (
                     class_palette(procedure) if step.gives == "classes" else colours_apart(image)
                 )
-                results.show_labels(self.viewer, view.source, image, palette, view.corner)
+                results.show_labels(self.viewer, view.source, image, palette, sample.corner)
             else:
-                results.show_step(self.viewer, view.source, image, view.corner)
+                results.show_step(self.viewer, view.source, image, sample.corner)
             self.status.say(f"Showing the image after: {step}.")
 
         self.run(work, show, "Running the steps…")

@@ -20,15 +20,18 @@ from ..viewer.geometry import plane_spacing
 from ..viewer.workarounds import assign
 from .classes_row import ClassesRow
 from .painting import PaintWatch, gold_colours
-from .worker import Sample
+from .sample import Sample
 
 MEANINGS = {
     Coverage.WHOLE: "Paint every object. Unpainted pixels are background.",
     Coverage.REGION: (
         "Paint every object in the box. Unpainted is background inside it, unknown outside."
     ),
-    Coverage.STROKES: "Paint a few objects and some background. Unpainted pixels are unknown.",
+    Coverage.STROKES: (
+        "Paint across a few objects, and the rest is filled in. Correct it with either brush."
+    ),
 }
+_SPLITTING = " One stroke along something makes it one object; a Background line makes it two."
 _REGION_MARGIN = 4  # pixels around the painting, in a new region's box
 
 
@@ -65,7 +68,7 @@ class GoldPanel(Column):
         )
         gold_row = row("Gold", shrinkable(self.gold), self.new)
         self.extend([dock.image_panel, gold_row, self.line_up, self.clean, self.tools])
-        self._mode_is_users = self._choosing = False
+        self._mode_is_users = self._choosing = self._splitting = False
         self._known: set[object] = set()  # layers that have been offered as a gold once
         self.watch = PaintWatch(dock, self._settled)
         self.mode.changed.connect(self._mode_changed)
@@ -119,16 +122,16 @@ class GoldPanel(Column):
             self.take_brush(False)
         else:
             self.new_gold()
-            self.dock.status.say("Paint across a few objects, then some Background, and press Run.")
+            self.dock.status.say("Paint across a few objects, then press Run.")
 
-    def new_gold(self, data: Lazy | None = None, coverage: Coverage | None = None) -> None:
+    def new_gold(self, data: Lazy | None = None) -> None:
         """An earlier gold layer of this image stays, as the user's own."""
         self.dock.show_image()
         self.session.stage.give_away(self.gold.value)
         layer = self._lend_gold(
             empty_array(self.dock.source().layout.shape, "u2") if data is None else data
         )
-        link = self.session.link(PaintingLink(self.dock.image.value, layer, coverage))
+        link = self.session.link(PaintingLink(self.dock.image.value, layer))
         if data is None:
             link.start_from(None)
         self._show_link(link)
@@ -224,13 +227,14 @@ class GoldPanel(Column):
     def _settled(self, changed: bool) -> None:
         if not self._mode_is_users:
             with self._choosing_for_the_user():
-                self.mode.value = Coverage.STROKES if self.watch.has_background else Coverage.WHOLE
+                link = self._link
+                strokes = self.watch.has_background or (link is not None and link.is_brushed)
+                self.mode.value = Coverage.STROKES if strokes else Coverage.WHOLE
         self.dock.refresh()
         if changed:
             self.painted.emit()
 
     def _mode_changed(self) -> None:
-        self.meaning.say(MEANINGS[self.mode.value])
         if self._choosing:
             return
         self._mode_is_users = True
@@ -242,6 +246,7 @@ class GoldPanel(Column):
             self.dock.attempt(self._new_region)
         self._cover()
         self.dock.refresh()
+        self.painted.emit()
 
     def _cover(self) -> None:
         if (link := self._link) and not self._choosing and not self.dock.refreshing:
@@ -304,9 +309,8 @@ class GoldPanel(Column):
         self.session.catch_up()
         source, entry = self.dock.source(), self.entry
         fits = entry and entry.painting and entry.painting.labels.shape == source.shape
-        return Sample(
-            source, painting_of(entry if fits else None, source.shape, self.session.project.blobs)
-        )
+        painting = painting_of(entry if fits else None, source.shape, self.session.project.blobs)
+        return Sample(source, painting, layers.in_view(self.viewer, self.dock.image.value))
 
     def missing(self) -> str | None:
         image, gold, entry = self.dock.image.value, self.gold.value, self.entry
@@ -314,7 +318,7 @@ class GoldPanel(Column):
         if image is None:
             return None if painted else "Open an image, or try File > Open Sample > MorphLearn."
         if gold is None and not painted:
-            return "Press New gold layer, then paint the objects."
+            return "Press New gold layer, then paint across a few objects."
         stored = entry and entry.painting and (entry.painting.outlines or entry.painting.region)
         if gold and self.mode.value == Coverage.REGION and self.region.value is None and not stored:
             return "Pick the layer that marks the finished region."
@@ -331,8 +335,12 @@ class GoldPanel(Column):
                 layers.line_up(fresh[0], self.dock.source())
             self.gold.value = fresh[0]
 
-    def refresh(self) -> None:
+    def refresh(self, splitting: bool | None = None) -> None:
+        """`splitting` says whether objects are split, if that has changed."""
         self._adopt_a_new_mask()
+        self._splitting = self._splitting if splitting is None else splitting
+        more = _SPLITTING if self._splitting and self.mode.value == Coverage.STROKES else ""
+        self.meaning.say(MEANINGS[self.mode.value] + more)
         image, gold, entry = self.dock.image.value, self.gold.value, self.entry
         if gold is not None:
             self._known |= {x.unique_id for x in (gold, *self._free())}

@@ -1,6 +1,7 @@
 """What the optimizer's worker does: search, and make previews without slowing the search much."""
 
 import time
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,10 +9,9 @@ from typing import Any
 import numpy as np
 from skimage.measure import label
 
-from ...core.annotation import Coverage, Painting, background_label
+from ...core.annotation import Coverage, background_label
 from ...core.arrays import Array
 from ...core.image import Image
-from ...core.tiles import Window
 from ...core.words import counted
 from ...evolution.advice import unpainted_lookalikes
 from ...evolution.data.meaning import without_background
@@ -24,17 +24,10 @@ from ...project.model import Project
 from ...project.records import ProcedureRecipe
 from ..common.job import Run
 from ..viewer.layers import Source
+from .filling import Filled, fill_in
+from .sample import Sample
 
 _FOLLOWS = 0.9  # the Dice on strokes that leaves room for a little spill
-_PREVIEW_SIDE = 3000  # of a larger plane, only the part around the painting is previewed
-
-
-@dataclass(frozen=True)
-class Sample:
-    """The image in view, and a copy of its painting."""
-
-    source: Source
-    painting: Painting
 
 
 @dataclass(frozen=True)
@@ -67,71 +60,53 @@ class Preview:
             )
         # A Dice on a few strokes is near 1 whatever the rest is like, so it is not shown.
         follows = self.score.dice > _FOLLOWS
-        return words + (
-            " It follows your strokes."
-            if follows
-            else " Tick Errors to see where it leaves your strokes."
-        )
-
-
-def preview_window(sample: Sample) -> Window:
-    shape = sample.source.shape[-2:]
-    centre = np.array(shape) // 2
-    if max(shape) > _PREVIEW_SIDE:
-        step = max(shape) // 4000 + 1
-        inside = np.argwhere(
-            np.asarray(sample.painting.labels[sample.source.plane][::step, ::step])
-        )
-        centre = inside[len(inside) // 2] * step if len(inside) else centre
-    first = (centre - _PREVIEW_SIDE // 2).clip(0, np.maximum(np.subtract(shape, _PREVIEW_SIDE), 0))
-    rows, columns = (slice(int(a), min(n, int(a) + _PREVIEW_SIDE)) for a, n in zip(first, shape))
-    return rows, columns
+        return f"{words} It follows {'your strokes' if follows else 'only some of your strokes'}."
 
 
 class Previewer:
-    """Reads the plane in view once, and previews any number of procedures on it."""
+    """Reads the plane in view once, and previews any number of procedures on it.
 
-    def __init__(self, sample: Sample) -> None:
-        self.source, window = sample.source, preview_window(sample)
-        self._window = window
-        self.corner = (*self.source.plane, window[0].start, window[1].start)
-        self.image = self.source.image.plane(self.source.plane).cropped(window).computed()
-        gold, where = sample.painting.gold_and_where((*self.source.plane, *window))
-        self.gold, self.where = np.asarray(gold), None if where is None else np.asarray(where)
-        self.painted = bool(self.gold.any())
-        self.of_strokes = sample.painting.coverage == Coverage.STROKES
+    Errors are against `filled`, the gold of its strokes, or else against the painting itself.
+    """
+
+    def __init__(self, sample: Sample, filled: Filled | None = None) -> None:
+        self.sample = sample
+        self.source = sample.source
+        self.filled = filled
+        self.image = self.source.image.plane(self.source.plane).cropped(sample.window).computed()
+        gold, where = sample.painting.gold_and_where((*self.source.plane, *sample.window))
+        self.gold = np.asarray(gold)
+        self.where = None if where is None else np.asarray(where)
 
     def seen_by(self, procedure: Procedure, image: Image | None = None) -> Image:
         choice = self.source.choice if procedure.channels == 1 else ""
         return procedure.channels_of(image or self.image, choice)
 
-    def lifted(self, plane: Array) -> Array:
-        """With the source's number of axes."""
-        return plane[(None,) * len(self.source.plane)]
-
     def __call__(self, procedure: Procedure) -> Preview:
         if self.source.image.is_volume:
             whole = self.seen_by(procedure, self.source.image)
-            segmented = procedure.preview(whole, self.source.plane, self._window)
+            segmented = procedure.preview(whole, self.source.plane, self.sample.window)
         else:
             segmented = procedure.segment(self.seen_by(procedure))
         labels, classes = procedure.labels_of(segmented), procedure.classes_of(segmented)
         by_class, gold = len(procedure.chains) > 1, without_background(self.gold, procedure)
         errors, scored = np.zeros(labels.shape, np.uint8), None
-        if self.painted:
+        if self.gold.any():
             errors = errors_of(classes, gold, self.where, by_class)
             scored = score(classes, gold, self.where, by_class=by_class)
+        if self.filled is not None:
+            errors = errors_of(classes, self.filled.classes, None, by_class)
         count = int((labels if procedure.instances else label(labels)).max())
-        labels, classes, errors = map(self.lifted, (labels, classes, errors))
+        labels, classes, errors = map(self.sample.lifted, (labels, classes, errors))
         return Preview(
             procedure,
             self.source,
-            self.corner,
+            self.sample.corner,
             labels,
             classes,
             errors,
             scored,
-            self.of_strokes,
+            self.sample.is_strokes,
             count,
         )
 
@@ -148,19 +123,27 @@ class Rough:
 def rough(sample: Sample) -> Rough:
     view = Previewer(sample)
     mask = rough_mask(view.image.chosen(sample.source.choice).pixels, view.gold, view.where)
-    return Rough(sample.source, view.corner, view.lifted(mask.view(np.uint8)))
+    return Rough(sample.source, sample.corner, sample.lifted(mask.view(np.uint8)))
 
 
-def look(sample: Sample, procedure: Procedure, run: Run) -> Iterator[Preview]:
-    previewer = Previewer(sample)
+def look(
+    sample: Sample, filled: Filled | None, procedure: Procedure, run: Run
+) -> Iterator[Preview]:
+    previewer = Previewer(sample, filled)
     image = sample.source.image  # an empty plane is nothing unusual in a z-stack
     seen = previewer.seen_by(procedure, image if image.is_volume else None)
     yield replace(previewer(procedure), unusual=procedure.unusual(seen))
 
 
-def learn(project: Project, recipe: ProcedureRecipe, sample: Sample, run: Run) -> Iterator[Any]:
+def learn(
+    project: Project, recipe: ProcedureRecipe, sample: Sample, filled: Filled | None, run: Run
+) -> Iterator[Any]:
     """Yield (generation, fitness) pairs and previews. The last preview is of the best procedure."""
-    previewer, due = Previewer(sample), 0.0
+    if filled is None and sample.is_strokes:
+        filled = next(iter(deque(run.until_stopped(fill_in(project, recipe, sample)), 1)), None)
+        yield filled
+    previewer = Previewer(sample, filled if filled and filled.is_whole else None)
+    due = 0.0
     shown: Preview | None = None
 
     def preview(snapshot: Snapshot) -> Preview:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from napari.layers import Image, Layer, Shapes
+from napari.layers import Image, Labels, Layer, Shapes
 
 from ...core.annotation import Coverage, Mark, background_label
 from ...core.arrays import is_lazy
@@ -54,13 +54,32 @@ class Link:
 
 @dataclass(eq=False)
 class PaintingLink(Link):
-    """A `coverage` of None follows the painting: strokes, once it has background."""
+    """A `coverage` of None follows the painting. A mask that arrives whole is complete, until it
+    gets Background. What is painted on an empty layer is strokes."""
 
     coverage: Coverage | None = None
     region: Layer | None = None
     _places: set[Place] | None = None
     _data: Any = None
     _has_background: bool = False
+    _was_empty: bool = False  # when the layer got its array
+    _has_strokes: bool = False  # since then
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._look_at_new_array()
+
+    def _look_at_new_array(self) -> None:
+        data = finest(self.layer)
+        self._was_empty = isinstance(self.layer, Labels) and not is_lazy(data) and not data.any()
+        self._has_strokes = False
+
+    @property
+    def is_brushed(self) -> bool:
+        """Whether all that the layer holds was painted with the brush."""
+        if self._was_empty and not self._has_strokes and not is_lazy(data := finest(self.layer)):
+            self._was_empty = not data.any()  # code may have filled it, without any event
+        return self._was_empty
 
     def cover(self, coverage: Coverage | None, region: Layer | None) -> None:
         if (coverage, region) == (self.coverage, self.region):
@@ -79,10 +98,15 @@ class PaintingLink(Link):
         """Say that the layer holds just this, which saves searching a large one."""
         self._places = {place for place, _ in stored.labels.tiles} if stored else set()
         self._data = self.layer.data
+        self._was_empty = stored is None
         self._has_background = stored is not None and stored.coverage == Coverage.STROKES
 
     def _touch(self, event: Any) -> None:
         self.touched = True
+        if event.type == "data" and event.source is self.layer:
+            self._look_at_new_array()
+        if event.type in ("paint", "labels_update") and event.source is self.layer:
+            self._has_strokes = True  # a drag changes pixels long before it ends in `paint`
         if event.type == "paint" and event.source is self.layer:
             self._has_background |= self.layer.selected_label == background_label(self.layer.data)
             for box in painted_boxes(event) if self._places is not None else ():
@@ -101,7 +125,7 @@ class PaintingLink(Link):
 
     def changes(self, entry: ProjectImage | None, viewer: Any, blobs: Blobs) -> dict[str, Any]:
         labels, before = self._packed(blobs), entry.painting if entry else None
-        automatic = Coverage.STROKES if self._has_background else Coverage.WHOLE
+        automatic = Coverage.STROKES if self._has_background or self.is_brushed else Coverage.WHOLE
         painting = StoredPainting(labels=labels, coverage=self.coverage or automatic)
         if painting.coverage == Coverage.REGION:
             painting = painting.changed(**self._region(before, viewer, blobs))

@@ -17,7 +17,7 @@ from ..viewer.geometry import shape_of
 from ..viewer.layers import Source, zoom_to
 from ..viewer.opening import layers_of
 from ..viewer.stacking import lift_over
-from ..viewer.workarounds import assign, forget_history
+from ..viewer.workarounds import assign, forget_history, refill_points
 
 
 def _holds(viewer: Any, layer: Layer | None) -> bool:
@@ -135,7 +135,7 @@ class Stage:
             return
         layer.selected_data = set()
         if isinstance(layer, Points):
-            layer.data = data
+            refill_points(layer, data)
         else:
             layer.data = []
             layer.add(data, shape_type=style.get("shape_type", "rectangle"))

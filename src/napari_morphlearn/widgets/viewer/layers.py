@@ -9,6 +9,7 @@ from napari.layers import Image, Layer
 from ...core import image as core
 from ...core.arrays import Array, Lazy
 from ...core.errors import MorphLearnError
+from ...core.tiles import Window
 from ...models import Model
 from .channels import IN_PROJECT, channels_with, image_name, key_of
 from .geometry import (
@@ -86,6 +87,19 @@ def to_pixels(points: Array, layer: Layer, image: Image, viewer: Any) -> Array:
     """A layer's coordinates as the image's. Axes that the layer lacks come from the view."""
     on_layer = world_to_layer(layer_to_world(points, layer, viewer), image, viewer)
     return layout_of(image).points_to_image(on_layer)
+
+
+def in_view(viewer: Any, image: Image) -> Window:
+    """The part of the image's plane that is on the canvas."""
+    camera = viewer.scene.camera
+    half = np.array(viewer.canvas.size) / camera.zoom / 2
+    world = np.tile(np.array(viewer.dims.point, float), (4, 1))
+    world[:, -2:] = camera.center[-2:] + half * [(-1, -1), (-1, 1), (1, -1), (1, 1)]
+    layout = layout_of(image)
+    corners = layout.points_to_image(world_to_layer(world, image, viewer))[:, -2:]
+    corners = corners.clip(0, layout.image_shape[-2:]).astype(int)
+    rows, columns = map(slice, corners.min(axis=0).tolist(), corners.max(axis=0).tolist())
+    return rows, columns
 
 
 def fits(layer: Layer, image: Image) -> bool:

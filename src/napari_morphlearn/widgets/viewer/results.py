@@ -19,6 +19,8 @@ from .workarounds import (
     forget_history,
     insert_quietly,
     narrowed,
+    redraw_in_order,
+    refill_points,
     refill_shapes,
 )
 
@@ -45,8 +47,8 @@ def retire(viewer: Any, source: Source, role: str) -> None:
 def empty(viewer: Any, layer: Layer) -> None:
     if isinstance(layer, Points | Shapes):
         if len(layer.data):
-            layer.selected_data, layer.data = set(), layer.data[:0]
-            layer.set_view_slice()  # or a hidden layer's captions would look for the old points
+            layer.selected_data = set()
+            refill_points(layer, layer.data[:0])
     elif layer.multiscale:
         viewer.layers.remove(layer)
     elif is_lazy(layer.data) or layer.data.any():
@@ -63,7 +65,11 @@ def _refill(layer: Layer, data: Any, style: dict[str, Any]) -> None:
     elif isinstance(layer, Image):
         layer.data, layer.contrast_limits = data, style.get("contrast_limits", (0, 1))
     else:
-        layer.data, layer.features = data, style.get("features")
+        if isinstance(layer, Points):
+            refill_points(layer, data)
+        else:
+            layer.data = data
+        layer.features = style.get("features")
         if isinstance(layer, Labels):
             forget_history(layer)
             if "colormap" in style and not np.array_equal(
@@ -109,11 +115,14 @@ def show(
         and layer.ndim == len(layout.shape)
         and not (layer.multiscale or is_pyramid)
     ):
+        was_hidden = not layer.visible
         _refill(layer, data, style)
         assign(layer, **geometry, visible=style.get("visible", True), name=name)
         layer.metadata.update(marks)
         if not own and image is not None:
             lift_over(viewer, layer, image)
+        if was_hidden and layer.visible:
+            redraw_in_order(viewer.layers)
         return layer
     if kind not in (Image, Labels):
         geometry["ndim"] = len(layout.shape)

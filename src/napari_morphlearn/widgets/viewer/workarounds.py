@@ -48,6 +48,17 @@ def cyclic_colours(colours: Array) -> CyclicLabelColormap:
     return CyclicLabelColormap(colors=np.vstack([[0, 0, 0, 0], opaque]))
 
 
+def redraw_in_order(layers: Any) -> None:
+    """napari may go on drawing a layer that was added hidden under all the others."""
+    layers.events.reordered(value=layers)
+
+
+def refill_points(layer: Any, data: Any) -> None:
+    """A hidden layer keeps its old slice, in which its captions would look for the old points."""
+    layer.data = data
+    layer.set_view_slice()
+
+
 def refill_shapes(layer: Shapes, data: Any, style: dict[str, Any]) -> None:
     """Visible captions are laid out again at every change, so they are hidden meanwhile."""
     layer.text.visible, layer.data = False, []

@@ -1,0 +1,1 @@
+"""From a painting of strokes to a gold: labels for every pixel of the painted image."""
