@@ -6,15 +6,20 @@ from skimage.filters import threshold_otsu
 from sklearn.ensemble import RandomForestClassifier
 
 
+def features_of(image):
+    """A row for each pixel."""
+    stack = multiscale_basic_features(
+        np.atleast_3d(image), sigma_min=1, sigma_max=16, workers=1, channel_axis=-1
+    )
+    return stack.reshape(-1, stack.shape[-1])
+
+
 def forest(image, mask, seed, tuned):
     """50 trees of depth 12 on scikit-image's features for sigma 1 to 16, on one core."""
 
     def features(pixels):
         pixels = (pixels - pixels.mean()) / pixels.std() if tuned else pixels
-        stack = multiscale_basic_features(
-            np.atleast_3d(pixels), sigma_min=1, sigma_max=16, workers=1, channel_axis=-1
-        )
-        return stack.reshape(-1, stack.shape[-1])
+        return features_of(pixels)
 
     def some(indices, count):
         return rng.choice(indices, min(count, len(indices)), replace=False)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import options, print_table, timed
-from one_gold import DEVELOPMENT, SET_ASIDE, Protocols, dice_on
+from common import print_table, timed
+from protocols import Protocols, dice_on
 
 import napari_morphlearn as ml
 from napari_morphlearn import samples
@@ -24,7 +24,10 @@ class Review(Protocols):
         """The share of the worst quarter by Dice that is in the most doubtful quarter."""
 
         def one(data, gold):
-            names, procedure = self.others(data, gold), self.procedure(data, gold)
+            names, procedure = (
+                self.others(data, gold),
+                self.evolve(data.read(gold), data.mask(gold)),
+            )
             with tempfile.TemporaryDirectory() as out:
                 rows = ml.apply_to_files(procedure, [data.files[name] for name in names], out)
             dice = [dice_on(procedure.apply, data, [name]) for name in names]
@@ -46,7 +49,7 @@ class Review(Protocols):
 
             def project_with(painted):
                 project = ml.Project()
-                project.settings = project.settings.changed(seed=self.args.seed)
+                project.settings = project.settings.changed(seed=self.seed)
                 entries = {name: project.add(data.files[name]) for name in [gold, *pool]}
                 for name in painted:
                     project.paint(entries[name], data.mask(name))
@@ -59,7 +62,7 @@ class Review(Protocols):
                     project, project.procedure_recipe(), project.learn()
                 )
                 chosen.append(Path(entry.file).stem)
-            rng = np.random.default_rng(self.args.seed)
+            rng = np.random.default_rng(self.seed)
             drawn = [[gold, *rng.choice(pool, CHOSEN, replace=False)] for _ in range(RANDOM_DRAWS)]
             scores = [
                 dice_on(project_with(each).learn().apply, data, tests)
@@ -100,9 +103,4 @@ class Review(Protocols):
 
 
 if __name__ == "__main__":
-    args = options(
-        __doc__, parts=["doubt", "where", "rows"], sets=DEVELOPMENT + SET_ASIDE, seed=0, priors=[]
-    )
-    review = Review(args)
-    for part in args.parts:
-        getattr(review, part)()
+    Review.main(__doc__, ["doubt", "where", "rows"])

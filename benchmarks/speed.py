@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 import peers
 from common import DataSet, hardware, options, print_table, timed
-from one_gold import DEVELOPMENT, SET_ASIDE
+from protocols import SETS
 from scipy import ndimage
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -24,8 +24,6 @@ from napari_morphlearn.gse.patches import cut
 from napari_morphlearn.gse.robust import probing
 from napari_morphlearn.morphology import binary
 from napari_morphlearn.morphology._kernels import packed, sweeps
-
-SETS = DEVELOPMENT + SET_ASIDE
 
 
 @contextmanager

@@ -54,7 +54,8 @@ class Window:
         while time.monotonic() < end:
             QApplication.processEvents()
             time.sleep(0.01)
-            if self.dock.job.busy or self.dock.aside.busy:
+            filling = getattr(self.dock, "filling", None)
+            if self.dock.job.busy or self.dock.aside.busy or (filling and filling.job.busy):
                 end = time.monotonic() + seconds
 
     def press(self, button):
