@@ -163,7 +163,8 @@ def test_where_to_paint_goes_there_with_a_brush(viewer, dock, folder, press, qtb
     paint(dock, blobs(0, count=3)[1] > 0)
     press(dock)
     faint = blobs(4, count=0)[0]
-    faint[40:120, 110:190] = blobs(5, shape=(80, 80), count=5, contrast=42)[0]
+    fading = np.linspace(0.1, 0.6, 80)  # so that some objects lie near any threshold
+    faint[40:120, 110:190] += (90 * fading * (blobs(5, 9, 9, (80, 80), 2)[1] > 0)).astype(np.uint8)
     dock.session.project.add(faint, "faint")
     assert "in 'faint'" in press(dock, dock.where)
     assert viewer.scene.camera.center[-2:] == pytest.approx((80, 150), abs=40)

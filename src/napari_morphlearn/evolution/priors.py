@@ -21,7 +21,7 @@ class Priors:
     thin_objects: float = 4
     """Pixels of half-width under which objects are thin."""
     octaves_of_fine: float = 0.5
-    """A narrower range for those, and for several flat phases: a wide one loses fine detail."""
+    """A narrower range for defects, and for several flat phases: a wide one loses fine detail."""
     octaves_of_gain: float = 0.5
     """Calibration leaves about this error in the contrast."""
     octaves_of_glow: float = 1.3
@@ -131,6 +131,8 @@ class Priors:
     """Phases are flat if their levels vary by less than this share of the gap between them."""
     flat_spread_if_dark: float = 0.08
     """On a dark field the next image's stain will vary more than this one's, so less is flat."""
+    flat_clue_price: float = 0.012
+    """Their clues must gain more. A plain chain follows faint objects, and shows its doubt."""
     flat_clues: int = 3
     """So many clues are then enough, whatever more would gain on the variations,"""
     flat_weight: float = 5

@@ -56,11 +56,13 @@ class GreySearch:
         is_dark = calibration.channels[0].background < DARK_FIELD
         most_spread = priors.flat_spread_if_dark if is_dark else priors.flat_spread
         is_thin = object_radius(golds[0]) < priors.thin_objects
-        self.is_flat = not is_thin and spread_of_phases(golds[0]) < most_spread
-        # Only filters of one width tell thin objects from a seam, and only wide ones tell textures.
-        if is_thin or not (self.is_flat or is_dark):
+        is_rare = (golds[0].labels > 0).mean() < priors.extremes_share
+        are_defects = is_thin or is_rare
+        self.is_flat = not are_defects and spread_of_phases(golds[0]) < most_spread
+        # Only filters of one width tell defects from a seam, and only wide ones tell textures.
+        if are_defects or not (self.is_flat or is_dark):
             priors = replace(priors, seams=0)
-        if is_thin or (self.is_flat and classes > 1):
+        if are_defects or (self.is_flat and classes > 1):
             priors = replace(priors, octaves_of_size=priors.octaves_of_fine)
         varied = grey_variations(golds, calibration, np.random.default_rng(settings.seed), priors)
         if self.is_flat:
@@ -80,7 +82,8 @@ class GreySearch:
 
     @property
     def _price(self) -> float:
-        return self.priors.clue_price + self.priors.clue_luck_price * self._scarcity
+        price = self.priors.flat_clue_price if self.is_flat else self.priors.clue_price
+        return price + self.priors.clue_luck_price * self._scarcity
 
     @cached_property
     def _scarcity(self) -> float:
