@@ -65,7 +65,7 @@ class Patch:
         """The gold, with its classes counted from 1 in this order. One class takes all values."""
         if len(classes) == 1:
             return (self.gold > 0).view(np.uint8)
-        return (np.searchsorted(classes, self.gold, "right")).astype(np.uint8)
+        return np.searchsorted(classes, self.gold, "right").astype(np.uint8)
 
     @property
     def exposure_blocks(self) -> Array:

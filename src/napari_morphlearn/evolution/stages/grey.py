@@ -161,7 +161,8 @@ class GreySearch:
             found = classes_found(chains, view, self.cache)
             worth = np.abs(view.worth)
             for number in range(self.classes):
-                own, wanted = found == number + 1, view.labels == number + 1
+                own = found == number + 1
+                wanted = view.labels == number + 1
                 both[number] += worth.sum(where=own & wanted)
                 total[number] += worth.sum(where=own) + worth.sum(where=wanted)
         return float(np.mean(2 * both / total.clip(1)))

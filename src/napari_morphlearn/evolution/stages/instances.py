@@ -160,7 +160,8 @@ class ObjectSearch:
         self, objects: Sequence[Array], chains: Sequence[Sequence[Step]]
     ) -> ClassifyObjects | None:
         """From each found object that is mostly of one class. None if a class has none."""
-        features, labels = [], []
+        features = []
+        labels = []
         for numbers, view in zip(objects, self.views):
             count = int(numbers.max()) + 1
             painted = (view.truth == OBJECT) & (numbers > 0)

@@ -141,7 +141,8 @@ def search_masks(
     fronts = [[ink_of(views)] if drawing else plain_threshold(views, priors) for views in own]
     chains, fitnesses = list(fronts), [0.0] * classes
     for number, (views, front) in enumerate(zip(own, fronts)):
-        run, rng = run_steps if drawing else run_grey, np.random.default_rng(settings.seed)
+        run = run_steps if drawing else run_grey
+        rng = np.random.default_rng(settings.seed)
         masks = [replace(view, pixels=run(front, view.pixels) > 0) for view in views]
         if settings.method == "paper":
             tails = search_paper(masks, settings, rng)

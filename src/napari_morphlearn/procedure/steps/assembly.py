@@ -57,7 +57,8 @@ class AsBackground(Step):
     step: Literal["padded"] = "padded"
     function = missing.as_background
     words = "Give the surround the background's level, so that it makes no edge"
-    takes, gives = "calibrated", "calibrated"
+    takes = "calibrated"
+    gives = "calibrated"
 
 
 class WithoutCaptions(Step):
@@ -65,7 +66,8 @@ class WithoutCaptions(Step):
     height: int
     function = captions.without_captions
     words = "Leave out any scale bar that is drawn on the image, with its caption"
-    takes, gives = "mask", "mask"
+    takes = "mask"
+    gives = "mask"
 
     @property
     def reach(self) -> int:
