@@ -69,16 +69,15 @@ def test_a_finer_volume_gives_the_same_objects(sphere_procedure):
     assert object_score(found, TRUTH.repeat(2, 1).repeat(2, 2)) == 1
 
 
-def test_several_painted_planes_of_a_noisy_stack_teach_a_filter_across_planes(tmp_path):
-    image, labels = ml.samples.spheres(1, 12, (30, 110, 130), noise=90)
-    gold = (labels > 0) & np.isin(np.arange(30), [10, 15, 20])[:, None, None]
-    procedure = ml.evolve(image, gold, patience=8, **VOXEL)
-    flat = ml.evolve(image, gold, patience=8)
-    other, truth = ml.samples.spheres(2, 12, (30, 110, 130), noise=90)
-    dice = [ml.score(each.apply(other, **VOXEL), truth).dice for each in (flat, procedure)]
-    assert flat.across is None and procedure.across is not None and dice[1] > dice[0]
+def test_a_saved_filter_across_planes_still_runs(sphere_procedure, tmp_path):
+    plain = sphere_procedure.changed(splitting=None)
+    procedure = plain.changed(across=AcrossPlanes(kind="mean", reach=2))
+    image, truth = ml.samples.spheres(2, 12, (30, 110, 130))
+    found = procedure.apply(image, **VOXEL)
+    assert ml.score(found, truth).dice > 0.8
+    assert not np.array_equal(found, plain.apply(image, **VOXEL))
     assert ml.load(procedure.save(tmp_path / "m")) == procedure
-    assert procedure.unusual(other[15]).startswith("no z-stack")
+    assert procedure.unusual(image[15]).startswith("no z-stack")
 
 
 def test_the_script_treats_a_z_stack_alike_or_refuses_it(sphere_procedure, tmp_path, monkeypatch):

@@ -10,7 +10,6 @@ from .data.meaning import understood
 from .data.samples import GoldSample, read_patches, score_on
 from .search import search_samples
 from .settings import SearchSettings
-from .stages.across import filtered
 
 
 def held_out_folds(
@@ -27,5 +26,4 @@ def held_out_folds(
         for snapshot in search_samples(rest, settings):
             procedure = snapshot.procedure
             yield None
-        seen = filtered([left_out], procedure.across) if procedure.across else [left_out]
-        yield score_on(procedure, read_patches(seen))
+        yield score_on(procedure, read_patches([left_out]))

@@ -15,7 +15,7 @@ from ..procedure.steps.calibration import Calibrate
 from .cache import ResultCache
 from .data.meaning import classes_meant, understood
 from .data.samples import GoldSample, Patch
-from .data.summary import levels_of, looks_of, summarise
+from .data.summary import fields_of, levels_of, summarise
 from .data.views import BACKGROUND, OBJECT, UNKNOWN, View
 from .priors import Priors
 from .settings import SearchSettings
@@ -61,7 +61,7 @@ class Learning:
         self.views = [self._view(patch) for patch in golds]
         looks = {}
         if self.calibration is not None:
-            looks = looks_of(golds, [view.pixels for view in self.views], self.calibration)
+            looks = fields_of(golds, [view.pixels for view in self.views], self.calibration)
         self.shrink = 1
         if self.calibration is not None and settings.method == "robust":
             self.shrink = working_scale(self.views[0], self.calibration, priors)

@@ -1,7 +1,7 @@
 """The default search's tuned numbers, each with its reason.
 
 `benchmarks/one_gold.py --priors NAME=VALUE` shows what a change does. From seed to seed, the mean
-Dice of the development sets moves by about 0.01, so a smaller difference is no evidence.
+Dice of the sets moves by about 0.01, so a smaller difference needs many seeds.
 """
 
 from dataclasses import dataclass
@@ -10,18 +10,16 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Priors:
     # Variations of the gold samples
-    variations: int = 8
-    """More of them cost time, and gain nothing."""
+    variations: int = 12
+    """Eight lose about 0.005, and more cost too much time."""
     variation_side: int = 224
     """Pixels. Wide enough for the largest filters to see some context."""
     sample_weight: float = 2
     """A sample as it was painted counts this many variations, since it alone is real."""
-    octaves_of_size: float = 0.75
-    """Objects may be 0.6 to 1.7 times as large."""
+    octaves_of_size: float = 0.55
+    """Objects may be 0.7 to 1.5 times as large. A wider range loses detail, and Dice."""
     thin_objects: float = 4
     """Pixels of half-width under which objects are thin."""
-    octaves_of_fine: float = 0.5
-    """A narrower range for defects, and for several flat phases: a wide one loses fine detail."""
     octaves_of_gain: float = 0.5
     """Calibration leaves about this error in the contrast."""
     octaves_of_glow: float = 1.3
@@ -30,22 +28,17 @@ class Priors:
     """On a dark field: the most stray light, against the objects'. It grows as they crowd."""
     crowding: float = 0.3
     """On a dark field, two variations are filled to this share with smaller copies of objects."""
-    octaves_of_hue: float = 0.2
+    octaves_of_hue: float = 0.3
     """Of each channel against the others: stains and white balance drift a little."""
     offset: float = 0.12
-    """Of the range: the error that calibration leaves in the black level."""
+    """Of the range: the error that calibration leaves in the black level. With more, the search
+    prefers local contrast, which fails in a field that is full of one phase."""
     shading: float = 0.3
     """Uneven light, as a share of the level."""
     seams: float = 0.3
     """Of the range: a background glow that is shaded too, where a mosaic's tiles meet."""
-    blur: float = 1.1
-    """The largest sigma, in pixels, of a slip in focus."""
-    noise: float = 0.8
-    """The most added noise, as a share of the image's own."""
     thin_radius: float = 3
     """Thinner objects are also shown thickened, or their mask would have the filter's width."""
-    thickenings: tuple[float, ...] = (3, 2)
-    """Times, in one variation each: enough to tell a filter that follows the width."""
     bent_radius: float = 6
     """Beside clean samples, thinner objects are shown bent. The seeds then lie so high that a
     filter for straight lines would miss the next crack altogether."""
@@ -59,37 +52,29 @@ class Priors:
     """Pixels: about the smallest field that anyone would analyse."""
     crop_rim: int = 6
     """Pixels at its frame that do not count, since every filter needs some context."""
-    crop_weight: float = 0.7
+    crop_weight: float = 1
     """Together they count about as much as the variations."""
-    extremes_weight: float = 0.08
+    extremes_weight: float = 0.15
     """Of a field that is all one label. So low, it only decides between equal branches."""
-    extremes_share: float = 0.02
-    """Rarer objects are defects, which never fill a field."""
+    flat_extremes_weight: float = 1
+    """The same for flat phases, one of which may well fill the next image."""
     clean_weight: float = 1.5
     """Of a clean sample in other light. Without it, a third of other clean images raise alarms."""
 
     # A single chain
-    step_price: float = 0.004
+    step_price: float = 0.006
     """Dice that each step must gain, so that idle ones are dropped."""
-    luck_price: float = 0.03
+    luck_price: float = 0.045
     """And this much more, times the error, where little is painted: gains are then mostly luck."""
     luck_area: int = 2000
     """Painted object pixels up to which that holds in full. It falls with the root of more."""
-    raw_price: float = 0.015
-    """For not smoothing first: filters on raw pixels tune themselves to one image's noise."""
-    wide_chain: float = 1
-    """Prices for each `far_share` that a chain looks away, unless its objects are sparse."""
-    light_step: float = 0.5
-    """Prices for a smoothing or a trimming, which can hardly overfit."""
-    adaptive_step: float = -1
-    """Prices for damping by texture, and for a logarithm on dark objects. Both let a threshold
-    carry over to rougher or darker surfaces, which one sample cannot show."""
+    raw_prices: float = 1
+    """Prices for not smoothing first: filters on raw pixels fit one image's noise."""
     damping_share: float = 0.05
-    """Objects that cover more of the image are themselves the texture that damping measures."""
-    dense_damping: float = 3
-    """Prices for damping then: it would make the answer depend on how full the field is."""
-    bright_logarithm: float = 3
-    """Prices for a logarithm on bright objects, where it blows up the glow around them."""
+    """Objects that cover less are sparse. Others are themselves the texture that damping sees."""
+    adaptive_rebate: float = 2
+    """Prices for a logarithm on dark objects, and for damping sparse ones by texture. Both let a
+    threshold carry over to darker or rougher surfaces, which one sample cannot show."""
     line_elongation: float = 2.5
     """Objects so many times as long as wide are lines, whose length is a matter of luck."""
     length_limit: float = 6
@@ -103,12 +88,8 @@ class Priors:
     # Thresholds. A step is one of 8 % between two levels.
     low_blur: float = 1.5
     """Steps over which the best outline level varies from image to image."""
-    seed_blur: float = 4
+    seed_blur: float = 3
     """The same for seeds. A seed is one strong spot, and the next image's may be half as strong."""
-    seed_margin: int = 3
-    """Steps by which new objects are expected to be fainter: people paint a clear example."""
-    area_blur: float = 2
-    """Steps of √2 over which the best least area varies."""
     least_area_share: float = 0.1
     """Of a usual object's area: nothing larger is dropped as a speck."""
     clutter_blur: float = 3
@@ -135,7 +116,7 @@ class Priors:
     """Their clues must gain more. A plain chain follows faint objects, and shows its doubt."""
     flat_clues: int = 3
     """So many clues are then enough, whatever more would gain on the variations,"""
-    flat_weight: float = 5
+    flat_weight: float = 7
     """Times its usual weight, for the gold itself: few clues cannot fit every variation too."""
     flat_loss: float = 0.02
     """unless they lose more Dice than this on the gold itself."""
@@ -145,15 +126,15 @@ class Priors:
     """More, for each further class."""
     least_gain: float = 0.002
     """Of the loss with no branches: a branch that saves less ends the rule."""
-    far_share: float = 0.15
+    far_share: float = 0.08
     """A branch that looks this share of the sample's side away must gain twice as much. The sample
     holds few examples of so wide a context, and a crop holds none."""
     far_side: int = 512
     """Pixels. A larger sample does not make wide branches cheaper still."""
     parents: int = 12
     """The best branches of a round, from which the next are bred."""
-    children: int = 8
-    """In a brood."""
+    children: int = 4
+    """In a brood. More fit the gold better, and new images no better."""
     tries_a_brood: int = 60
     """Of the patience, for each brood that is bred for a branch. With none, Dice is 0.02 lower."""
     knots: int = 5
@@ -171,23 +152,14 @@ class Priors:
     most_shift: float = 2
     """Points by which a class's bias is tuned. One that is never found would take everything."""
 
-    across_price: float = 0.004
-    """Dice that a filter across planes must gain, since the procedure then needs z-stacks."""
-
     # Golds that are completed from strokes
     guess_weight: float = 2
     """Of the completed objects together, against the strokes. From 1.5 to 100, Dice is the same,
     but with more the procedure obeys fewer of the strokes."""
 
-    # Steps on the mask
-    mask_step_price: float = 0.012
-    """On a grey image's mask, a smaller gain only fits the painter's slips."""
+    # Drawings
     drawing_step_price: float = 0.001
     """A drawing is exact, so there a small gain counts."""
-    bounds_price: float = 0.06
-    """Bounds on a measure, drawn round one image's objects, seldom hold for others."""
-    objects_for_bounds: int = 8
-    """And round fewer objects than this, never."""
     template_price: float = 0.01
     """For each other size at which a hit-or-miss cannot be scored."""
 
@@ -196,10 +168,6 @@ class Priors:
     """Eight fit the sample's own seams, and split worse."""
     outline_weight: float = 0.6
     """Of an outline against a seam. Outlines show what an edge looks like if no objects touch."""
-    pairs_weight: float = 1
-    """Of objects that are pushed together, at full and half size. In a gold, none may touch."""
-    shortest_seam: float = 1.5
-    """Pixels of a seam for each of the objects' radius. A shorter one is their texture."""
     seam_rims: tuple[float, ...] = (0, 0.35)
     """Shares of an object's depth that count as seam, for each seam rule. The second rule finds
     cores, which part large cells that have no visible border."""
@@ -207,13 +175,11 @@ class Priors:
     """On which splitting is learnt and scored, beside the gold."""
     split_octaves: float = 1.1
     """Their range of sizes. With 0.7, a gold of large nuclei fails on small ones."""
-    split_harshness: float = 2
-    """Times the mask's range of light and noise, so that the mask has holes and specks to mend."""
     split_patience: float = 0.25
     """Of the search's patience: few genes soon settle."""
-    split_screening: float = 0.08
+    split_screening: float = 0.16
     """A candidate that is so far behind the leader on the gold is dropped."""
-    split_price: float = 0.2
+    split_price: float = 0.1
     """For each step, over the root of the gold's number of objects, which is its score's noise."""
     stated_trust: float = 10
     """The seams of objects that strokes have joined or parted count so many ordinary ones."""

@@ -11,7 +11,6 @@ from .data.samples import GoldSample, Patch, score_on
 from .learning import Learning
 from .priors import PRIORS, Priors
 from .settings import SearchSettings
-from .stages.across import filtered, most_promising
 
 
 @dataclass(frozen=True)
@@ -45,31 +44,11 @@ def search_samples(
     priors: Priors = PRIORS,
 ) -> Iterator[Snapshot]:
     """Yield the best procedure so far, until the search stops gaining."""
-    began, earlier = time.monotonic(), [start] if isinstance(start, Procedure) else start
+    began = time.monotonic()
+    earlier = [start] if isinstance(start, Procedure) else start
     earlier = [procedure for procedure in earlier if not procedure.knows_only_good]
-    for generation, found in enumerate(_found(samples, settings, earlier, priors), 1):
-        yield Snapshot(generation, *found)
+    learning = Learning(samples, settings, earlier, priors)
+    for generation, (procedure, fitness) in enumerate(learning.procedures(), 1):
+        yield Snapshot(generation, procedure, fitness, learning.patches)
         if 0 < settings.time_limit < time.monotonic() - began:
             return
-
-
-def _found(
-    samples: Sequence[GoldSample],
-    settings: SearchSettings,
-    earlier: Sequence[Procedure],
-    priors: Priors,
-) -> Iterator[tuple[Procedure, float, list[Patch]]]:
-    """Plane by plane first. With several planes of a z-stack painted, then also across planes."""
-    flat = Learning(samples, settings, earlier, priors)
-    for procedure, fitness in flat.procedures():
-        yield (best := (procedure, fitness, flat.patches))
-    if settings.method == "paper" or not (
-        across := most_promising(procedure, flat.samples, flat.patches)
-    ):
-        return
-    solid = Learning(filtered(samples, across), settings, [*earlier, procedure], priors)
-    for last in solid.procedures():
-        yield best
-        other, own = last
-    if own > fitness + priors.across_price:
-        yield other.changed(across=across, provenance=procedure.provenance), own, solid.patches

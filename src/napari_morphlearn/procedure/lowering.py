@@ -10,7 +10,7 @@ from .chain import Chain, Splitting, channels_used, is_calibrated
 from .plan import PIXELS, REGION, Plan
 from .steps import assembly, scaling
 from .steps.base import Step
-from .steps.calibration import DARK_FIELD, Calibrate
+from .steps.calibration import Calibrate
 from .steps.framewise import Channel
 from .steps.grey import Mix, Threshold
 from .steps.mask import KeepSeeded
@@ -63,7 +63,7 @@ class _Lowering:
         field = (
             self.usable if calibration.knows_black else add_field(plan, self.pixels, self.usable)
         )
-        if calibration.channels[0].background >= DARK_FIELD:  # or else black is just background
+        if not calibration.is_dark:  # or else black is just background
             self.usable = field
         calibrated = plan.add(calibration, self.pixels, field)
         if "padding" in ignores and field != self.usable:

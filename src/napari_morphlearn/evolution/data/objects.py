@@ -7,6 +7,7 @@ from scipy.ndimage import find_objects
 from ...core.arrays import Array
 from ...morphology.objects import depths
 from ..priors import Priors
+from .shapes import deepest_of
 from .views import BACKGROUND, OBJECT, UNKNOWN, View
 
 _PAIRS = 12
@@ -30,9 +31,7 @@ def seam_view(view: View, rim: float, priors: Priors) -> View:
 
     outline = others_near(1)[1]
     depth = depths((objects > 0) & ~outline)
-    deepest = np.zeros(objects.max() + 1, np.float32)
-    np.maximum.at(deepest, objects.ravel(), depth.ravel())
-    width = rim * deepest[objects]
+    width = rim * deepest_of(objects, depth)
     seam = others_near(2 + round(float(width.max())))[0]
     truth = np.where(depth > width + 1.5, BACKGROUND, UNKNOWN).astype(np.uint8)
     truth[(outline & seam) | ((objects > 0) & (depth <= width))] = OBJECT

@@ -1,21 +1,19 @@
-"""What a gold's objects are like: how thick, how long, how solid and how flat."""
-
-from itertools import combinations
+"""What a gold's objects are like: how thick, how long and how solid."""
 
 import cv2
 import numpy as np
+from scipy.ndimage import find_objects
 
 from ...core.arrays import Array
 from ...core.tiles import Window
-from ...morphology.grey import smooth
 from ...morphology.labelling import all_objects
 from ...morphology.objects import label, radius_of, shape_measure, tabulate
-from .views import OBJECT, UNKNOWN, View
+from .views import OBJECT, View
 
 _LINES = 2.5  # lines spread more than this, against 1 for a disc
 _THIN = 4  # and are less deep, in pixels
 LARGEST_SQUARE = 48  # pixels a side. A larger one would show nothing more.
-_INSIDE = 2  # pixels from an outline, past which a level is the phase's own
+RARE = 0.025  # objects that cover less are defects: they never fill a field
 
 
 def window_at(centre: Array, side: int, shape: tuple[int, ...]) -> Window:
@@ -35,6 +33,19 @@ def least_radius(labels: Array, objects: Array | None = None) -> float:
     """The `radius_of` the class whose objects are the thinnest. Numbered `objects` count apart."""
     apart = labels if objects is None else labels * all_objects(objects, apart=True)
     return max(1, min(radius_of(apart == value) for value in np.unique(labels[labels > 0])))
+
+
+def length_of(view: View) -> float:
+    """The longer side of the box, for the longer of the numbered objects."""
+    boxes = filter(None, find_objects(view.objects))
+    return float(np.quantile([max(side.stop - side.start for side in box) for box in boxes], 0.8))
+
+
+def deepest_of(objects: Array, depth: Array) -> Array:
+    """For each pixel, the greatest depth in its numbered object."""
+    deepest = np.zeros(objects.max() + 1, np.float32)
+    np.maximum.at(deepest, objects.ravel(), depth.ravel())
+    return deepest[objects]
 
 
 def largest_square(mask: Array) -> Window | None:
@@ -58,24 +69,3 @@ def elongation_of(view: View) -> float:
     count, pieces = label(mask)
     table = tabulate(mask, pieces, count, moments=True)
     return float(np.median(shape_measure(table, "elongation")[pieces[mask]]))
-
-
-def spread_of_phases(view: View) -> float:
-    """How much the levels inside two labels vary, as a share of the gap between them.
-
-    It is that of the worst pair, and infinite if a label has no inside.
-    """
-    levels = np.dstack([smooth(own.copy(), _INSIDE) for own in np.moveaxis(view.pixels, -1, 0)])
-    phases = []
-    for value in range(view.labels.max() + 1):
-        mask = (view.labels == value) & (view.truth != UNKNOWN)
-        if mask.any():
-            inside = cv2.erode(mask.view(np.uint8), None, iterations=_INSIDE) > 0
-            if not inside.any():
-                return np.inf
-            phases.append(np.quantile(levels[inside][::3], [0.16, 0.5, 0.84], axis=0))
-    spreads = [
-        np.linalg.norm(a[2] - a[0] + b[2] - b[0]) / 4 / (np.linalg.norm(a[1] - b[1]) + 1)
-        for a, b in combinations(phases, 2)
-    ]
-    return float(max(spreads, default=np.inf))

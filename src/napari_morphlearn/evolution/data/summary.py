@@ -17,11 +17,10 @@ from ...morphology.missing import continue_outwards, flat_black
 from ...procedure.lowering import captions_step
 from ...procedure.steps.calibration import DARK_FIELD, Calibrate, ChannelSummary
 from .samples import Patch
-from .shapes import largest_square
+from .shapes import RARE, largest_square
 
 _OUTLIERS = 0.01  # of the pixels at each end, such as dust or a scale bar, lie outside the range
 _SAMPLED = 100_000  # pixels of a label, which tell its range well enough
-_DEFECTS = 0.025  # objects that cover less are defects, and a flat, straight mark may be one
 _TYPICAL = 64  # blocks kept of each image: enough that nearly every other is like one of them
 _FLOORS = {True: -0.05, False: -0.5}  # the lowest level that is kept, by whether the field is dark
 _MOST_SCALE = 128 * NOISE  # levels for the range of an image that has no noise to speak of
@@ -110,7 +109,7 @@ def levels_of(patch: Patch, calibration: Calibrate) -> Array:
     return continue_outwards(levels, patch.usable)
 
 
-def looks_of(
+def fields_of(
     golds: Sequence[Patch], levels: Sequence[Array], calibration: Calibrate
 ) -> dict[str, Any]:
     """The fields of a procedure that say what else its training images were like."""
@@ -121,7 +120,7 @@ def looks_of(
     radii = [round(max(1, typical_radius(mask)), 1) for mask in masks if mask.any()]
     specimens = (captions_step(calibration).run(None, own) for own in levels)
     are_drawn = any(own is not None and mask[~own].any() for own, mask in zip(specimens, masks))
-    are_defects = masks[0].mean() < _DEFECTS
+    are_defects = masks[0].mean() < RARE  # and a flat, straight mark may be one
     return {
         "gains": (float(f"{min(gains):.3g}"), float(f"{max(gains):.3g}")),
         "radii": (1 if are_defects else min(radii), max(radii)),  # any surface has small marks

@@ -1,5 +1,6 @@
 """Variations of the gold samples. A procedure that fits them all carries over to new images."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -10,14 +11,22 @@ from skimage.morphology import skeletonize
 
 from ...core.arrays import Array
 from ...morphology.exposure import CEILING
-from ...morphology.intensity import NOISE
 from ...morphology.objects import label
-from ...procedure.steps.calibration import DARK_FIELD, Calibrate
+from ...procedure.steps.calibration import Calibrate
 from ..priors import Priors
 from .shapes import LARGEST_SQUARE, largest_square, object_radius, window_at
+from .traits import Traits
 from .views import BACKGROUND, OBJECT, UNKNOWN, View
 
 _COPIES = 12  # tries to fill a field
+_CROWDED = 1, 3, 5  # the variations of a dark field that are filled with copies,
+_CROWDED_SIZE = 0.7  # which are smaller, as crowded cells are
+_WITH_SEAMS = 3, 7, 11  # the variations that show a mosaic. With more, flat phases lose area.
+_THICKENINGS = {
+    2: 3,
+    5: 2,
+    8: 3,
+}  # times, by variation: enough to tell a filter that follows the width
 
 
 def _by_channel(pixels: Array, result: Array) -> Array:
@@ -81,16 +90,6 @@ def _bent(view: View, rng: np.random.Generator, priors: Priors) -> View:
     return _warped(view, y, x)
 
 
-def _pasted(view: View, copy: View, pixels: Array, inside: Array) -> View:
-    """With new pixels, and with what is known of the copy's pixels `inside`."""
-    known = {
-        name: np.where(inside, getattr(copy, name), getattr(view, name))
-        for name in ("truth", "classes", "trust")
-        if getattr(view, name) is not None
-    }
-    return replace(view, pixels=pixels, objects=None, stated=None, **known)
-
-
 def _crowded(view: View, share: float, rng: np.random.Generator) -> View:
     """Bright objects on a dark field, with shifted copies of them in the free places."""
     count, pieces = label(view.truth == OBJECT)
@@ -107,43 +106,45 @@ def _crowded(view: View, share: float, rng: np.random.Generator) -> View:
         free[np.concatenate([pieces[[0, -1]].ravel(), pieces[:, [0, -1]].ravel()])] = False
         added = free[roll(owners)]
         pixels = np.where(added[..., None], np.maximum(view.pixels, copy.pixels), view.pixels)
-        view = _pasted(view, copy, pixels, added & (copy.truth == OBJECT))
+        known = {
+            name: np.where(added & (copy.truth == OBJECT), getattr(copy, name), getattr(view, name))
+            for name in ("truth", "classes", "trust")
+            if getattr(view, name) is not None
+        }
+        view = replace(view, pixels=pixels, **known)
     return view
 
 
-def _relit(
-    view: View, number: int, calibration: Calibrate, rng: np.random.Generator, priors: Priors
+def relit(
+    view: View,
+    calibration: Calibrate,
+    rng: np.random.Generator,
+    priors: Priors,
+    hazy: bool = False,
+    seams: bool = False,
 ) -> View:
-    """In other light, as far as calibration may leave it; in turn sharp, blurred and noisy."""
-    channels, scale = calibration.references[-view.pixels.shape[-1] :], calibration.scale
+    """In other light, as far as calibration may leave it. `seams` are those of a mosaic."""
+    channels = calibration.references[-view.pixels.shape[-1] :]
+    scale = calibration.scale
     black = lowest = np.array([-scale * channel.background for channel in channels], np.float32)
     pixels = view.pixels.astype(np.float32)
-    dark = calibration.channels[0].background < DARK_FIELD
-    if dark and number % 2:
+    if hazy:
         spread = _by_channel(pixels, cv2.GaussianBlur(pixels, (0, 0), rng.uniform(4, 20)))
         pixels += priors.haze * rng.uniform(0.3, 1) * (spread + rng.uniform(0, scale / 8))
-    if number % 3 == 1 and priors.blur:
-        sigma = priors.blur * rng.uniform(0.5, 1)
-        pixels = _by_channel(pixels, cv2.GaussianBlur(pixels, (0, 0), sigma))
-    if number % 3 == 2:
-        pixels += rng.standard_normal(pixels.shape, np.float32) * (
-            NOISE * priors.noise * rng.uniform(0.4, 1)
-        )
     field = rng.standard_normal((3, 3), np.float32) * (priors.shading * rng.random())
     shade = cv2.resize(field, view.truth.shape[::-1], interpolation=cv2.INTER_CUBIC)
-    if number % 4 == 3 and priors.seams:  # with the seams of a mosaic's tiles
+    if seams:
         shade = np.roll(shade, tuple(rng.integers(shade.shape)), axis=(0, 1))
         black = black - np.float32(priors.seams * scale)
     pixels += shade[..., None] * (pixels - black)
-    octaves = priors.octaves_of_glow if dark else priors.octaves_of_gain
+    octaves = priors.octaves_of_glow if calibration.is_dark else priors.octaves_of_gain
     gain, offset = rng.uniform(-1, 1, 2)
     hue, tint = rng.uniform(-1, 1, (2, len(channels))) * priors.octaves_of_hue
     pixels *= np.float32(2 ** (octaves * gain + hue))
     pixels += np.float32(scale * (priors.offset * offset + tint / 5))
     floors = lowest + np.array([scale * channel.floor for channel in channels], np.float32)
-    return replace(
-        view, pixels=np.rint(pixels.clip(floors, lowest + CEILING * scale)).astype(np.int16)
-    )
+    levels = np.rint(pixels.clip(floors, lowest + CEILING * scale)).astype(np.int16)
+    return replace(view, pixels=levels, painted=False)
 
 
 def _a_place_of(view: View, number: int, rng: np.random.Generator) -> Array:
@@ -175,52 +176,61 @@ def _extremes(view: View) -> list[View]:
     return [view.cropped(square) for square in squares if square]
 
 
-def _variation(
-    source: View, number: int, bent: bool, rng: np.random.Generator, priors: Priors
-) -> View:
-    """A crop with objects in it. Its size rises with its number."""
-    scale = 2 ** (priors.octaves_of_size * ((2 * number + 1) / priors.variations - 1))
-    view = resized(
-        crop_of_objects(source, round(priors.variation_side / scale), rng, number), scale
-    )
-    times = dict(zip((2, 5), priors.thickenings)).get(number)
-    if view.empty or (radius := object_radius(view)) >= priors.bent_radius:
-        return view
-    if times and radius < priors.thin_radius:
-        view = _thickened(view, times, radius)
-    return _bent(view, rng, priors) if bent else view
+def sized_variations(
+    golds: list[View], count: int, side: int, octaves: float, rng: np.random.Generator
+) -> Iterator[View]:
+    """Crops with objects in them, from the smallest size to the largest."""
+    for number in range(count):
+        scale = 2 ** (octaves * ((2 * number + 1) / count - 1))
+        crop = crop_of_objects(golds[number % len(golds)], round(side / scale), rng, number)
+        if not (view := resized(crop, scale)).empty:
+            yield view
+
+
+def _small_crops(gold: View, rng: np.random.Generator, priors: Priors) -> Iterator[View]:
+    """Those in which a filter that depends on the frame goes wrong."""
+    rim = priors.crop_rim
+    side = min(priors.crop_side, max(4 * rim, min(gold.truth.shape) // 3))
+    for number in range(priors.crops):
+        crop = crop_of_objects(gold, side, rng, number)
+        inside = crop.truth[rim:-rim, rim:-rim]
+        if (inside == OBJECT).any():
+            truth = np.pad(inside, rim, constant_values=UNKNOWN)
+            yield replace(crop, truth=truth, weight=priors.crop_weight)
 
 
 def grey_variations(
-    painted: list[View], calibration: Calibrate, rng: np.random.Generator, priors: Priors
+    painted: list[View],
+    calibration: Calibrate,
+    traits: Traits,
+    rng: np.random.Generator,
+    priors: Priors,
 ) -> list[View]:
-    sources, views = [view for view in painted if not view.empty], []
-    dark = calibration.channels[0].background < DARK_FIELD
-    has_clean = len(sources) < len(painted)
-
-    def add(view: View, number: int, weight: float) -> None:
-        relit = _relit(view, number, calibration, rng, priors)
-        views.append(replace(relit, weight=weight, painted=False))
-
-    for number in range(priors.variations):
-        view = _variation(sources[number % len(sources)], number, has_clean, rng, priors)
-        if not view.empty:
-            crowd = dark and number in (1, 3) and priors.crowding
-            add(_crowded(resized(view, 0.7), priors.crowding, rng) if crowd else view, number, 1)
-    for view in painted:
-        if view.empty and (view.truth == BACKGROUND).any():
-            add(view, 0, priors.clean_weight)
-    if priors.extremes_weight and (sources[0].truth == OBJECT).mean() > priors.extremes_share:
-        for view in _extremes(sources[0]):
-            add(view, 0, priors.extremes_weight)
-        side = min(priors.crop_side, max(4 * priors.crop_rim, min(sources[0].truth.shape) // 3))
-        for number in range(priors.crops):
-            crop = crop_of_objects(sources[0], side, rng, number)
-            inside = crop.truth[(slice(priors.crop_rim, -priors.crop_rim),) * 2]
-            if (inside == OBJECT).any():
-                truth = np.pad(inside, priors.crop_rim, constant_values=UNKNOWN)
-                add(replace(crop, truth=truth), 0, priors.crop_weight)
-    return views
+    golds = [view for view in painted if not view.empty]
+    clean = [view for view in painted if view.empty and (view.truth == BACKGROUND).any()]
+    # Only contrast with a plain ground outlasts a seam. Several phases need their levels.
+    is_plain = traits.is_flat or (calibration.is_dark and not traits.are_defects)
+    has_seams = is_plain and golds[0].classes is None
+    side = priors.variation_side
+    sized = sized_variations(golds, priors.variations, side, priors.octaves_of_size, rng)
+    views = []
+    for number, view in enumerate(sized):
+        radius = object_radius(view)
+        if radius < priors.thin_radius and number in _THICKENINGS:
+            view = _thickened(view, _THICKENINGS[number], radius)
+        if clean and radius < priors.bent_radius:
+            view = _bent(view, rng, priors)
+        if calibration.is_dark and number in _CROWDED:
+            view = _crowded(resized(view, _CROWDED_SIZE), priors.crowding, rng)
+        hazy = calibration.is_dark and number % 2 == 1
+        seams = has_seams and number in _WITH_SEAMS
+        views.append(relit(replace(view, weight=1), calibration, rng, priors, hazy, seams))
+    others = [replace(view, weight=priors.clean_weight) for view in clean]
+    if not traits.is_rare:
+        weight = priors.flat_extremes_weight if traits.is_flat else priors.extremes_weight
+        others += [replace(view, weight=weight) for view in _extremes(golds[0])]
+        others += _small_crops(golds[0], rng, priors)
+    return views + [relit(view, calibration, rng, priors) for view in others]
 
 
 def mask_variations(painted: list[View], rng: np.random.Generator) -> list[View]:

@@ -10,7 +10,8 @@ from ...procedure.steps.base import Step
 from ...procedure.steps.calibration import Calibrate
 from ..cache import ResultCache
 from ..data.shapes import elongation_of
-from ..data.views import OBJECT, View
+from ..data.traits import Traits
+from ..data.views import View
 from ..genetic import Candidate, generations
 from ..priors import Priors
 from ..settings import SearchSettings
@@ -32,54 +33,46 @@ def _limits_length(step: Step, priors: Priors) -> bool:
     return too_long or isinstance(step, g.Spots)
 
 
-def scarcity_of(views: Sequence[View], priors: Priors) -> float:
-    """1 where the gold has few object pixels, so that gains are mostly luck. It falls with more."""
-    area = sum(np.count_nonzero(view.truth == OBJECT) for view in views if view.painted)
-    return min(1.0, priors.luck_area / max(1, area))
-
-
 class ChainSearch:
     def __init__(
         self,
         views: list[View],
         thresholds: ThresholdFinder,
         calibration: Calibrate,
+        traits: Traits,
         cache: ResultCache,
         priors: Priors,
     ) -> None:
-        self.views, self.calibration, self.cache, self.priors = views, calibration, cache, priors
-        self.first = next(view for view in views if not view.empty)
-        self.thresholds, self.screening = (
-            thresholds,
-            ThresholdFinder([self.first], priors),
-        )
-        self.sparse = (self.first.truth == OBJECT).mean() < priors.damping_share
+        self.views = views
+        self.thresholds = thresholds
+        self.calibration = calibration
+        self.traits = traits
+        self.cache = cache
+        self.priors = priors
+        self.first = views[0]
+        self.screening = ThresholdFinder([self.first], priors)
         self.lines = (
-            self.thresholds.clean.any()
-            and self.sparse
+            thresholds.clean.any()
+            and traits.is_sparse
             and self.first.trust is None
             and elongation_of(self.first) > priors.line_elongation
         )
-        self.scarcity = float(np.sqrt(scarcity_of(views, priors)))
 
     def cost_of(self, genome: Filters, score: float) -> float:
         """Steps pay more if the fit is poor and little is painted: gains are then mostly luck."""
         priors = self.priors
-        luck = (1 - score) * self.scarcity
-        shares: dict[type[Step], float] = {
-            g.Invert: 0,
-            g.Smooth: priors.light_step,
-            g.TrimFlanks: priors.light_step,
-            g.AgainstTexture: priors.adaptive_step if self.sparse else priors.dense_damping,
-            g.Logarithm: priors.adaptive_step if genome.invert else priors.bright_logarithm,
-        }
-        count = sum(shares.get(type(step), 1) for step in genome.steps)
+        count: float = len(genome._replace(invert=None, denoise=None).steps)
+        count += priors.raw_prices * (genome.denoise is None)
         if self.lines:
             count += priors.length_limit * sum(_limits_length(s, priors) for s in genome.steps)
-        if not self.sparse:
-            count += priors.wide_chain * far_looks(genome, self.first, priors)
-        cost = count * (priors.step_price + priors.luck_price * luck)
-        return cost if genome.denoise else cost + priors.raw_price
+        if genome.invert and genome.logarithm:
+            count -= priors.adaptive_rebate
+        if not self.traits.is_sparse:
+            count += far_looks(genome, self.first, priors)
+        elif genome.damp:
+            count -= priors.adaptive_rebate
+        luck = (1 - score) * self.traits.scarcity**0.5
+        return count * (priors.step_price + priors.luck_price * luck)
 
     def evaluate(self, genome: Filters, leader: Candidate | None) -> Candidate:
         run = self.cache.grey_runner(genome.steps)
@@ -129,5 +122,5 @@ class ChainSearch:
             for drop in (0, 2, 4, 6)
         ]
         seeds += self._library()
-        patience = round(settings.patience * self.scarcity)
+        patience = round(settings.patience * self.traits.scarcity**0.5)
         return generations(slots, self.evaluate, seeds, settings, rng, patience)

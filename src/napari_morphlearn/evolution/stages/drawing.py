@@ -45,8 +45,7 @@ def plain_threshold(views: list[View], priors: Priors) -> list[Step]:
     for channel in [None, *channel_choices(views[0].pixels.shape[-1])]:
         for invert in None, INVERT:
             steps = Filters(channel=channel, invert=invert).steps
-            at, dice = thresholds.plain(
-                [run_grey(steps, view.pixels) for view in views], margin=False
-            )
+            results = [run_grey(steps, view.pixels) for view in views]
+            at, dice = thresholds.plain(results, margin=False)
             options.append((dice, [*steps, Threshold(low=LEVELS[at], high=LEVELS[at])]))
     return max(options, key=lambda option: option[0])[1]

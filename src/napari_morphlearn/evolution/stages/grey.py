@@ -1,11 +1,10 @@
-"""The search for grey or colour images: the clues that earn their place, and a tidy mask."""
+"""The search for grey or colour images: the clues that earn their place."""
 
 import itertools
 import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -13,18 +12,18 @@ from ...core.arrays import Array
 from ...core.threads import spread
 from ...procedure.lowering import score_steps
 from ...procedure.steps.base import Step
-from ...procedure.steps.calibration import DARK_FIELD, Calibrate
+from ...procedure.steps.calibration import Calibrate
 from ...procedure.steps.rule import MAX_BRANCHES, Branch
 from ..cache import ResultCache
-from ..data.shapes import object_radius, spread_of_phases
+from ..data.traits import Traits
 from ..data.variations import grey_variations
 from ..data.views import View
 from ..priors import Priors
 from ..settings import SearchSettings
-from .chain import ChainSearch, scarcity_of
+from .chain import ChainSearch
 from .competition import classes_found, competing
 from .genes import Filters
-from .mask import Chains, MaskGenome, MaskSearch, mask_steps
+from .mask import Chains
 from .rule import RuleSearch
 from .thresholds import ThresholdFinder
 
@@ -53,25 +52,15 @@ class GreySearch:
         self.settings = settings
         self.priors = priors
         self.rng = np.random.default_rng(settings.seed)
-        is_dark = calibration.channels[0].background < DARK_FIELD
-        most_spread = priors.flat_spread_if_dark if is_dark else priors.flat_spread
-        is_thin = object_radius(golds[0]) < priors.thin_objects
-        is_rare = (golds[0].labels > 0).mean() < priors.extremes_share
-        are_defects = is_thin or is_rare
-        self.is_flat = not are_defects and spread_of_phases(golds[0]) < most_spread
-        # Only filters of one width tell defects from a seam, and only wide ones tell textures.
-        if are_defects or not (self.is_flat or is_dark):
-            priors = replace(priors, seams=0)
-        if are_defects or (self.is_flat and classes > 1):
-            priors = replace(priors, octaves_of_size=priors.octaves_of_fine)
-        varied = grey_variations(golds, calibration, np.random.default_rng(settings.seed), priors)
-        if self.is_flat:
+        self.traits = Traits.of(golds, calibration, priors)
+        varied = grey_variations(golds, calibration, self.traits, self.rng, priors)
+        self._luck = self.traits.scarcity * self.traits.thinness**2
+        self._price = priors.clue_price + priors.clue_luck_price * self._luck
+        if self.traits.is_flat:
             golds = [replace(gold, weight=gold.weight * priors.flat_weight) for gold in golds]
+            self._price += priors.flat_clue_price
         self.views = golds + varied
-
-    @cached_property
-    def _thresholds(self) -> ThresholdFinder:
-        return ThresholdFinder(self.views, self.priors)
+        self._thresholds = ThresholdFinder(self.views, priors)
 
     def _results(self, steps: Sequence[Step]) -> list[Array]:
         return spread(self.cache.grey_runner(steps), self.views)
@@ -79,17 +68,6 @@ class GreySearch:
     def _priced(self, steps: Sequence[Sequence[Step]], score: float) -> Chains:
         """Each clue has to gain its price. A plain chain of filters is one clue."""
         return Chains(steps, score - self._price * _clues(steps))
-
-    @property
-    def _price(self) -> float:
-        price = self.priors.flat_clue_price if self.is_flat else self.priors.clue_price
-        return price + self.priors.clue_luck_price * self._scarcity
-
-    @cached_property
-    def _scarcity(self) -> float:
-        """Most pixels of a thin object lie on its outline, where the gold is least sure."""
-        thinness = min(1.0, self.priors.thin_objects / object_radius(self.views[0]))
-        return scarcity_of(self.views, self.priors) * thinness**2
 
     def run(self, earlier: Sequence[Sequence[Step]]) -> Iterator[Chains]:
         """Yield the best so far."""
@@ -100,7 +78,7 @@ class GreySearch:
         candidates = []
         if self.classes == 1:
             search = ChainSearch(
-                self.views, self._thresholds, self.calibration, self.cache, self.priors
+                self.views, self._thresholds, self.calibration, self.traits, self.cache, self.priors
             )
             chains = [steps for steps in earlier if not isinstance(steps[0], Branch)]
             for chain in search.run(chains, self.settings, self.rng):
@@ -120,8 +98,6 @@ class GreySearch:
         if isinstance(best.steps[0][0], Branch):
             best = self._cut([score_steps(steps) for steps in best.steps], final=True)
         yield best
-        if self.classes == 1:
-            yield from self._tidied(best, earlier)
 
     def _rule_search(self, views: list[View]) -> RuleSearch:
         return RuleSearch(views, self.classes, self.calibration, self.cache, self.rng, self.priors)
@@ -133,7 +109,7 @@ class GreySearch:
         search.add(first)
         most = min(priors.branches + priors.branches_per_class * (self.classes - 1), MAX_BRANCHES)
         broods = math.ceil(self.settings.patience / priors.tries_a_brood)
-        smoothing = 1 if self.is_flat else priors.score_smoothing
+        smoothing = 1 if self.traits.is_flat else priors.score_smoothing
         growing = search.run(most, seeds, min(broods, self.settings.generations - 1))
         for is_last in itertools.chain([False] * (self.classes > 1), growing):
             if is_last or len(search.chosen) in _LENGTHS:
@@ -144,7 +120,7 @@ class GreySearch:
     def _fittest(self, candidates: Sequence[Chains]) -> Chains:
         """For flat phases, the fittest of those with few clues."""
         priors = self.priors
-        if self.is_flat:
+        if self.traits.is_flat:
             dice = [self._dice_on_golds(candidate.steps) for candidate in candidates]
             candidates = [
                 candidate
@@ -171,17 +147,8 @@ class GreySearch:
         if self.classes > 1:
             scores = [self._results(rule) for rule in rules]
             return self._priced(*competing(rules, scores, self.views, final, self.priors))
-        drops = round(self.priors.rule_drops * math.sqrt(self._scarcity)) if final else 0
+        drops = round(self.priors.rule_drops * math.sqrt(self._luck)) if final else 0
         results = self._results(rules[0])
         cuts = (self._thresholds.cut(results, drop) for drop in range(1 + drops))
         cut, score = max(cuts, key=lambda each: each[1])
         return self._priced([[*rules[0], *cut]], score)
-
-    def _tidied(self, best: Chains, earlier: Sequence[Sequence[Step]]) -> Iterator[Chains]:
-        front = best.steps[0]
-        found = self._results(front)
-        masks = [replace(view, pixels=own > 0) for view, own in zip(self.views, found)]
-        search = MaskSearch(masks, False, self.priors)
-        untidied = search.evaluate(MaskGenome(), None).fitness
-        for tail in search.run([mask_steps(steps) for steps in earlier], self.settings, self.rng):
-            yield Chains([[*front, *tail.steps]], best.fitness + max(0, tail.fitness - untidied))

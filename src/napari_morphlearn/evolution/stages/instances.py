@@ -9,7 +9,7 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.threads import spread
 from ...morphology.labelling import all_objects
-from ...morphology.objects import MEASURES, SURE, object_features, tabulate_scores
+from ...morphology.objects import MEASURES, SURE, label, near, object_features, tabulate_scores
 from ...procedure.run import run_steps
 from ...procedure.steps.base import Step
 from ...procedure.steps.calibration import Calibrate
@@ -17,8 +17,8 @@ from ...procedure.steps.objects import ClassifyObjects
 from ...procedure.steps.rule import Compete
 from ..cache import ResultCache
 from ..data.objects import pushed_together, seam_view
-from ..data.shapes import least_radius
-from ..data.variations import crop_of_objects, grey_variations, resized
+from ..data.shapes import least_radius, length_of
+from ..data.variations import crop_of_objects, relit, resized, sized_variations
 from ..data.views import BACKGROUND, OBJECT, UNKNOWN, View
 from ..priors import Priors
 from ..settings import SearchSettings
@@ -28,6 +28,9 @@ from .rule import RuleSearch
 from .split import SplitGenome, Trial, search_split, tidying_for, watershed_for
 
 _DRAWING_SIZES = 0.55, 1.4  # at which a drawing's objects are also split
+_RADII_A_SIDE = 12  # of the objects: the least side of a view that shows some of them touching
+_DEPTH_A_LENGTH = 0.7  # the watershed looks past the middle of the longer objects
+_WIDEST = 520  # pixels a side, of a variation
 _MOST_PIXELS = 800_000  # of the views themselves that a candidate is scored on
 
 
@@ -59,6 +62,8 @@ class ObjectSearch:
         self.priors = priors
         self.rng = np.random.default_rng(settings.seed)
         self.radius = least_radius(self.views[0].labels, self.views[0].objects)
+        depth = _DEPTH_A_LENGTH * length_of(self.views[0]) / self.radius
+        self._plain = SplitGenome(depth=max(SplitGenome().depth, depth))
         self._classifier = []
         if classes > 1:
             scores = classes if calibration else 0
@@ -66,14 +71,15 @@ class ObjectSearch:
 
     def first(self) -> Parting:
         """What serves until the mask is learnt. Each object has the class that scores most."""
-        return Parting([], [watershed_for(SplitGenome(), self.radius), *self._classifier])
+        return Parting([], [watershed_for(self._plain, self.radius), *self._classifier])
 
     def run(self, chains: Sequence[Sequence[Step]]) -> Iterator[Parting]:
         """Yield the best so far, for the mask that these chains give."""
         varied = self._variations()
         rules = self._seam_rules(varied)
         trials = self._trials(chains, rules, varied)
-        for best in search_split(trials, rules, self.radius, self.settings, self.rng, self.priors):
+        search = self.settings, self.rng, self.priors
+        for best in search_split(trials, rules, self.radius, self._plain, *search):
             tidying = tidying_for(best.genome, self.radius)
             yield Parting(tidying, [*best.steps, *self._classifier])
         if self._classifier:
@@ -94,22 +100,18 @@ class ObjectSearch:
         return all_objects(labels, apart=Compete(background=False) in chains[0])
 
     def _variations(self) -> list[View]:
-        """Wider ones than the mask was learnt on, so that it has the flaws of new images."""
+        """Of more sizes than the mask was learnt on, so that it has the flaws of new images."""
         if self.calibration is None:
             return [resized(self.views[0], scale) for scale in _DRAWING_SIZES]
         priors = self.priors
-        wider = replace(
-            priors,
-            extremes_weight=0,
-            crowding=0,
-            variations=priors.split_variations,
-            variation_side=min(max(priors.variation_side, round(8 * self.radius)), 400),
-            octaves_of_size=priors.split_octaves,
-            octaves_of_gain=priors.octaves_of_gain * priors.split_harshness,
-            offset=priors.offset * priors.split_harshness,
-            noise=priors.noise * priors.split_harshness,
-        )
-        return grey_variations(self.views, self.calibration, self.rng, wider)
+        side = min(max(priors.variation_side, round(_RADII_A_SIDE * self.radius)), _WIDEST)
+        count = priors.split_variations
+        sized = sized_variations(self.views, count, side, priors.split_octaves, self.rng)
+        views = []
+        for number, view in enumerate(sized):
+            hazy = self.calibration.is_dark and number % 2 == 1
+            views.append(relit(replace(view, weight=1), self.calibration, self.rng, priors, hazy))
+        return views
 
     def _seam_rules(self, varied: list[View]) -> list[list[Step]]:
         """Rules whose scores are high on seams: thin ones, and ones that leave just the cores."""
@@ -139,15 +141,21 @@ class ObjectSearch:
             mask = self._mask(chains, view)
             return Trial(mask, view.objects, view.truth != UNKNOWN, seams, view.weight, stated)
 
-        side = max(round((_MOST_PIXELS / len(self.views)) ** 0.5), round(8 * self.radius))
+        side = max(
+            round((_MOST_PIXELS / len(self.views)) ** 0.5), round(_RADII_A_SIDE * self.radius)
+        )
         trials = spread(trial, [self._telling_part(view, side) for view in self.views])
         if any(own.stated is not None for own in trials):
             return trials  # the user has said how objects touch
         trials += spread(trial, varied)
         pairs = pushed_together(trials[0].objects, self.rng)
-        for sized in (pairs, pairs[::2, ::2]) if self.priors.pairs_weight else ():
+        # The more of the gold's own objects touch, the less the pairs count: they show no seams.
+        apart = (label(near(trials[0].objects > 0, 1))[0] - 1) / (
+            len(np.unique(trials[0].objects)) - 1
+        )
+        for sized in pairs, pairs[::2, ::2]:
             everywhere = np.ones(sized.shape, bool)
-            trials.append(Trial(sized > 0, sized, everywhere, weight=self.priors.pairs_weight))
+            trials.append(Trial(sized > 0, sized, everywhere, weight=min(apart, 1)))
         return trials
 
     def _telling_part(self, view: View, side: int) -> View:

@@ -1,4 +1,4 @@
-"""The search for the binary part of a chain: clean-up, picking objects, the paper's stages."""
+"""The search for steps on a mask: for drawings, and for the paper method."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...morphology.objects import label
 from ...procedure.run import run_grey, run_steps
 from ...procedure.steps import mask as m
 from ...procedure.steps.base import Step
@@ -23,6 +22,7 @@ from .counting import agreement
 from .drawing import ink_of, plain_threshold
 
 _HOLES = Ordinal([16, 64, 256, 1024, 4096, 65_536])
+_PATIENCE = 4  # times the usual: steps on a mask are quick to try, and there are many
 _REPEATS = Ordinal([1, 2, 3, 4, 6, 8, 10, 12, 16, 20])
 
 
@@ -34,7 +34,7 @@ class Chains:
     fitness: float
 
 
-def mask_steps(steps: Sequence[Step]) -> list[Step]:
+def _mask_steps(steps: Sequence[Step]) -> list[Step]:
     return [s for s in steps if s.takes == s.gives == "mask" and not isinstance(s, m.KeepSeeded)]
 
 
@@ -49,30 +49,22 @@ class MaskGenome(NamedTuple):
 
 
 class MaskSearch:
-    """On a drawing any element may help. On a grey image's mask, only small ones are tried."""
+    """Steps that turn a drawing's ink into its gold: mending, and picking out objects."""
 
-    def __init__(self, views: list[View], drawing: bool, priors: Priors) -> None:
-        self.views, self.drawing = views, drawing
+    def __init__(self, views: list[View], priors: Priors) -> None:
+        self.views = views
         self.priors = priors
-        self.cost = priors.drawing_step_price if drawing else priors.mask_step_price
         self.cache = ResultCache()
         self.objects = [view.truth == OBJECT for view in views]
         self.known = [view.truth != UNKNOWN for view in views]
         self.wanted = [np.count_nonzero(objects) for objects in self.objects]
-        self.pickers: list[Step] = []
-        count = sum(label(view.truth == OBJECT)[0] - 1 for view in views if view.painted)
-        if drawing or count >= priors.objects_for_bounds:
-            self.pickers += selectors.bounds(views)
-        if drawing:
-            self.pickers += selectors.hit_or_miss([view for view in views if view.painted])
+        painted = [view for view in views if view.painted]
+        self.pickers: list[Step] = [*selectors.bounds(views), *selectors.hit_or_miss(painted)]
         families: list[Gene] = [RecordGene(m.FillHoles, {"max_area": _HOLES})]
         for kind in m.Close, m.Open, m.Dilate, m.Erode:
-            large = drawing and kind in (m.Close, m.Open)
-            named = elements.ANY if large else elements.SMALL
+            named = elements.ANY if kind in (m.Close, m.Open) else elements.SMALL
             families.append(RecordGene(kind, {"element": named}))
-            if drawing:
-                free: dict[str, Gene] = {"element": elements.Pattern(), "repeats": _REPEATS}
-                families.append(RecordGene(kind, free))
+            families.append(RecordGene(kind, {"element": elements.Pattern(), "repeats": _REPEATS}))
         if self.pickers:
             families += [Ordinal(self.pickers)] * 2
         self.slots = dict.fromkeys(MaskGenome._fields, Choice(families, 0.4))
@@ -82,11 +74,7 @@ class MaskSearch:
         for step in filter(None, genome):
             steps += [step, m.KeepSeeded()] if isinstance(step, m.HitOrMiss) else [step]
         learnt = sum(bool(step.element.rows) for step in steps if isinstance(step, m.Morph))
-        cost = self.cost * (len(steps) + learnt)
-        if not self.drawing:  # bounds drawn round a few objects seldom hold for others
-            cost += self.priors.bounds_price * sum(
-                isinstance(step, m.KeepObjects) for step in steps
-            )
+        cost = self.priors.drawing_step_price * (len(steps) + learnt)
         sized = any(isinstance(step, m.HitOrMiss) for step in steps)
         run, scores, weights = self.cache.runner(steps), [], []
         for i, view in enumerate(self.views):
@@ -114,15 +102,14 @@ class MaskSearch:
         recipes += [[step] for step in self.pickers]
         recipes += [[kind(element=disc(1))] for kind in (m.Dilate, m.Erode, m.Open)]
         recipes += [[m.Close(element=disc(2))], [m.Open(element=disc(3))]]
-        if self.drawing:
-            fill = m.FillHoles(max_area=65_536)
-            for radius in elements.BOX_RADII[1:]:
-                recipes.append([m.Close(element=Element(shape="square", radius=radius))])
-            for radius in elements.DISC_RADII[1:]:
-                close = m.Close(element=disc(radius))
-                recipes += [[close], [close, fill], [m.Open(element=disc(radius))]]
+        fill = m.FillHoles(max_area=65_536)
+        for radius in elements.BOX_RADII[1:]:
+            recipes.append([m.Close(element=Element(shape="square", radius=radius))])
+        for radius in elements.DISC_RADII[1:]:
+            close = m.Close(element=disc(radius))
+            recipes += [[close], [close, fill], [m.Open(element=disc(radius))]]
         seeds = [MaskGenome(**fill_slots(self.slots, steps)) for steps in recipes]
-        patience = settings.patience * 4 if self.drawing else settings.patience // 8
+        patience = settings.patience * _PATIENCE
         return generations(self.slots, self.evaluate, seeds, settings, rng, patience)
 
 
@@ -147,8 +134,8 @@ def search_masks(
         if settings.method == "paper":
             tails = search_paper(masks, settings, rng)
         else:
-            search = MaskSearch(masks + mask_variations(masks, rng), True, priors)
-            tails = search.run([mask_steps(steps) for steps in earlier], settings, rng)
+            search = MaskSearch(masks + mask_variations(masks, rng), priors)
+            tails = search.run([_mask_steps(steps) for steps in earlier], settings, rng)
         for tail in tails:
             chains[number], fitnesses[number] = [*front, *tail.steps], tail.fitness
             yield Chains(list(chains), float(np.mean(fitnesses[: number + 1])))

@@ -69,12 +69,10 @@ class RuleSearch:
         priors: Priors,
     ) -> None:
         self.views = [view for view in views if (view.truth != UNKNOWN).any()]
-        self.cache, self.rng, self.priors, self.slots = (
-            cache,
-            rng,
-            priors,
-            branch_slots(calibration),
-        )
+        self.cache = cache
+        self.rng = rng
+        self.priors = priors
+        self.slots = branch_slots(calibration)
         counts = (
             priors.pixels_per_view * (4 if v.painted else min(1, v.weight)) for v in self.views
         )

@@ -28,6 +28,7 @@ _TRIAL_SIDE = 1100  # pixels of the part on which scales are compared, at the fi
 _BRANCHES = 4  # of the rule that tries a scale
 _CLEAR_GAIN = 0.008  # Dice that a coarser scale must gain, since it loses detail
 _CLEAR_SHARE = 0.12  # and this share of the error, since fewer pixels are easier to fit
+_SPARE_DETAIL = 3  # times finer than the coarsest good scale. Finer still is empty magnification.
 
 
 def at_scale(
@@ -69,7 +70,7 @@ def _promise(view: View, calibration: Calibrate, shrink: int, priors: Priors) ->
 
 
 def working_scale(view: View, calibration: Calibrate, priors: Priors) -> int:
-    """The finest scale that suits the objects' size, unless a coarser one is clearly better."""
+    """Of the scales that suit the objects' size and do about equally well, a fine one."""
     radius = least_radius(view.labels, view.objects)
     coarsest = max(1, min(view.truth.size**0.5 / _LEAST_SIDE, radius / _LEAST_RADIUS))
     shrinks = [shrink for shrink in _SHRINKS if shrink <= coarsest]
@@ -78,13 +79,11 @@ def working_scale(view: View, calibration: Calibrate, priors: Priors) -> int:
         return shrinks[0]
     view = crop_of_objects(view, _TRIAL_SIDE * shrinks[0], np.random.default_rng(0))
     promises: dict[int, float] = {}
-    falls = 0
     for shrink in shrinks:
         promises[shrink] = _promise(view, calibration, shrink, priors)
         best = max(promises.values())
         enough = best - _CLEAR_GAIN - _CLEAR_SHARE * (1 - best)
-        if promises[shrink] < best:  # coarser ones seldom rise again
-            falls += 1
-        if falls == 2 or promises[shrink] < enough:
+        if promises[shrink] < enough:  # coarser ones seldom rise again
             break
-    return next(shrink for shrink, promise in promises.items() if promise >= enough)
+    good = [shrink for shrink, promise in promises.items() if promise >= enough]
+    return next(shrink for shrink in good if shrink * _SPARE_DETAIL >= good[-1])

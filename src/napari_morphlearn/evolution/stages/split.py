@@ -42,6 +42,8 @@ class SplitGenome(NamedTuple):
     """Sizes are shares of the objects' radius, and areas of its square.
 
     `seam` is the points from which a pixel is one, by the seam rule with the number `rule`.
+    A seam of under `shortest` pixels for each of the radius is just the objects' texture.
+    `depth` is how far the watershed looks, which has to be half-way along a rod.
     """
 
     blur: float = 0.15
@@ -49,6 +51,8 @@ class SplitGenome(NamedTuple):
     least: float = 0.2
     rule: int = 0
     seam: float | None = None
+    shortest: float = 1.5
+    depth: float = 2
     holes: float = 0
     specks: float = 0
 
@@ -57,6 +61,7 @@ _SLOTS = {
     "blur": Ordinal([0.05, 0.1, 0.15, 0.25, 0.4]),
     "neck": Ordinal([0.01, 0.02, 0.035, 0.06, 0.1, 0.16, 0.25, 0.4, 0.6, 0.9]),
     "least": Ordinal([0.05, 0.1, 0.2, 0.3, 0.45, 0.6]),
+    "shortest": Ordinal([0.5, 1.5, 4, 10]),
     "holes": Ordinal([0, 0.1, 0.5, 2]),
     "specks": Ordinal([0, 0.05, 0.1, 0.2, 0.4, 0.8]),
 }
@@ -65,7 +70,7 @@ _SEAM_POINTS = -3, -2, -1.25, -0.5, 0.25, 1, 2
 
 def watershed_for(genome: SplitGenome, radius: float) -> Watershed:
     return Watershed(
-        depth=round(min(2 * radius + 2, 128)),
+        depth=round(min(genome.depth * radius + 2, 128)),
         blur_radius=min(max(1, round(genome.blur * radius)), 32),
         neck=min(max(0.05, round(genome.neck * radius, 2)), 64),
         least_radius=min(round(genome.least * radius, 1), 128),
@@ -93,11 +98,12 @@ def search_split(
     trials: Sequence[Trial],
     seam_rules: Sequence[Sequence[Step]],
     radius: float,
+    plain: SplitGenome,
     settings: SearchSettings,
     rng: np.random.Generator,
     priors: Priors,
 ) -> Iterator[Candidate]:
-    """A candidate's steps follow the `tidying_for` its genome."""
+    """The search starts from `plain`. A candidate's steps follow the `tidying_for` its genome."""
     stated = sum(len(np.unique(t.stated)) - 1 for t in trials if t.stated is not None)
 
     price = priors.split_price / len(np.unique(trials[0].objects)) ** 0.5
@@ -105,7 +111,7 @@ def search_split(
     def evaluate(genome: SplitGenome, leader: Candidate | None) -> Candidate:
         step = watershed_for(genome, radius)
         tidying = tidying_for(genome, radius)
-        cut = _seam_steps(genome.seam, round(priors.shortest_seam * radius))
+        cut = _seam_steps(genome.seam, round(genome.shortest * radius))
         scores = []
         obeyed = 0
         for trial in trials:
@@ -131,9 +137,9 @@ def search_split(
         "rule": Ordinal(range(max(1, len(seam_rules)))),
         "seam": Ordinal([*(_SEAM_POINTS if seam_rules else ()), None]),
     }
-    seeds = [SplitGenome(neck=neck) for neck in (0.06, 0.02, 0.16, 0.6)]
+    seeds = [plain._replace(neck=neck) for neck in (0.06, 0.02, 0.16, 0.6)]
     seeds += [
-        SplitGenome(neck=neck, rule=rule, seam=seam, specks=0.1)
+        plain._replace(neck=neck, rule=rule, seam=seam, shortest=4, specks=0.1)
         for rule in range(len(seam_rules))
         for seam in (-1.25, 0.25)
         for neck in (0.06, 0.25)

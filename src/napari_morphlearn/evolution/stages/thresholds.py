@@ -1,7 +1,7 @@
 """Choosing thresholds for a grey result. They come from counts, and need no genes.
 
 Scores are blurred along each threshold's axis before the best is taken. That is the score to
-expect when new objects are somewhat fainter or smaller, and it leaves a margin on both sides.
+expect when new objects are somewhat fainter, and it leaves a margin on both sides.
 """
 
 from collections.abc import Sequence
@@ -25,9 +25,7 @@ _HIGHEST_SEED = len(LEVELS) - 8  # nearer the top, saturated objects would seem 
 _PLACES = 12_000  # so many pixels tell a histogram well enough
 _TIE = 1e-3  # of scores this near the best, the middle threshold is taken
 _NUDGE = 1e-4  # a step's cost that decides only between equal scores
-_OWN_SHARE = (
-    0.2  # of an empty view's score is its own result; the rest is the margin above its clutter
-)
+_OWN_SHARE = 0.2  # of an empty view's score is its result; the rest, the margin above its clutter
 _INDICES = np.arange(len(LEVELS))
 
 
@@ -86,10 +84,10 @@ class ThresholdFinder:
         scores = np.zeros(len(LEVELS))
         for at, places in self.places.items():
             scores += self.shares[at] * dice_by_level(results[at].ravel(), *places, self.wanted[at])
-        scores, slack = (
-            (_blur(len(LEVELS), self.priors.low_blur) @ scores, _TIE) if margin else (scores, 0)
-        )
-        best = np.flatnonzero(scores >= (top := scores.max()) - slack)
+        if margin:
+            scores = _blur(len(LEVELS), self.priors.low_blur) @ scores
+        top = scores.max()
+        best = np.flatnonzero(scores >= top - _TIE * margin)
         return int(best[len(best) // 2]), float(top)
 
     def _wary(self, at: int, result: Array, scores: Array) -> Array:
@@ -107,11 +105,10 @@ class ThresholdFinder:
         for at in self.empty:
             dice[at] = self._wary(at, results[at], dice[at])
         found, emptiness = (self.weights @ dice.reshape(len(dice), -1)).reshape(2, *dice.shape[1:])
-        priors, top = self.priors, len(LEVELS) - 1
-        fainter = _blur(len(LEVELS), priors.seed_blur)[
-            (_INDICES[low:] + priors.seed_margin).clip(0, top)
-        ]
-        found, emptiness, any_clean = fainter @ found, emptiness[low:], self.clean.any()
+        priors = self.priors
+        found = _blur(len(LEVELS), priors.seed_blur)[low:] @ found
+        emptiness = emptiness[low:]
+        any_clean = self.clean.any()
         if any_clean:  # as factors, so that finding nothing anywhere never pays
             cleanest = dice[self.clean, low:].min(axis=0)
             scores = (
@@ -120,7 +117,7 @@ class ThresholdFinder:
         else:
             scores = found + emptiness
         scores[max(1, _HIGHEST_SEED - low) :] = -1
-        scores = (scores @ _blur(len(AREAS), priors.area_blur).T).round(9) - self.area_costs
+        scores = scores.round(9) - self.area_costs
         scores -= _NUDGE * _INDICES[: len(scores), None]  # of nearly equal seed levels, the lowest
         above, area = divmod(int(scores.argmax()), len(AREAS))
         high = low + above

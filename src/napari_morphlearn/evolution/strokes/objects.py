@@ -10,7 +10,7 @@ from ...core.tiles import grown
 from ...measurement.seams import joined
 from ...morphology import scaling
 from ...morphology.objects import depths, label, near, number_in_reading_order
-from ..data.shapes import least_radius
+from ..data.shapes import deepest_of, least_radius
 from ..stages.split import SplitGenome, watershed_for
 
 _LEAST_PART = 0.15  # of a cut object's median part: a smaller one is a stroke's spill over an edge
@@ -62,11 +62,9 @@ def _parted(mask: Array, seams: Array, radius: float) -> Array:
 
 def _crossings(parts: Array, strokes: Array) -> Array:
     """Rows of a part and a stroke that gets well into it."""
-    depth = depths(parts > 0)
-    deepest = np.zeros(parts.max() + 1, np.float32)
-    np.maximum.at(deepest, parts.ravel(), depth.ravel())
+    deepest = deepest_of(parts, depths(parts > 0))
     rims = cv2.morphologyEx(parts.astype(np.float32), cv2.MORPH_GRADIENT, None) > 0
-    well_in = (strokes > 0) & (parts > 0) & (depths(~rims) + 1 >= _WELL_IN * deepest[parts])
+    well_in = (strokes > 0) & (parts > 0) & (depths(~rims) + 1 >= _WELL_IN * deepest)
     return np.unique([parts[well_in], strokes[well_in]], axis=1).T
 
 

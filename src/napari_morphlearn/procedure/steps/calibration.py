@@ -63,6 +63,11 @@ class Calibrate(Step):
         return tuple(exposure.Reference(**dict(channel)) for channel in self.channels)
 
     @property
+    def is_dark(self) -> bool:
+        """Whether the training images show bright things on a dark field."""
+        return self.channels[0].background < DARK_FIELD
+
+    @property
     def familiar(self) -> Familiar:
         return Familiar(self.clipped, self.sharpness, self.textures, self.references)
 
