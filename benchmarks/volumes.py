@@ -1,4 +1,4 @@
-"""Objects in z-stacks, 3-D elements against plane-by-plane filters, and cells from nuclei."""
+"""Objects and masks in z-stacks, and cells from nuclei."""
 
 import resource
 import tempfile
@@ -60,8 +60,8 @@ def tubes(seed, shape=(36, 200, 240), noise=60):
     return image.astype(np.float32), truth
 
 
-def elements(args):
-    """Three planes are painted. Read as independent planes, they teach no filter across planes."""
+def masks(args):
+    """Three planes are painted."""
     data = DataSet(args.data, "chloroplasts_3d")
 
     def leaf(name):
@@ -79,14 +79,10 @@ def elements(args):
         runs, others = [], [make(test) for test in tests]
         for image, truth in map(make, golds):
             gold = painted(truth, [len(truth) * n // 4 for n in (1, 2, 3)])
-            flat, solid = (ml.evolve(image, gold, axes=axes) for axes in ("qyx", "zyx"))
-            dice = [
-                np.mean([ml.score(each.apply(i, axes="zyx"), t).dice for i, t in others])
-                for each in (flat, solid)
-            ]
-            runs.append((*dice, solid.across is not None))
-        rows.append([name, *np.mean(runs, axis=0).round(3)])
-    print_table(["Dice", "Plane by plane", "With 3-D elements", "Share that kept one"], rows)
+            procedure = ml.evolve(image, gold, axes="zyx")
+            runs += [ml.score(procedure.apply(i, axes="zyx"), t).dice for i, t in others]
+        rows.append([name, np.mean(runs).round(3)])
+    print_table(["Set", "Dice"], rows)
 
 
 def cells(args):
@@ -152,7 +148,7 @@ def memory(args):
 
 
 def main():
-    parts = {each.__name__: each for each in (spheres, elements, cells, cost, memory)}
+    parts = {each.__name__: each for each in (spheres, masks, cells, cost, memory)}
     args = options(__doc__, parts=list(parts)[:-1], planes=512)
     for part in args.parts:
         parts[part](args)

@@ -40,6 +40,7 @@ def _strokes() -> None:
 def _procedures() -> None:
     image, gold = _sample()
     evolve(image, gold, instances=True, patience=1, generations=1).apply(image)
+    evolve(*samples.subjective("rectangle"), patience=1, generations=1)
     measure(gold, image)
     outlined(image, gold)
 

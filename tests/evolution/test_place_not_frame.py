@@ -118,3 +118,31 @@ def test_a_straight_crack_beside_a_clean_image_teaches_winding_ones():
     procedure = ml.evolve(*zip(surface(0, 0), surface(1, None)))
     assert ml.score(procedure.apply(surface(2, 6)[0]), surface(2, 6)[1]).dice > 0.6
     assert not procedure.apply(surface(3, None)[0]).any()
+
+
+def section_of_a_coating(seed, gain=1):
+    """Dark resin, a porous layer, and a smooth metal of nearly the layer's grey."""
+    rng = np.random.default_rng(seed)
+    rows = np.arange(384)[:, None]
+
+    def waves(shape, width):
+        noise = ndimage.gaussian_filter(rng.normal(size=shape), width)
+        return noise / noise.std()
+
+    top = 90 + 8 * waves(480, 12)
+    layer = (rows > top) & (rows < 280 + 5 * waves(480, 25))
+    coating = np.where(waves(layer.shape, 2.5) > 1.2, 45, 140 + 9 * waves(layer.shape, 1.5))
+    others = np.where(rows <= top, 40, 155 + 5 * waves(layer.shape, 9))
+    image = gain * ndimage.gaussian_filter(np.where(layer, coating, others), 0.8)
+    return (image + rng.normal(0, 7, layer.shape)).clip(0, 255).astype(np.uint8), layer
+
+
+def test_a_ninth_of_a_section_gets_what_it_gets_in_the_whole():
+    procedure = ml.evolve(*section_of_a_coating(0))
+    for seed, gain in (1, 0.8), (2, 1.2):
+        image, layer = section_of_a_coating(seed, gain)
+        whole = procedure.apply(image)
+        assert ml.score(whole, layer).dice > 0.95
+        for top in 0, 128, 256:
+            ninth = np.s_[top : top + 128, :160]
+            assert (procedure.apply(image[ninth]) != whole[ninth])[12:-12, 12:-12].mean() < 0.06

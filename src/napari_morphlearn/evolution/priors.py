@@ -62,12 +62,14 @@ class Priors:
     """Of a clean sample in other light. Without it, a third of other clean images raise alarms."""
 
     # A single chain
-    step_price: float = 0.006
+    step_price: float = 0.004
     """Dice that each step must gain, so that idle ones are dropped."""
-    luck_price: float = 0.045
+    luck_price: float = 0.03
     """And this much more, times the error, where little is painted: gains are then mostly luck."""
     luck_area: int = 2000
     """Painted object pixels up to which that holds in full. It falls with the root of more."""
+    far_prices: float = 0.5
+    """Prices for each `far_share` that a chain looks away, unless its objects are sparse."""
     raw_prices: float = 1
     """Prices for not smoothing first: filters on raw pixels fit one image's noise."""
     damping_share: float = 0.05
@@ -112,8 +114,9 @@ class Priors:
     """Phases are flat if their levels vary by less than this share of the gap between them."""
     flat_spread_if_dark: float = 0.08
     """On a dark field the next image's stain will vary more than this one's, so less is flat."""
-    flat_clue_price: float = 0.012
-    """Their clues must gain more. A plain chain follows faint objects, and shows its doubt."""
+    flat_clue_price: float = 0.025
+    """Their clues must gain more. A plain chain follows faint objects, shows its doubt, and keeps
+    the area fraction of a full field."""
     flat_clues: int = 3
     """So many clues are then enough, whatever more would gain on the variations,"""
     flat_weight: float = 7
@@ -179,8 +182,9 @@ class Priors:
     """Of the search's patience: few genes soon settle."""
     split_screening: float = 0.16
     """A candidate that is so far behind the leader on the gold is dropped."""
-    split_price: float = 0.1
-    """For each step, over the root of the gold's number of objects, which is its score's noise."""
+    split_price: float = 0.2
+    """For each step, over the root of the gold's number of objects, which is its score's noise. It
+    is less where they touch, since the gold then shows what the step is for."""
     stated_trust: float = 10
     """The seams of objects that strokes have joined or parted count so many ordinary ones."""
     stated_weight: float = 0.5

@@ -5,7 +5,7 @@ import numpy as np
 from scipy.ndimage import find_objects
 
 from ...core.arrays import Array
-from ...morphology.objects import depths
+from ...morphology.objects import depths, label, near
 from ..priors import Priors
 from .shapes import deepest_of
 from .views import BACKGROUND, OBJECT, UNKNOWN, View
@@ -40,6 +40,12 @@ def seam_view(view: View, rim: float, priors: Priors) -> View:
     if view.stated is not None:
         trust[view.stated > 0] *= priors.stated_trust
     return View(view.pixels, truth, view.weight, view.painted, trust=trust)
+
+
+def share_apart(objects: Array) -> float:
+    """Clumps for each object: 1 if none touch, and near 0 if all do."""
+    clumps = label(near(objects > 0, 1))[0] - 1
+    return min(1.0, clumps / np.count_nonzero(np.unique(objects)))
 
 
 def pushed_together(objects: Array, rng: np.random.Generator) -> Array:

@@ -59,16 +59,19 @@ class ChainSearch:
         )
 
     def cost_of(self, genome: Filters, score: float) -> float:
-        """Steps pay more if the fit is poor and little is painted: gains are then mostly luck."""
+        """Steps pay more if the fit is poor and little is painted: gains are then mostly luck.
+
+        Smoothing and trimming are free, since they can hardly overfit.
+        """
         priors = self.priors
-        count: float = len(genome._replace(invert=None, denoise=None).steps)
+        count: float = len(genome._replace(invert=None, denoise=None, outline=None).steps)
         count += priors.raw_prices * (genome.denoise is None)
         if self.lines:
             count += priors.length_limit * sum(_limits_length(s, priors) for s in genome.steps)
         if genome.invert and genome.logarithm:
             count -= priors.adaptive_rebate
         if not self.traits.is_sparse:
-            count += far_looks(genome, self.first, priors)
+            count += priors.far_prices * far_looks(genome, self.first, priors)
         elif genome.damp:
             count -= priors.adaptive_rebate
         luck = (1 - score) * self.traits.scarcity**0.5

@@ -9,14 +9,14 @@ import numpy as np
 from ...core.arrays import Array
 from ...core.threads import spread
 from ...morphology.labelling import all_objects
-from ...morphology.objects import MEASURES, SURE, label, near, object_features, tabulate_scores
+from ...morphology.objects import MEASURES, SURE, object_features, tabulate_scores
 from ...procedure.run import run_steps
 from ...procedure.steps.base import Step
 from ...procedure.steps.calibration import Calibrate
 from ...procedure.steps.objects import ClassifyObjects
 from ...procedure.steps.rule import Compete
 from ..cache import ResultCache
-from ..data.objects import pushed_together, seam_view
+from ..data.objects import pushed_together, seam_view, share_apart
 from ..data.shapes import least_radius, length_of
 from ..data.variations import crop_of_objects, relit, resized, sized_variations
 from ..data.views import BACKGROUND, OBJECT, UNKNOWN, View
@@ -150,12 +150,10 @@ class ObjectSearch:
         trials += spread(trial, varied)
         pairs = pushed_together(trials[0].objects, self.rng)
         # The more of the gold's own objects touch, the less the pairs count: they show no seams.
-        apart = (label(near(trials[0].objects > 0, 1))[0] - 1) / (
-            len(np.unique(trials[0].objects)) - 1
-        )
+        apart = share_apart(trials[0].objects)
         for sized in pairs, pairs[::2, ::2]:
             everywhere = np.ones(sized.shape, bool)
-            trials.append(Trial(sized > 0, sized, everywhere, weight=min(apart, 1)))
+            trials.append(Trial(sized > 0, sized, everywhere, weight=apart))
         return trials
 
     def _telling_part(self, view: View, side: int) -> View:

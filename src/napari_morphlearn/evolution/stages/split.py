@@ -15,6 +15,7 @@ from ...procedure.steps.base import Step
 from ...procedure.steps.grey import Threshold
 from ...procedure.steps.mask import FillHoles, KeepObjects, KeepSeeded
 from ...procedure.steps.objects import Watershed
+from ..data.objects import share_apart
 from ..genetic import Candidate, Ordinal, generations
 from ..priors import Priors
 from ..settings import SearchSettings
@@ -105,8 +106,8 @@ def search_split(
 ) -> Iterator[Candidate]:
     """The search starts from `plain`. A candidate's steps follow the `tidying_for` its genome."""
     stated = sum(len(np.unique(t.stated)) - 1 for t in trials if t.stated is not None)
-
-    price = priors.split_price / len(np.unique(trials[0].objects)) ** 0.5
+    objects = trials[0].objects
+    price = priors.split_price * (share_apart(objects) / len(np.unique(objects))) ** 0.5
 
     def evaluate(genome: SplitGenome, leader: Candidate | None) -> Candidate:
         step = watershed_for(genome, radius)

@@ -402,9 +402,8 @@ class Dock(w.Container):
             if warmup.is_pending(part):
                 yield Doing(PREPARING)
                 yield meanwhile()
-                while warmup.is_pending(part):
-                    if run.stopping.wait(0.2):
-                        return
+                if not run.wait_for_kernels(part):
+                    return
                 yield Doing(doing)
             yield from work(run)
 

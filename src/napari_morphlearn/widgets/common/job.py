@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 from qtpy.QtCore import QTimer
 
+from ... import warmup
 from ...core.errors import MorphLearnError
 from ..viewer.workarounds import rare_collections
 
@@ -50,6 +51,13 @@ class Run:
             yield item
             if self.stopping.is_set():
                 return
+
+    def wait_for_kernels(self, part: str) -> bool:
+        """Whether they were compiled before the run was stopped."""
+        while warmup.is_pending(part):
+            if self.stopping.wait(0.2):
+                return False
+        return True
 
     def wait_until_shown(self) -> None:
         """Leave the GIL to the GUI while it draws what was just yielded."""

@@ -74,9 +74,8 @@ def fill_in(project: Project, recipe: ProcedureRecipe, sample: Sample) -> Iterat
 def _work(project: Project, recipe: ProcedureRecipe, sample: Sample, run: Run) -> Iterator[Any]:
     if warmup.is_pending("strokes"):
         yield Doing(PREPARING)
-    while warmup.is_pending("strokes"):
-        if run.stopping.wait(0.2):
-            return
+    if not run.wait_for_kernels("strokes"):
+        return
     for filled in run.until_stopped(fill_in(project, recipe, sample)):
         yield filled
         run.wait_until_shown()
