@@ -5,12 +5,14 @@ import numpy as np
 
 from ..core.arrays import Array
 from .rethresholding import Rethresholding
+from .steps.rule import AddUp
 
 # These three were chosen on the development sets, for how well they find the worst quarter by Dice.
 _NUDGE = 0.15  # of each threshold, either way
 _LEAST = 0.01  # keeps one perfect factor from hiding the others
 _UNLIKE_FLOOR, _UNLIKE_POWER = 0.2, 0.3
 _FAR = 0.5  # of each threshold. If even that finds nothing, the image is surely empty.
+_FAR_FOR_A_RULE = 0.2  # whose points fall more steeply than a filter's result as objects fade
 
 
 def _difference(first: Array, second: Array) -> float:
@@ -29,7 +31,8 @@ def doubt_of(trials: Rethresholding, unlikeness: float) -> float:
         )
 
     lenient, found = labels_at(1 - _NUDGE), (labels_at(1) > 0).view(np.uint8)
-    if not lenient.any() and not labels_at(_FAR).any():
+    is_rule = any(isinstance(node.step, AddUp) for node in trials.plan.nodes.values())
+    if not lenient.any() and not labels_at(_FAR_FOR_A_RULE if is_rule else _FAR).any():
         instability = at_outlines = 0.0
     else:
         instability = _difference(lenient, labels_at(1 + _NUDGE))
