@@ -16,8 +16,10 @@ class Priors:
     """Pixels. Wide enough for the largest filters to see some context."""
     sample_weight: float = 2
     """A sample as it was painted counts this many variations, since it alone is real."""
-    octaves_of_size: float = 0.55
-    """Objects may be 0.7 to 1.5 times as large. A wider range loses detail, and Dice."""
+    octaves_of_size: float = 0.8
+    """Objects may be 0.6 to 1.7 times as large."""
+    octaves_of_fine: float = 0.55
+    """A narrower range for thin objects and flat phases: a wide one loses their fine detail."""
     thin_objects: float = 4
     """Pixels of half-width under which objects are thin."""
     octaves_of_gain: float = 0.5

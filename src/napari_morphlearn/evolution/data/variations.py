@@ -211,8 +211,9 @@ def grey_variations(
     # Only contrast with a plain ground outlasts a seam. Several phases need their levels.
     is_plain = traits.is_flat or (calibration.is_dark and not traits.are_defects)
     has_seams = is_plain and golds[0].classes is None
-    side = priors.variation_side
-    sized = sized_variations(golds, priors.variations, side, priors.octaves_of_size, rng)
+    has_fine_detail = traits.is_flat or traits.thinness == 1
+    octaves = priors.octaves_of_fine if has_fine_detail else priors.octaves_of_size
+    sized = sized_variations(golds, priors.variations, priors.variation_side, octaves, rng)
     views = []
     for number, view in enumerate(sized):
         radius = object_radius(view)

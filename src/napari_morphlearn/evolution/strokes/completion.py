@@ -20,11 +20,10 @@ from .features import BLUR_REACH, Features, blurred
 from .outlines import with_outlines
 from .trees import Trees
 
-_TREES = 36  # a multiple of six. With fewer, chance alone can spoil a round of corrections.
+_TREES = 48  # a multiple of six. With fewer, chance alone can spoil a round of corrections.
 _LEAF = 4  # examples. Larger leaves no longer obey a small stroke.
 _SURE = 0.02  # chances count as no nearer than this to 0 or 1, so that the blur can move an outline
-_DRAFT_LEAF = 16  # examples, so that one small stroke hardly moves the draft
-_DRAFT_WEIGHT = 0.2  # of all unpainted pixels, against a label's strokes. More repeats its errors.
+_DRAFT_WEIGHT = 0.1  # of all unpainted pixels, against a label's strokes. More repeats its errors.
 _PRIOR = 0.35  # of the log-odds of the objects' share. With all of it, rare objects would be lost.
 _RAREST = 0.05  # shares of objects beyond which the odds shift no further
 _COMMONEST = 0.88
@@ -44,7 +43,7 @@ def _drafted(examples: Examples) -> tuple[Examples, float]:
     correction changes little but what it is about.
     """
     unpainted = examples.labels == UNPAINTED
-    draft = Trees(examples.painted, _TREES, _DRAFT_LEAF)
+    draft = Trees(examples.painted, _TREES, _LEAF)
     guesses = draft.labels[draft.chances_of(examples.rows).argmax(axis=0)]
     share = 1 - examples.weights[unpainted & (guesses == 0)].sum() if unpainted.any() else 0.5
     labels = np.where(unpainted, guesses, examples.labels)
