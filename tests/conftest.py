@@ -54,7 +54,7 @@ def good_and_bad(tmp_path):
     """Two folders. The bad pellets' pits range from plain to too faint for `pit_procedure`."""
     for name in "good", "bad":
         (tmp_path / name).mkdir()
-    for seed, shade in enumerate([0.45, 0.5, 0.55, 0.9], 1):
+    for seed, shade in enumerate([0.45, 0.5, 0.55, 0.86], 1):
         image = ml.samples.pellet(seed, 0, 0)[0]
         np.save(tmp_path / "good" / f"{seed}", image)
         pit = np.hypot(*np.ogrid[-100:260, -200:280]) < 7

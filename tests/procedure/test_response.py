@@ -70,7 +70,8 @@ def test_a_stricter_procedure_keeps_the_outlines_of_what_it_still_reports(models
 def test_a_large_lazy_plane_gives_its_strongest_place(models, strength):
     model, small = models["classes"], faint(2, strength)
     large = np.hstack([pellet(2, 0, 0)[0][:240, ::step] for step in (-1, 1, -1)] + [small])
-    assert model.response(da.from_array(large, 700)) == pytest.approx(model.response(small), 0.15)
+    strongest = max(model.response(small), model.response(large[:, : -small.shape[1]]))
+    assert model.response(da.from_array(large, 700)) == pytest.approx(strongest, 0.15)
 
 
 def test_a_drawing_leaves_no_doubt():

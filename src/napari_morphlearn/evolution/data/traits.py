@@ -35,7 +35,7 @@ class Traits:
     @classmethod
     def of(cls, golds: Sequence[View], calibration: Calibrate, priors: Priors) -> Self:
         """The first gold has objects."""
-        share = float((golds[0].truth == OBJECT).mean())
+        share = float((golds[0].truth == OBJECT).mean(where=golds[0].truth != UNKNOWN))
         is_rare = share < RARE
         is_sparse = share < priors.damping_share
         thinness = min(1.0, priors.thin_objects / object_radius(golds[0]))

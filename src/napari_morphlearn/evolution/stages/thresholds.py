@@ -19,7 +19,7 @@ from ...procedure.steps.grey import Threshold
 from ...procedure.steps.mask import KeepSeeded
 from ..data.views import BACKGROUND, OBJECT, View
 from ..priors import Priors
-from .counting import AREAS, EDGES, LEVELS, agreements, bin_of, dice_by_level
+from .counting import AREAS, EDGES, LEVELS, agreements, dice_by_level
 
 _HIGHEST_SEED = len(LEVELS) - 8  # nearer the top, saturated objects would seem to have a margin
 _PLACES = 12_000  # so many pixels tell a histogram well enough
@@ -92,7 +92,8 @@ class ThresholdFinder:
 
     def _wary(self, at: int, result: Array, scores: Array) -> Array:
         """One empty view understates the clutter of all: the higher the seeds, the safer."""
-        peak = bin_of(max(0, int((result * self.backgrounds[at]).max())))
+        clutter = max(0, (result * self.backgrounds[at]).max())
+        peak = EDGES.searchsorted(clutter, "right") - 1
         margin = self.priors.clean_margin if self.clean[at] else 0
         clear = expit((_INDICES - peak - margin) / self.priors.clutter_blur)
         return _OWN_SHARE * scores + (1 - _OWN_SHARE) * clear[:, None]
