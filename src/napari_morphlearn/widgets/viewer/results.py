@@ -124,7 +124,10 @@ def show(
         if was_hidden and layer.visible:
             redraw_in_order(viewer.layers)
         return layer
-    if kind not in (Image, Labels):
+    if kind in (Image, Labels):
+        # napari's cache is a global dask callback, which breaks while a worker computes too.
+        geometry["cache"] = False
+    else:
         geometry["ndim"] = len(layout.shape)
     made = kind(data, name=name, metadata=marks, **geometry, **style)
     if kind is Labels:
