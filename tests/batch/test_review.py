@@ -149,6 +149,7 @@ def test_the_report_is_one_page_or_several(run, monkeypatch):
     page = (results.folder / "report.html").read_text("utf-8")
     assert page.count("data:image/jpeg") == 3 and "href" not in page and "diameter, um" in page
     assert "3 images with napari-morphlearn" in page and "Match the exposure" in page
+    assert "Mark what is at least" in page
     assert ml.read(results.folder / "report_files/3.jpg").label_shape == (160, 200)
     monkeypatch.setattr(report, "PAGE", 2)
     results.write_tables()

@@ -22,11 +22,8 @@ _COPIES = 12  # tries to fill a field
 _CROWDED = 1, 3, 5  # the variations of a dark field that are filled with copies,
 _CROWDED_SIZE = 0.7  # which are smaller, as crowded cells are
 _WITH_SEAMS = 3, 7, 11  # the variations that show a mosaic. With more, flat phases lose area.
-_THICKENINGS = {
-    2: 3,
-    5: 2,
-    8: 3,
-}  # times, by variation: enough to tell a filter that follows the width
+# Times, by variation: enough to tell a filter that follows the width.
+_THICKENINGS = {2: 3, 5: 2, 8: 3}
 
 
 def _by_channel(pixels: Array, result: Array) -> Array:

@@ -8,7 +8,7 @@ from pydantic import Field
 from ...core.arrays import Array
 from ...morphology import binary, objects
 from .base import ObjectRule, Step
-from .element import MAX_DISC, Element
+from .element import Element
 
 Area = Annotated[int, Field(ge=0, le=10**9)]
 Offset = Annotated[int, Field(ge=-128, le=128)]
@@ -34,13 +34,6 @@ class Morph(MaskStep):
     @property
     def reach(self) -> int:
         return binary.reach_of(self.stages())
-
-    def at_full_size(self, shrink: int) -> Self:
-        if shrink == 1:
-            return self
-        repeats = -(-self.element.radius * shrink // MAX_DISC)
-        element = self.element.changed(radius=self.element.radius * shrink // repeats)
-        return self.changed(element=element, repeats=self.repeats * repeats)
 
     def picture(self) -> Array:
         return self.element.footprint()
